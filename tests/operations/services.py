@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx
 
-from cauce.workflow.credentials.keyring import Keyring
+from cauce.credentials.keyring import Keyring
 from tests.support.cluster import CAUCE
 from tests.support.gateway import ADMIN_TOKEN, bearer
 from tests.support.local import PATIENCE_S, free_port, wait_for

@@ -1,4 +1,4 @@
-from cauce.workflow.credentials.keyring import Keyring
+from cauce.credentials.keyring import Keyring
 from tests.operations.services import Stack, variables
 from tests.support.definitions import chain, node
 from tests.support.mock_api import MockApi

@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 from cauce.cli.serve import Service as ServiceName
-from cauce.workflow.credentials.keyring import Keyring
+from cauce.credentials.keyring import Keyring
 from cauce.workflow.limits import Limits
 from tests.operations.manifests import (
     MANUAL,

@@ -3,14 +3,14 @@
 import psycopg
 import pytest
 
-from cauce.engine.local import LocalCluster
+from cauce.credentials.keyring import Keyring
 from cauce.engine_client.key_check import check_keys
+from cauce.offline.cluster import LocalCluster
 from cauce.records.commands import PutEntry
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.values import EntryKind
 from cauce.service.errors import StartupError
 from cauce.stream.config import StreamConfig
-from cauce.workflow.credentials.keyring import Keyring
 from tests.operations.services import Service, Stack, free_address, variables
 from tests.support.local import until, wait_for
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from cauce.engine.local import ALONE
+from cauce.offline.cluster import ALONE
 from cauce.workflow.limits import Limits
 from tests.scenarios.commands import Session, flow_yaml
 from tests.support.engine import CRAMPED, on_virtual_time, running_engine

@@ -5,9 +5,9 @@ from importlib import import_module
 
 import pytest
 
-from cauce.workflow.credentials.keyring import Keyring
-from cauce.workflow.credentials.models import parse_credential
-from cauce.workflow.effects.runner import EffectRunner
+from cauce.credentials.keyring import Keyring
+from cauce.credentials.models import parse_credential
+from cauce.effects.runner import EffectRunner
 from cauce.workflow.errors import NodeError
 from cauce.workflow.limits import Limits
 from cauce.workflow.templates import StaticContext
@@ -15,7 +15,7 @@ from cauce.workflow.values import dumps, loads
 
 
 def module_of(node_type):
-    return import_module(f"cauce.workflow.modules.{node_type}").MODULE
+    return import_module(f"cauce.modules.{node_type}").MODULE
 
 
 def result_of(node_type, data=None, *, context=None, **config):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from random import Random
 
 from cauce.engine.environment import Environment
-from cauce.engine.local import ALONE, LocalCluster
+from cauce.offline.cluster import ALONE, LocalCluster
 from cauce.records.commands import PutEntry, StartRun
 from cauce.records.routing import CATALOG_PARTITION, new_run_id, partition_of
 from cauce.records.values import EntryKind

@@ -27,7 +27,7 @@ def run(
     """Run a workflow once, in memory and with real effects, and print its output. Exits with 1 if it fails."""
     import asyncio
 
-    from cauce.engine.offline.single_run import CannotRun, run_once, workflows_for
+    from cauce.offline.single_run import CannotRun, run_once, workflows_for
     from cauce.workflow.errors import NodeError
     from cauce.workflow.values import encode_payload
 

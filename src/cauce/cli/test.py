@@ -10,7 +10,7 @@ from cauce.cli.options import AsJson, read_limits
 from cauce.cli.output import Styled, print_json, print_line
 
 if TYPE_CHECKING:
-    from cauce.engine.testing.runner import Verdict
+    from cauce.testing.runner import Verdict
 
 
 def test(
@@ -24,8 +24,8 @@ def test(
 ) -> None:
     """Run NAME.test.json and NAME.test.yaml files, on virtual time and with no effects. Exits with 1 if one fails."""
     from cauce.engine.environment import Environment
-    from cauce.engine.testing.files import find_test_files
-    from cauce.engine.testing.runner import run_file
+    from cauce.testing.files import find_test_files
+    from cauce.testing.runner import run_file
     from cauce.workflow.registry import PluginError
 
     try:
@@ -61,7 +61,7 @@ def _print_verdict(verdict: "Verdict") -> None:
 
 
 def _write_junit(path: Path, verdicts: "list[Verdict]") -> None:
-    from cauce.engine.testing.junit import junit_xml
+    from cauce.testing.junit import junit_xml
 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from cauce.cli.output import local_time, print_json, print_line, print_table, re
 app = typer.Typer(name="tokens", help="Create, list and revoke API tokens.", no_args_is_help=True)
 
 
-class Scope(StrEnum):
+class ScopeChoice(StrEnum):
     read = auto()
     run = auto()
     worker = auto()
@@ -23,7 +23,7 @@ class Scope(StrEnum):
 def create(
     name: Annotated[str, typer.Argument(help="Who or what will use it.")],
     scopes: Annotated[
-        list[Scope], typer.Option("--scope", "-s", case_sensitive=False, help="What it may do. Repeat for more.")
+        list[ScopeChoice], typer.Option("--scope", "-s", case_sensitive=False, help="What it may do. Repeat for more.")
     ],
     url: Url = DEV_URL,
     token: Token = "",

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 
 import msgspec
 
+from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.journal_client.api import Journal
 from cauce.journal_client.errors import Compacted, JournalError, JournalUnavailable, UnknownPartition
 from cauce.logstream.codec import UnreadableEntry
@@ -15,7 +16,6 @@ from cauce.records.codec import CODEC
 from cauce.records.routing import CATALOG_PARTITION, CATALOG_TABLE
 from cauce.records.values import CatalogEntry, EntryKind
 from cauce.service.errors import StartupError
-from cauce.workflow.credentials.keyring import Keyring, KeyringError
 
 log = logging.getLogger(__name__)
 

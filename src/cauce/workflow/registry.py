@@ -1,4 +1,4 @@
-"""Finds the node types: the files in `cauce.workflow.modules`, and what installed packages add."""
+"""Finds the node types: the files in `cauce.modules`, and what installed packages add."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -9,12 +9,12 @@ from types import MappingProxyType
 from typing import Any
 
 from cauce.service.errors import StartupError
-from cauce.workflow import modules
 from cauce.workflow.config import NodeConfig
 from cauce.workflow.module import Module
 from cauce.workflow.scalars import parse_name
 
 ENTRY_POINT_GROUP = "cauce.modules"
+_BUILTIN_PACKAGE = "cauce.modules"
 
 
 class PluginError(StartupError):
@@ -23,7 +23,9 @@ class PluginError(StartupError):
 
 @cache
 def builtin_modules() -> Mapping[str, Module[Any]]:
-    files = (import_module(f"{modules.__name__}.{file.name}") for file in iter_modules(modules.__path__))
+    """Found by name, as plug-ins are, since modules are written on top of this package."""
+    package = import_module(_BUILTIN_PACKAGE)
+    files = (import_module(f"{_BUILTIN_PACKAGE}.{file.name}") for file in iter_modules(package.__path__))
     return MappingProxyType({file.MODULE.type: file.MODULE for file in files})
 
 

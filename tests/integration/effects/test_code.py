@@ -14,7 +14,7 @@ def workers():
     found = []
     for child in psutil.Process().children():
         with suppress(psutil.Error):
-            if "cauce.workflow.effects.code.worker" in child.cmdline():
+            if "cauce.effects.code.worker" in child.cmdline():
                 found.append(child)
     return found
 

@@ -3,7 +3,7 @@ from urllib.parse import quote
 
 import pytest
 
-from cauce.workflow.credentials.keyring import Keyring
+from cauce.credentials.keyring import Keyring
 from tests.support.definitions import chain, node, unique
 from tests.support.gateway import Gateway, bearer
 from tests.support.local import wait_for

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from cauce.engine.local import LocalCluster
 from cauce.history_client.views import RunFilter, StepFilter
+from cauce.offline.cluster import LocalCluster
 from cauce.records.commands import CancelRun, PublishMessage, PutEntry, RetryRun, StartRun, Until
 from cauce.records.replies import Rejected
 from cauce.records.routing import CATALOG_PARTITION, compound_key, partition_of

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from cauce.effects.runner import EffectRunner
 from cauce.workflow.definition.compile import compile_workflow
-from cauce.workflow.effects.runner import EffectRunner
 from cauce.workflow.registry import installed_modules
 from cauce.workflow.templates import StaticContext
 from cauce.workflow.values import dumps

@@ -9,14 +9,14 @@ from uuid import uuid4
 
 import pytest
 
+from cauce.credentials.keyring import Keyring
 from cauce.engine.environment import Environment
-from cauce.engine.rehearsal import worker
-from cauce.engine.testing.runner import run_file
 from cauce.history_client.remote import RemoteHistory
 from cauce.history_client.views import RunFilter
+from cauce.rehearsal import worker
 from cauce.rehearsal_client.messages import Export, Recorded, Rehearse, Version
 from cauce.service.settings import ServiceSettings
-from cauce.workflow.credentials.keyring import Keyring
+from cauce.testing.runner import run_file
 from cauce.workflow.values import dumps, loads
 from tests.support.cluster import CAUCE, ENDINGS
 from tests.support.definitions import node

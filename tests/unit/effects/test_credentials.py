@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cauce.workflow.credentials import redact_request
-from cauce.workflow.credentials.keyring import Keyring, KeyringError, describe
-from cauce.workflow.credentials.models import parse_credential
-from cauce.workflow.credentials.scrubber import Scrubber
+from cauce.credentials import redact_request
+from cauce.credentials.keyring import Keyring, KeyringError, describe
+from cauce.credentials.models import parse_credential
+from cauce.credentials.scrubber import Scrubber
 from cauce.workflow.values import dumps
 
 SECRET = 'pa"ss/wörd &<12345>'

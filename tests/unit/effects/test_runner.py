@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from cauce.effects.loading import preload
+from cauce.effects.network import NetworkPolicy
 from cauce.workflow.config import NodeConfig
-from cauce.workflow.effects.loading import preload
-from cauce.workflow.effects.network import NetworkPolicy
 from cauce.workflow.errors import NodeError
 from cauce.workflow.module import Module
 from tests.support.effects import open_nodes
@@ -58,8 +58,8 @@ def test_the_policy_permits_only_public_and_allowed_addresses():
 def test_validating_a_workflow_loads_no_client_library():
     script = """
 import sys
-from cauce.workflow.effects import runner
-from cauce.workflow.modules import code, csv, http, sendmail, sql
+from cauce.effects import runner
+from cauce.modules import code, csv, http, sendmail, sql
 print(sorted({"aiohttp", "aiosmtplib", "httpx", "psycopg", "quickjs"} & set(sys.modules)))"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 

@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from cauce.engine.local import ALONE
+from cauce.offline.cluster import ALONE
 from cauce.records.commands import RetryRun
 from cauce.records.replies import EntryStored
 from cauce.records.run_events import BlobStored, RunEnded, RunResumed, StepCompleted, StepFailed

@@ -6,7 +6,7 @@ import logging
 import pytest
 
 from cauce.engine.environment import Environment
-from cauce.engine.local import LocalCluster
+from cauce.offline.cluster import LocalCluster
 from cauce.plugin import Module, NodeConfig, NodeError
 from cauce.records.commands import AwaitRun, PutEntry, RetryRun, StartRun, Until
 from cauce.records.values import EntryKind, RunStatus

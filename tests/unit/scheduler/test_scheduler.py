@@ -8,7 +8,7 @@ from datetime import datetime
 
 import pytest
 
-from cauce.engine.local import LocalCluster
+from cauce.offline.cluster import LocalCluster
 from cauce.records.codec import CODEC
 from cauce.records.commands import PutEntry
 from cauce.records.replies import EntryStored

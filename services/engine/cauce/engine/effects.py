@@ -1,9 +1,9 @@
 """Performs jobs for real, with the installed modules."""
 
+from cauce.effects.runner import EffectRunner
 from cauce.engine.environment import Environment
 from cauce.engine.state.values import Job
 from cauce.engine.workers.jobs import FetchCredential, Perform
-from cauce.workflow.effects.runner import EffectRunner
 from cauce.workflow.errors import ErrorType, NodeError
 
 

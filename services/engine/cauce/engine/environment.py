@@ -8,8 +8,8 @@ from typing import Any
 
 from cachetools import LRUCache
 
+from cauce.credentials.keyring import Keyring
 from cauce.engine.telemetry.observer import Observer
-from cauce.workflow.credentials.keyring import Keyring
 from cauce.workflow.definition.compile import compile_workflow
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.limits import MIB, Limits

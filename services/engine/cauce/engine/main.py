@@ -10,10 +10,12 @@ from functools import partial
 import grpc
 from prometheus_client import REGISTRY
 
+from cauce.credentials.keyring import Keyring
+from cauce.effects.runner import EffectRunner
 from cauce.engine.effects import real_effects
 from cauce.engine.environment import Environment, template_env
 from cauce.engine.processor import EngineProcessor
-from cauce.engine.rehearsal.service import RehearsalService
+from cauce.engine.rehearsals import RehearsalService
 from cauce.engine.sender import GrpcSender
 from cauce.engine.service import EngineService
 from cauce.engine.settings import Settings
@@ -37,8 +39,6 @@ from cauce.stream.host import Host
 from cauce.stream.partition import Application
 from cauce.v1.engine_pb2_grpc import add_EngineServiceServicer_to_server
 from cauce.v1.rehearsal_pb2_grpc import add_RehearsalServiceServicer_to_server
-from cauce.workflow.credentials.keyring import Keyring
-from cauce.workflow.effects.runner import EffectRunner
 
 __all__ = ["Settings", "serve"]
 

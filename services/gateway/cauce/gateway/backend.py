@@ -1,5 +1,6 @@
 """Everything that an operation can reach."""
 
+from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.engine_client.api import Engines
 from cauce.engine_client.key_check import check_keys
 from cauce.gateway.catalog import Catalog, partition_count
@@ -14,7 +15,6 @@ from cauce.journal_client.api import Journal
 from cauce.logstream.records import Command, Reply
 from cauce.records.routing import partition_of
 from cauce.service.errors import StartupError
-from cauce.workflow.credentials.keyring import Keyring, KeyringError
 from cauce.workflow.limits import Limits
 
 

@@ -23,7 +23,7 @@ _TRUSTED_FOR_S = 1
 _CHALLENGE = [(b"www-authenticate", b"Bearer")]
 
 
-class Scope(StrEnum):
+class TokenScope(StrEnum):
     READ = "read"
     RUN = "run"
     WORKER = "worker"
@@ -32,12 +32,12 @@ class Scope(StrEnum):
 
 class Caller(Struct, frozen=True):
     name: str
-    scopes: tuple[Scope, ...]
+    scopes: tuple[TokenScope, ...]
 
-    def may(self, scope: Scope) -> bool:
-        return scope in self.scopes or Scope.ADMIN in self.scopes
+    def may(self, scope: TokenScope) -> bool:
+        return scope in self.scopes or TokenScope.ADMIN in self.scopes
 
-    def require(self, scope: Scope | None) -> None:
+    def require(self, scope: TokenScope | None) -> None:
         if scope and not self.may(scope):
             raise Problem(403, f'this needs a token with the scope "{scope}"')
 
@@ -48,13 +48,13 @@ class StoredToken(Caller, frozen=True):
     sha256: bytes
 
 
-DEVELOPER = Caller("dev", (Scope.ADMIN,))
+DEVELOPER = Caller("dev", (TokenScope.ADMIN,))
 """Whoever calls `cauce dev` from the same machine."""
 
-_ADMIN = Caller("admin", (Scope.ADMIN,))
+_ADMIN = Caller("admin", (TokenScope.ADMIN,))
 
 
-def new_token(name: str, scopes: tuple[Scope, ...]) -> tuple[str, str, StoredToken]:
+def new_token(name: str, scopes: tuple[TokenScope, ...]) -> tuple[str, str, StoredToken]:
     """Its id, the token itself, and what to store."""
     token_id = secrets.token_hex(8)
     token = f"cauce_{token_id}_{secrets.token_urlsafe(32)}"

@@ -9,12 +9,12 @@ import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
+from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.gateway.catalog import Catalog
 from cauce.gateway.coalescer import Coalescer
 from cauce.gateway.problems import Problem, all_invalid, not_found
 from cauce.records.commands import GetEntry
 from cauce.records.values import CatalogEntry, EntryKind
-from cauce.workflow.credentials.keyring import Keyring, KeyringError
 from cauce.workflow.definition.compile import compile_workflow
 from cauce.workflow.definition.options import WorkflowOptions
 from cauce.workflow.definition.problems import DefinitionError

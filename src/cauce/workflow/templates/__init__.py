@@ -1,7 +1,7 @@
 """The `{{…}}` language, described in docs/templates.md.
 
 Text goes through `lexer` and `parser` into a `syntax` tree, which `compiler` turns into closures, once. A render calls
-them with a `Scope`, which holds the run's context and counts the work done.
+them with a `Meter`, which holds the run's context and counts the work done.
 """
 
 from cauce.workflow.templates.errors import TemplateSyntaxError

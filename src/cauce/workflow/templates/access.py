@@ -1,7 +1,7 @@
 """Reads the run's data. Keys and indexes are all there is: no attribute of a Python object is ever looked up."""
 
 from cauce.workflow.templates.errors import listing
-from cauce.workflow.templates.scope import COPIED_PER_STEP, Evaluator, Scope
+from cauce.workflow.templates.meter import COPIED_PER_STEP, Evaluator, Meter
 from cauce.workflow.templates.syntax import Member
 from cauce.workflow.templates.values import UNDEFINED, Absent, Value, mismatch, missing, present
 from cauce.workflow.values import MISSING, Json
@@ -9,15 +9,15 @@ from cauce.workflow.values import MISSING, Json
 _MAX_INDEX_DIGITS = 18
 
 
-def member(scope: Scope, holder: Value, key: Value) -> Value:
+def member(meter: Meter, holder: Value, key: Value) -> Value:
     """`holder[key]`, or UNDEFINED."""
     if type(key) is list or type(key) is dict:
         raise mismatch("text or a number as a key", key)
     if type(holder) is list and type(key) is int:
         return holder[key] if 0 <= key < len(holder) else UNDEFINED
-    name = scope.text(key)
+    name = meter.text(key)
     if len(name) > COPIED_PER_STEP:
-        scope.charge(len(name) // COPIED_PER_STEP)
+        meter.charge(len(name) // COPIED_PER_STEP)
     if type(holder) is dict:
         return holder.get(name, UNDEFINED)
     if type(holder) is list or type(holder) is str:
@@ -28,11 +28,11 @@ def member(scope: Scope, holder: Value, key: Value) -> Value:
     return UNDEFINED
 
 
-def read_member(scope: Scope, holder: Value, key: Value, node: Member) -> Value:
-    scope.charge(2)
+def read_member(meter: Meter, holder: Value, key: Value, node: Member) -> Value:
+    meter.charge(2)
     if type(key) is Absent and key.explain:
         return key
-    value = member(scope, holder, key)
+    value = member(meter, holder, key)
     if value is not UNDEFINED or node.optional:
         return value
     if type(holder) is Absent and holder.explain:
@@ -44,22 +44,22 @@ def field(name: str) -> Evaluator:
     """A bare name: a declared variable, or else a field of the input."""
     read_variable = variable(name)
 
-    def read(scope: Scope) -> Value:
-        context = scope.context
+    def read(meter: Meter) -> Value:
+        context = meter.context
         if name in context.declared_variables:
-            return read_variable(scope)
+            return read_variable(meter)
         data = context.input
         if type(data) is dict and name in data:
             return data[name]
-        value = member(scope, data, name)
+        value = member(meter, data, name)
         return missing(name, "the input", data) if value is UNDEFINED else value
 
     return read
 
 
 def variable(name: str) -> Evaluator:
-    def read(scope: Scope) -> Value:
-        variables = scope.context.memoryVariables
+    def read(meter: Meter) -> Value:
+        variables = meter.context.memoryVariables
         if name in variables:
             return variables[name]
         return Absent(lambda: f"var.{name} is missing: the variables are {listing(variables) or 'none'}")
@@ -67,8 +67,8 @@ def variable(name: str) -> Evaluator:
     return read
 
 
-def output(scope: Scope, node_id: str, path: str) -> Value:
-    context = scope.context
+def output(meter: Meter, node_id: str, path: str) -> Value:
+    context = meter.context
     value = context.output_of(node_id)
     if value is not MISSING:
         return value
@@ -76,33 +76,33 @@ def output(scope: Scope, node_id: str, path: str) -> Value:
 
 
 def labelled(label: str) -> Evaluator:
-    def read(scope: Scope) -> Value:
-        context = scope.context
+    def read(meter: Meter) -> Value:
+        context = meter.context
         node_id = context.node_labelled(label)
         if node_id is None:
             return Absent(
                 lambda: f"@{label} is missing: the labels are {listing(context.nodeLabels.values()) or 'none'}"
             )
-        return output(scope, node_id, f"@{label}")
+        return output(meter, node_id, f"@{label}")
 
     return read
 
 
-def _all_outputs(scope: Scope) -> dict[str, Json]:
-    node_ids = scope.context.finished_nodes()
-    scope.charge(4 * len(node_ids))
-    return scope.assembled({node_id: present(output(scope, node_id, node_id)) for node_id in node_ids})
+def _all_outputs(meter: Meter) -> dict[str, Json]:
+    node_ids = meter.context.finished_nodes()
+    meter.charge(4 * len(node_ids))
+    return meter.assembled({node_id: present(output(meter, node_id, node_id)) for node_id in node_ids})
 
 
-def _all_variables(scope: Scope) -> dict[str, Json]:
-    variables = scope.context.memoryVariables
-    scope.charge(len(variables) // 4)
+def _all_variables(meter: Meter) -> dict[str, Json]:
+    variables = meter.context.memoryVariables
+    meter.charge(len(variables) // 4)
     return dict(variables)
 
 
-def _environment(scope: Scope) -> dict[str, Json]:
-    env = scope.context.env
-    scope.charge(len(env))
+def _environment(meter: Meter) -> dict[str, Json]:
+    env = meter.context.env
+    meter.charge(len(env))
     # Python keeps the bytes of a variable that are not UTF-8 as lone surrogates, which JSON cannot carry.
     return {name: value.encode(errors="replace").decode() for name, value in env.items() if name.isprintable()}
 
@@ -110,19 +110,19 @@ def _environment(scope: Scope) -> dict[str, Json]:
 def _of_iteration(name: str, position: int) -> Evaluator:
     outside = Absent(lambda: f"{name} is missing: this node is not inside an iterator")
 
-    def read(scope: Scope) -> Value:
-        iteration = scope.context.iteration
+    def read(meter: Meter) -> Value:
+        iteration = meter.context.iteration
         return outside if iteration is None else iteration[position]
 
     return read
 
 
 ROOTS: dict[str, Evaluator] = {
-    "_input": lambda scope: scope.context.input,
+    "_input": lambda meter: meter.context.input,
     "_index": _of_iteration("_index", 0),
     "_item": _of_iteration("_item", 1),
-    "_request": lambda scope: scope.context.request,
-    "_run": lambda scope: scope.context.run,
+    "_request": lambda meter: meter.context.request,
+    "_run": lambda meter: meter.context.run,
     "_env": _environment,
     "steps": _all_outputs,
     "var": _all_variables,

@@ -5,8 +5,8 @@ from typing import Protocol
 from cauce.workflow.templates import syntax
 from cauce.workflow.templates.errors import Fault, TemplateSyntaxError, excerpt, suggestion
 from cauce.workflow.templates.library import FUNCTIONS, METHODS, Function
+from cauce.workflow.templates.meter import Evaluator, Meter
 from cauce.workflow.templates.regex import Regex
-from cauce.workflow.templates.scope import Evaluator, Scope
 from cauce.workflow.templates.syntax import Call, Constant, Member, Name, Node, Spread
 from cauce.workflow.templates.values import UNDEFINED, Absent, Value, is_nothing, kind, present
 
@@ -43,7 +43,7 @@ def compile_call(compiler: Compiling, call: Call) -> Evaluator:
     if name in FUNCTIONS:
         function = FUNCTIONS[name]
         arguments = _arguments(compiler, call, [function], skipped=0)
-        return lambda scope: function.call(scope, arguments(scope))
+        return lambda meter: function.call(meter, arguments(meter))
     match call.callee:
         case Member(key=Constant(str(method))) as callee if method in METHODS:
             return _method_call(compiler, call, callee, method)
@@ -63,10 +63,10 @@ def _method_call(compiler: Compiling, call: Call, callee: Member, name: str) -> 
     receiver = _operand(compiler, callee.holder, Regex in overloads)
     arguments = _arguments(compiler, call, list(overloads.values()), skipped=1)
 
-    def invoke(scope: Scope) -> Value:
-        value = receiver(scope)
+    def invoke(meter: Meter) -> Value:
+        value = receiver(meter)
         if function := overloads.get(type(value)):
-            return function.call(scope, [value, *arguments(scope)])
+            return function.call(meter, [value, *arguments(meter)])
         if callee.optional and is_nothing(value):
             return UNDEFINED
         if type(value) is Absent and value.explain:
@@ -93,7 +93,7 @@ def _arguments(compiler: Compiling, call: Call, functions: list[Function], skipp
         else _operand(compiler, node, fitting[0].takes_regex(position))
         for position, node in enumerate(nodes, skipped)
     ]
-    return lambda scope: [evaluate(scope) for evaluate in evaluators]
+    return lambda meter: [evaluate(meter) for evaluate in evaluators]
 
 
 def _operand(compiler: Compiling, node: Node, takes_regex: bool) -> Evaluator:
@@ -104,10 +104,10 @@ def _operand(compiler: Compiling, node: Node, takes_regex: bool) -> Evaluator:
                 regex = Regex(pattern, flags)
             except Fault as fault:
                 raise TemplateSyntaxError(str(fault)) from None
-            return lambda scope: regex
+            return lambda meter: regex
         case Call(Name("RegExp"), (_,) | (_, _) as nodes) if takes_regex:
             arguments = compiler.items(nodes)
-            return lambda scope: Regex.from_data(scope, *map(scope.text, arguments(scope)))
+            return lambda meter: Regex.from_data(meter, *map(meter.text, arguments(meter)))
     return compiler.compile(node)
 
 

@@ -7,9 +7,9 @@ from cauce.workflow.templates import access, syntax
 from cauce.workflow.templates.calls import compile_call
 from cauce.workflow.templates.errors import TemplateSyntaxError
 from cauce.workflow.templates.lexer import too_deep
+from cauce.workflow.templates.meter import Evaluator, Meter
 from cauce.workflow.templates.operators import BINARY, UNARY
 from cauce.workflow.templates.references import References
-from cauce.workflow.templates.scope import Evaluator, Scope
 from cauce.workflow.templates.syntax import MAX_DEPTH, Constant, Member, Name, Node, Spread
 from cauce.workflow.templates.values import UNDEFINED, Absent, Value, is_nothing, is_truthy, mismatch, missing, present
 from cauce.workflow.values import Json
@@ -65,14 +65,14 @@ class Compiler:
         self._arrows.pop()
         steps = 1 + self.steps - steps_before
 
-        def bind(scope: Scope) -> Value:
-            outer = scope.arguments
+        def bind(meter: Meter) -> Value:
+            outer = meter.arguments
 
             def call(*arguments: Value) -> Value:
-                scope.charge(steps)
-                scope.arguments = (*outer, arguments)
-                result = body(scope)
-                scope.arguments = outer
+                meter.charge(steps)
+                meter.arguments = (*outer, arguments)
+                result = body(meter)
+                meter.arguments = outer
                 return result
 
             return call
@@ -82,14 +82,14 @@ class Compiler:
     def _spread(self, node: Spread, expected: type[Sized]) -> Evaluator:
         evaluate = self.compile(node.value)
 
-        def read(scope: Scope) -> Value:
-            value = evaluate(scope)
+        def read(meter: Meter) -> Value:
+            value = evaluate(meter)
             # As in JavaScript, so that `{...(ok && {a: 1})}` works.
             if expected is dict and not present(value):
                 return {}
             if type(value) is not expected:
                 raise mismatch(f"{'a list' if expected is list else 'an object'} after ...", value)
-            scope.charge(len(value) // 2)
+            meter.charge(len(value) // 2)
             return value
 
         return read
@@ -100,10 +100,10 @@ class Compiler:
                 return self._binary(operator, self.compile(left), self.compile(right))
             case syntax.Unary(operator, operand):
                 apply, evaluate = UNARY[operator], self.compile(operand)
-                return lambda scope: apply(scope, evaluate(scope))
+                return lambda meter: apply(meter, evaluate(meter))
             case syntax.Conditional():
                 test, then, otherwise = self.compile(node.test), self.compile(node.then), self.compile(node.otherwise)
-                return lambda scope: then(scope) if is_truthy(test(scope)) else otherwise(scope)
+                return lambda meter: then(meter) if is_truthy(test(meter)) else otherwise(meter)
             case syntax.Call():
                 return compile_call(self, node)
             case Member():
@@ -113,7 +113,7 @@ class Compiler:
     def _operand(self, node: Node) -> Evaluator:
         match node:
             case Constant(value):
-                return lambda scope: value
+                return lambda meter: value
             case Name(name):
                 return self._name(name)
             case syntax.Label(label):
@@ -125,19 +125,19 @@ class Compiler:
                 return self._object(node)
             case syntax.Interpolation(parts):
                 evaluators = [self.compile(part) for part in parts]
-                return lambda scope: scope.join([scope.text(evaluate(scope)) for evaluate in evaluators])
+                return lambda meter: meter.join([meter.text(evaluate(meter)) for evaluate in evaluators])
         raise TemplateSyntaxError(_MISPLACED[type(node)])
 
     def _binary(self, operator: str, left: Evaluator, right: Evaluator) -> Evaluator:
         match operator:
             case "&&":
-                return lambda scope: right(scope) if is_truthy(value := left(scope)) else value
+                return lambda meter: right(meter) if is_truthy(value := left(meter)) else value
             case "||":
-                return lambda scope: value if is_truthy(value := left(scope)) else right(scope)
+                return lambda meter: value if is_truthy(value := left(meter)) else right(meter)
             case "??":
-                return lambda scope: right(scope) if is_nothing(value := left(scope)) else value
+                return lambda meter: right(meter) if is_nothing(value := left(meter)) else value
         apply = BINARY[operator]
-        return lambda scope: apply(scope, left(scope), right(scope))
+        return lambda meter: apply(meter, left(meter), right(meter))
 
     def _name(self, name: str) -> Evaluator:
         for level in reversed(range(len(self._arrows))):
@@ -157,11 +157,11 @@ class Compiler:
         match node.holder.name, node.key:
             case "steps", Constant(str(node_id)):
                 self._nodes.add(node_id)
-                read = lambda scope: access.output(scope, node_id, node.source)  # noqa: E731
+                read = lambda meter: access.output(meter, node_id, node.source)  # noqa: E731
             case "steps", _:
                 self._whole_roots.add("steps")
                 key = self.compile(node.key)
-                read = lambda scope: access.output(scope, scope.text(key(scope)), node.source)  # noqa: E731
+                read = lambda meter: access.output(meter, meter.text(key(meter)), node.source)  # noqa: E731
             case "var", Constant(str(name)):
                 self._variables.add(name)
                 read = access.variable(name)
@@ -175,29 +175,29 @@ class Compiler:
         holder = self.compile(node.holder)
         if not isinstance(node.key, Constant):
             key = self.compile(node.key)
-            return lambda scope: access.read_member(scope, holder(scope), key(scope), node)
+            return lambda meter: access.read_member(meter, holder(meter), key(meter), node)
         name = node.key.value
 
-        def read(scope: Scope) -> Value:
-            value = holder(scope)
+        def read(meter: Meter) -> Value:
+            value = holder(meter)
             if type(value) is dict and name in value:
                 return value[name]
-            return access.read_member(scope, value, name, node)
+            return access.read_member(meter, value, name, node)
 
         return read
 
     def _array(self, items: tuple[Node, ...]) -> Evaluator:
         gather = self.items(items)
-        return lambda scope: scope.assembled([present(item) for item in gather(scope)])
+        return lambda meter: meter.assembled([present(item) for item in gather(meter)])
 
     def items(self, nodes: tuple[Node, ...]) -> Evaluator:
         """Evaluates to a Python list of the values, with spreads laid out."""
         parts = [(True, self._spread(n, list)) if isinstance(n, Spread) else (False, self.compile(n)) for n in nodes]
 
-        def gather(scope: Scope) -> list[Value]:
+        def gather(meter: Meter) -> list[Value]:
             items: list[Value] = []
             for is_spread, evaluate in parts:
-                items += evaluate(scope) if is_spread else (evaluate(scope),)
+                items += evaluate(meter) if is_spread else (evaluate(meter),)
             return items
 
         return gather
@@ -210,14 +210,14 @@ class Compiler:
             for entry in node.entries
         ]
 
-        def build(scope: Scope) -> Json:
+        def build(meter: Meter) -> Json:
             result: dict[str, Json] = {}
             for key, value in entries:
                 if key:
-                    result[scope.text(key(scope))] = present(value(scope))
+                    result[meter.text(key(meter))] = present(value(meter))
                 else:
-                    result.update(value(scope))
-            return scope.assembled(result)
+                    result.update(value(meter))
+            return meter.assembled(result)
 
         return build
 
@@ -225,17 +225,17 @@ class Compiler:
 def _argument(level: int, parameter: syntax.Parameter) -> Evaluator:
     position = parameter.position
 
-    def read(scope: Scope) -> Value:
-        arguments = scope.arguments[level]
+    def read(meter: Meter) -> Value:
+        arguments = meter.arguments[level]
         return arguments[position] if position < len(arguments) else UNDEFINED
 
-    def read_part(scope: Scope) -> Value:
-        argument = read(scope)
-        value = access.member(scope, argument, parameter.key)
+    def read_part(meter: Meter) -> Value:
+        argument = read(meter)
+        value = access.member(meter, argument, parameter.key)
         return missing(parameter.name, "the argument", argument) if value is UNDEFINED else value
 
     return read if parameter.key is None else read_part
 
 
 def _or_else(evaluate: Evaluator, default: Value) -> Evaluator:
-    return lambda scope: default if type(value := evaluate(scope)) is Absent else value
+    return lambda meter: default if type(value := evaluate(meter)) is Absent else value

@@ -7,8 +7,8 @@ from enum import Enum
 from urllib.parse import quote_plus
 
 from cauce.workflow.templates.errors import Fault
+from cauce.workflow.templates.meter import SCANNED_PER_STEP, Meter
 from cauce.workflow.templates.pieces import Piece, text_to_escape
-from cauce.workflow.templates.scope import SCANNED_PER_STEP, Scope
 from cauce.workflow.templates.urls import url_parts
 
 _JSON_ESCAPE = re.compile(r"\\.", re.DOTALL)
@@ -38,46 +38,46 @@ _BY_SUBTYPE = {
 }
 
 
-def escaped(scope: Scope, pieces: list[Piece], escape: Escape | None) -> str:
-    return scope.join(list(_ESCAPERS[escape](scope, pieces)))
+def escaped(meter: Meter, pieces: list[Piece], escape: Escape | None) -> str:
+    return meter.join(list(_ESCAPERS[escape](meter, pieces)))
 
 
-def _plain(scope: Scope, pieces: list[Piece]) -> list[str]:
-    return [piece if isinstance(piece, str) else scope.text(piece.value) for piece in pieces]
+def _plain(meter: Meter, pieces: list[Piece]) -> list[str]:
+    return [piece if isinstance(piece, str) else meter.text(piece.value) for piece in pieces]
 
 
-def _header(scope: Scope, pieces: list[Piece]) -> list[str]:
-    text = scope.join(_plain(scope, pieces))
+def _header(meter: Meter, pieces: list[Piece]) -> list[str]:
+    text = meter.join(_plain(meter, pieces))
     if "\r" in text or "\n" in text or "\0" in text:
         raise Fault("a header cannot hold a line break or a NUL")
     return [text]
 
 
-def _json(scope: Scope, pieces: list[Piece]) -> Iterator[str]:
+def _json(meter: Meter, pieces: list[Piece]) -> Iterator[str]:
     in_string = False
     for piece in pieces:
         if isinstance(piece, str):
             in_string ^= _JSON_ESCAPE.sub("", piece).count('"') % 2 == 1
             yield piece
         elif piece.function == "raw" or (piece.function == "JSON.stringify" and not in_string):
-            yield scope.text(piece.value)
+            yield meter.text(piece.value)
         else:
-            yield scope.json(scope.text(piece.value))[1:-1] if in_string else scope.json(piece.value)
+            yield meter.json(meter.text(piece.value))[1:-1] if in_string else meter.json(piece.value)
 
 
-def _html(scope: Scope, pieces: list[Piece]) -> Iterator[str]:
+def _html(meter: Meter, pieces: list[Piece]) -> Iterator[str]:
     for piece in pieces:
         if isinstance(piece, str):
             yield piece
         elif piece.function in ("raw", "escapeHtml"):
-            yield scope.text(piece.value)
+            yield meter.text(piece.value)
         else:
-            yield html.escape(text_to_escape(scope, piece, SCANNED_PER_STEP // 2))
+            yield html.escape(text_to_escape(meter, piece, SCANNED_PER_STEP // 2))
 
 
-def _xml(scope: Scope, pieces: list[Piece]) -> Iterator[str]:
+def _xml(meter: Meter, pieces: list[Piece]) -> Iterator[str]:
     in_cdata = False
-    for piece, text in zip(pieces, _html(scope, pieces), strict=True):
+    for piece, text in zip(pieces, _html(meter, pieces), strict=True):
         if isinstance(piece, str):
             opened, closed = piece.rfind("<![CDATA["), piece.rfind("]]>")
             in_cdata = in_cdata if opened == closed else opened > closed
@@ -90,17 +90,17 @@ def _xml(scope: Scope, pieces: list[Piece]) -> Iterator[str]:
         yield text
 
 
-def _form(scope: Scope, pieces: list[Piece]) -> Iterator[str]:
+def _form(meter: Meter, pieces: list[Piece]) -> Iterator[str]:
     for piece in pieces:
         if isinstance(piece, str):
             yield piece
         elif piece.function in ("raw", "encodeURIComponent"):
-            yield scope.text(piece.value)
+            yield meter.text(piece.value)
         else:
-            yield quote_plus(text_to_escape(scope, piece))
+            yield quote_plus(text_to_escape(meter, piece))
 
 
-_ESCAPERS: dict[Escape | None, Callable[[Scope, list[Piece]], Iterable[str]]] = {
+_ESCAPERS: dict[Escape | None, Callable[[Meter, list[Piece]], Iterable[str]]] = {
     None: _plain,
     Escape.URL: url_parts,
     Escape.JSON: _json,

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, TypeAlias
 
-from cauce.workflow.templates.scope import PARSED_PER_STEP, Scope
+from cauce.workflow.templates.meter import PARSED_PER_STEP, Meter
 from cauce.workflow.values import Json
 
 
@@ -15,7 +15,7 @@ class Insertion(NamedTuple):
 Piece: TypeAlias = str | Insertion
 
 
-def text_to_escape(scope: Scope, insertion: Insertion, characters_per_step: int = PARSED_PER_STEP) -> str:
-    text = scope.text(insertion.value)
-    scope.charge(2 + len(text) // characters_per_step)
+def text_to_escape(meter: Meter, insertion: Insertion, characters_per_step: int = PARSED_PER_STEP) -> str:
+    text = meter.text(insertion.value)
+    meter.charge(2 + len(text) // characters_per_step)
     return text

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import re2
 
 from cauce.workflow.templates.errors import Fault
-from cauce.workflow.templates.scope import COPIED_PER_STEP, Scope
+from cauce.workflow.templates.meter import COPIED_PER_STEP, Meter
 from cauce.workflow.templates.values import quoted
 
 Match: TypeAlias = Any
@@ -37,23 +37,23 @@ class Regex:
         self.is_global = "g" in flags
 
     @classmethod
-    def from_data(cls, scope: Scope, pattern: str, flags: str = "") -> "Regex":
+    def from_data(cls, meter: Meter, pattern: str, flags: str = "") -> "Regex":
         # Charged as if it were never cached, so that the outcome does not depend on what ran before.
-        scope.charge(_MATCH_STEPS + 4 * len(pattern) + 1_000 * pattern.lower().count("\\p"))
+        meter.charge(_MATCH_STEPS + 4 * len(pattern) + 1_000 * pattern.lower().count("\\p"))
         regex = cls(pattern, flags)
-        scope.charge(2 * regex._compiled.programsize)
+        meter.charge(2 * regex._compiled.programsize)
         return regex
 
-    def matches(self, scope: Scope, text: str) -> Iterator[Match]:
+    def matches(self, meter: Meter, text: str) -> Iterator[Match]:
         # At worst every state of the program is live at every character, and each search reads on to the end.
-        scope.charge(_MATCH_STEPS + len(text) * self._compiled.programsize // _STATES_PER_STEP)
+        meter.charge(_MATCH_STEPS + len(text) * self._compiled.programsize // _STATES_PER_STEP)
         previous = None
         for match in self._compiled.finditer(text):
-            scope.charge(_MATCH_STEPS + 4 * self._compiled.groups + (len(text) - match.end()) // COPIED_PER_STEP)
+            meter.charge(_MATCH_STEPS + 4 * self._compiled.groups + (len(text) - match.end()) // COPIED_PER_STEP)
             # The binding finds an empty match twice if it had to move forward to reach it.
             if match.span() != previous:
                 yield match
             previous = match.span()
 
-    def first(self, scope: Scope, text: str) -> Match | None:
-        return next(self.matches(scope, text), None)
+    def first(self, meter: Meter, text: str) -> Match | None:
+        return next(self.matches(meter, text), None)

@@ -9,10 +9,10 @@ from cauce.workflow.templates.calls import function_name
 from cauce.workflow.templates.compiler import Compiler
 from cauce.workflow.templates.errors import Fault, TemplateSyntaxError, excerpt
 from cauce.workflow.templates.escaping import Escape, escaped
+from cauce.workflow.templates.meter import Evaluator, Meter
 from cauce.workflow.templates.parser import parse_text
 from cauce.workflow.templates.paths import parse_path
 from cauce.workflow.templates.pieces import Insertion
-from cauce.workflow.templates.scope import Evaluator, Scope
 from cauce.workflow.templates.syntax import Call, Name, Placeholder, Spread
 from cauce.workflow.templates.values import Absent, present
 from cauce.workflow.values import MISSING, Json, Missing
@@ -70,9 +70,9 @@ class Template:
     def render_text(self, context: Context, escape: Escape | None = None) -> str:
         """The result as text, with each value made safe for that place."""
 
-        def evaluate(scope: Scope) -> str:
-            pieces = [p if isinstance(p, str) else Insertion(p.result(scope), p.function) for p in self._parts]
-            return escaped(scope, pieces, escape)
+        def evaluate(meter: Meter) -> str:
+            pieces = [p if isinstance(p, str) else Insertion(p.result(meter), p.function) for p in self._parts]
+            return escaped(meter, pieces, escape)
 
         text: str = self._run(evaluate, context)
         return text
@@ -94,39 +94,39 @@ class Template:
         return self._parts[0] if len(self._parts) == 1 and isinstance(self._parts[0], _Expression) else None
 
     def _run(self, evaluate: Evaluator, context: Context) -> Json:
-        scope = Scope()
-        scope.context = context
+        meter = Meter()
+        meter.context = context
         if self._steps > _UNCHECKED_STEPS:
-            scope.charge(self._steps)
+            meter.charge(self._steps)
         try:
-            return evaluate(scope)
+            return evaluate(meter)
         except Fault as fault:
             raise NodeError(ErrorType.TEMPLATE_ERROR, str(fault)) from None
         except RecursionError:
-            raise scope.too_deep() from None
+            raise meter.too_deep() from None
 
 
 class _Expression:
     """One `{{…}}`. `function` names its outermost call, if it is one."""
 
     def __init__(self, evaluate: Evaluator, source: str, function: str | None = None, measures: bool = False) -> None:
-        def result(scope: Scope, may_be_missing: bool = False) -> Json:
+        def result(meter: Meter, may_be_missing: bool = False) -> Json:
             try:
-                value = evaluate(scope)
+                value = evaluate(meter)
                 if type(value) is Absent:
                     return MISSING if may_be_missing else present(value)
             except Fault as fault:
                 raise Fault(f"{excerpt(source)}: {fault}" if source else str(fault)) from None
-            if measures or (scope.steps and scope.is_assembled(value)):
-                scope.emit(value)
+            if measures or (meter.steps and meter.is_assembled(value)):
+                meter.emit(value)
             return value
 
         self.result = result
         self.source = source
         self.function = function
 
-    def probe(self, scope: Scope) -> Json | Missing:
-        return self.result(scope, may_be_missing=True)
+    def probe(self, meter: Meter) -> Json | Missing:
+        return self.result(meter, may_be_missing=True)
 
 
 class _Builder:
@@ -166,7 +166,7 @@ class _Builder:
                 return None
             case [_Expression() as whole]:
                 return whole.result
-        return lambda scope: scope.join([p if isinstance(p, str) else scope.text(p.result(scope)) for p in parts])
+        return lambda meter: meter.join([p if isinstance(p, str) else meter.text(p.result(meter)) for p in parts])
 
     def _expression(self, placeholder: Placeholder) -> _Expression:
         node = placeholder.expression
@@ -185,18 +185,18 @@ class _Builder:
             for key, item in source.items()
         ]
         self.compiler.steps += len(entries)
-        return lambda scope: {scope.text(key(scope)): item(scope) for key, item in entries}
+        return lambda meter: {meter.text(key(meter)): item(meter) for key, item in entries}
 
 
 def _constant(value: Json) -> Evaluator:
-    return lambda scope: value
+    return lambda meter: value
 
 
 def _filled(source: Json, slots: list[tuple[str | int, Evaluator]]) -> Evaluator:
-    def fill(scope: Scope) -> Json:
+    def fill(meter: Meter) -> Json:
         result = source.copy()
         for key, evaluate in slots:
-            result[key] = evaluate(scope)
+            result[key] = evaluate(meter)
         return result
 
     return fill

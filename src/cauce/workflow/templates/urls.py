@@ -9,8 +9,8 @@ import re
 from urllib.parse import quote
 
 from cauce.workflow.templates.errors import Fault
+from cauce.workflow.templates.meter import PARSED_PER_STEP, Meter
 from cauce.workflow.templates.pieces import Insertion, Piece, text_to_escape
-from cauce.workflow.templates.scope import PARSED_PER_STEP, Scope
 
 _SCHEME = r"[a-zA-Z][a-zA-Z0-9+.-]*+://"
 _ADDRESS = re.compile(rf"{_SCHEME}|/")
@@ -22,19 +22,19 @@ _PATH_END = re.compile(r"[?#]|$")
 _DOT_SEGMENT = re.compile(r"(?<![^/])(?:\.|%2[eE]){1,2}(?![^/])")
 
 
-def url_parts(scope: Scope, pieces: list[Piece]) -> list[str]:
+def url_parts(meter: Meter, pieces: list[Piece]) -> list[str]:
     url = ""
     inserted: set[int] = set()
     for index, piece in enumerate(pieces):
         if isinstance(piece, str):
             url += piece if url else piece.lstrip()
             continue
-        scope.charge((len(url) + len(pieces)) // PARSED_PER_STEP)
-        text = text_to_escape(scope, piece)
+        meter.charge((len(url) + len(pieces)) // PARSED_PER_STEP)
+        text = text_to_escape(meter, piece)
         if piece.function != "raw":
             text = _placed(text, piece, url, pieces[index + 1 :])
             if url or not re.match(_SCHEME, text):
-                inserted.update(len(url) + dot.start() for dot in _dots(scope, text))
+                inserted.update(len(url) + dot.start() for dot in _dots(meter, text))
         url += text
     if inserted:
         _check_segments(url, inserted)
@@ -65,8 +65,8 @@ def _in_authority(text: str, authority: str, is_last: bool) -> str:
     return text
 
 
-def _dots(scope: Scope, text: str) -> list[re.Match[str]]:
-    scope.charge(text.count(".") + text.count("%") // PARSED_PER_STEP)
+def _dots(meter: Meter, text: str) -> list[re.Match[str]]:
+    meter.charge(text.count(".") + text.count("%") // PARSED_PER_STEP)
     return list(re.finditer(r"\.|%2[eE]", text))
 
 

@@ -8,7 +8,7 @@ from msgspec import Meta
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Call, Paged, Request, Text, View, operation, to_time
 from cauce.gateway.problems import checked
-from cauce.gateway.tokens import DEVELOPER, Scope, new_token, read_token
+from cauce.gateway.tokens import DEVELOPER, TokenScope, new_token, read_token
 from cauce.records.values import CatalogEntry, EntryKind
 from cauce.workflow.scalars import parse_key
 from cauce.workflow.values import dumps
@@ -16,7 +16,7 @@ from cauce.workflow.values import dumps
 
 class NewToken(Request, frozen=True, kw_only=True):
     name: str
-    scopes: Annotated[list[Scope], Meta(min_length=1)]
+    scopes: Annotated[list[TokenScope], Meta(min_length=1)]
 
 
 class TokenId(Request, frozen=True, kw_only=True):
@@ -26,14 +26,14 @@ class TokenId(Request, frozen=True, kw_only=True):
 class CreatedToken(View, frozen=True):
     id: str
     name: str
-    scopes: tuple[Scope, ...]
+    scopes: tuple[TokenScope, ...]
     token: str
 
 
 class Token(View, frozen=True):
     id: str
     name: str
-    scopes: tuple[Scope, ...]
+    scopes: tuple[TokenScope, ...]
     created_at: datetime
 
 
@@ -44,28 +44,28 @@ class TokenPage(View, frozen=True):
 
 class Identity(View, frozen=True):
     name: str
-    scopes: tuple[Scope, ...]
+    scopes: tuple[TokenScope, ...]
     token_required: bool
     public_url: str | None
 
 
-@operation(Scope.ADMIN, "POST /tokens")
+@operation(TokenScope.ADMIN, "POST /tokens")
 async def create_token(backend: Backend, request: NewToken) -> CreatedToken:
     """Create an API token. Only this answer shows it."""
-    scopes = tuple(scope for scope in Scope if scope in request.scopes)
+    scopes = tuple(scope for scope in TokenScope if scope in request.scopes)
     token_id, token, stored = new_token(checked("name", parse_key, request.name), scopes)
     await backend.catalog.put(EntryKind.TOKEN, token_id, dumps(stored))
     return CreatedToken(token_id, stored.name, scopes, token)
 
 
-@operation(Scope.ADMIN, "GET /tokens")
+@operation(TokenScope.ADMIN, "GET /tokens")
 async def list_tokens(backend: Backend, request: Paged) -> TokenPage:
     """List the API tokens."""
     entries, after = await backend.catalog.page(EntryKind.TOKEN, request.page_token, request.limit)
     return TokenPage([_show(entry) for entry in entries], after)
 
 
-@operation(Scope.ADMIN, "DELETE /tokens/{id}")
+@operation(TokenScope.ADMIN, "DELETE /tokens/{id}")
 async def revoke_token(backend: Backend, request: TokenId) -> None:
     """Revoke an API token."""
     await backend.catalog.put(EntryKind.TOKEN, request.id, None)

@@ -9,7 +9,7 @@ from cauce.gateway.backend import Backend
 from cauce.gateway.operations.log_records import LogRecord, decode_entry
 from cauce.gateway.operations.operation import Natural, Request, Text, View, operation
 from cauce.gateway.problems import Problem
-from cauce.gateway.tokens import Scope
+from cauce.gateway.tokens import TokenScope
 from cauce.journal_client.api import Head
 from cauce.journal_client.errors import Compacted
 from cauce.workflow.limits import MIB
@@ -51,7 +51,7 @@ class LogPage(View, frozen=True):
     next_index: int
 
 
-@operation(Scope.READ, "GET /cluster")
+@operation(TokenScope.READ, "GET /cluster")
 async def get_cluster(backend: Backend, request: Request) -> ClusterStatus:
     """Get the engines, and each partition's owner and lag."""
     cluster = await backend.journal.describe_cluster()
@@ -59,7 +59,7 @@ async def get_cluster(backend: Backend, request: Request) -> ClusterStatus:
     return ClusterStatus(engines, [_show(head) for head in cluster.heads])
 
 
-@operation(Scope.ADMIN, "GET /partitions/{partition}/log")
+@operation(TokenScope.ADMIN, "GET /partitions/{partition}/log")
 async def read_log(backend: Backend, request: LogQuery) -> LogPage:
     """Read a partition's log, decoded."""
     heads = (await backend.journal.describe_cluster()).heads

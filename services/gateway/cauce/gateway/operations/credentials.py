@@ -2,13 +2,13 @@
 
 from datetime import datetime
 
+from cauce.credentials.keyring import KeyringError, describe
+from cauce.credentials.models import parse_credential
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Body, Paged, Request, Text, View, operation, to_time
 from cauce.gateway.problems import Problem, checked
-from cauce.gateway.tokens import Scope
+from cauce.gateway.tokens import TokenScope
 from cauce.records.values import CatalogEntry, EntryKind
-from cauce.workflow.credentials.keyring import KeyringError, describe
-from cauce.workflow.credentials.models import parse_credential
 from cauce.workflow.scalars import parse_name
 from cauce.workflow.values import Json
 
@@ -44,7 +44,7 @@ class Resealed(View, frozen=True):
     resealed: int
 
 
-@operation(Scope.ADMIN, "PUT /credentials/{name}", rpc="PutCredential", body=Body.CREDENTIAL)
+@operation(TokenScope.ADMIN, "PUT /credentials/{name}", rpc="PutCredential", body=Body.CREDENTIAL)
 async def put_credential(backend: Backend, request: NewCredential) -> StoredCredential:
     """Encrypt and store a credential."""
     name = checked("name", parse_name, request.name)
@@ -52,20 +52,20 @@ async def put_credential(backend: Backend, request: NewCredential) -> StoredCred
     return StoredCredential(name, (await backend.catalog.put(EntryKind.CREDENTIAL, name, sealed)).version)
 
 
-@operation(Scope.ADMIN, "DELETE /credentials/{name}", rpc="DeleteCredential")
+@operation(TokenScope.ADMIN, "DELETE /credentials/{name}", rpc="DeleteCredential")
 async def delete_credential(backend: Backend, request: CredentialName) -> None:
     """Delete a credential."""
     await backend.catalog.put(EntryKind.CREDENTIAL, request.name, None)
 
 
-@operation(Scope.READ, "GET /credentials", rpc="ListCredentials")
+@operation(TokenScope.READ, "GET /credentials", rpc="ListCredentials")
 async def list_credentials(backend: Backend, request: Paged) -> CredentialPage:
     """List the credentials by name, without their secrets."""
     entries, after = await backend.catalog.page(EntryKind.CREDENTIAL, request.page_token, request.limit)
     return CredentialPage([_show(entry) for entry in entries], after)
 
 
-@operation(Scope.ADMIN, "POST /credentials:reseal")
+@operation(TokenScope.ADMIN, "POST /credentials:reseal")
 async def reseal_credentials(backend: Backend, request: Request) -> Resealed:
     """Encrypt every credential under the newest key, so that older keys can be dropped."""
     keyring = backend.keyring

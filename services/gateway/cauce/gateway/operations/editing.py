@@ -5,13 +5,13 @@ from random import Random
 
 from msgspec import Raw, field
 
+from cauce.credentials.models import CREDENTIAL_TYPES
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Body, Natural, Request, View, operation
 from cauce.gateway.operations.workflows import Draft
 from cauce.gateway.problems import FieldError
-from cauce.gateway.tokens import Scope
+from cauce.gateway.tokens import TokenScope
 from cauce.service.clock import now_ms
-from cauce.workflow.credentials.models import CREDENTIAL_TYPES
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.definition.schema import definition_schema, model_schema, module_catalog
 from cauce.workflow.errors import NodeError
@@ -52,7 +52,7 @@ class Preview(View, frozen=True):
     error: str | None
 
 
-@operation(Scope.READ, "POST /validate", rpc="ValidateWorkflow", body=Body.DEFINITION)
+@operation(TokenScope.READ, "POST /validate", rpc="ValidateWorkflow", body=Body.DEFINITION)
 async def validate_workflow(backend: Backend, request: Draft) -> Validation:
     """Check a definition without storing it."""
     try:
@@ -62,19 +62,19 @@ async def validate_workflow(backend: Backend, request: Draft) -> Validation:
     return Validation([])
 
 
-@operation(Scope.READ, "GET /schema")
+@operation(TokenScope.READ, "GET /schema")
 async def get_schema(backend: Backend, request: Request) -> Raw:
     """Get the JSON Schema of a definition."""
     return Raw(dumps(await asyncio.to_thread(definition_schema)))
 
 
-@operation(Scope.READ, "GET /modules")
+@operation(TokenScope.READ, "GET /modules")
 async def list_modules(backend: Backend, request: Request) -> ModuleList:
     """List the module types, each with the JSON Schema of its config."""
     return ModuleList(Raw(dumps(await asyncio.to_thread(module_catalog))))
 
 
-@operation(Scope.READ, "GET /credential-types")
+@operation(TokenScope.READ, "GET /credential-types")
 async def list_credential_types(backend: Backend, request: Request) -> CredentialTypeList:
     """List the types of credential, each with the JSON Schema of its fields."""
     return CredentialTypeList(
@@ -82,7 +82,7 @@ async def list_credential_types(backend: Backend, request: Request) -> Credentia
     )
 
 
-@operation(Scope.READ, "POST /preview")
+@operation(TokenScope.READ, "POST /preview")
 async def preview_template(backend: Backend, request: TemplateDraft) -> Preview:
     """Render a template over the given data."""
     context = StaticContext(

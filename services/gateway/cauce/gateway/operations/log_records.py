@@ -8,12 +8,12 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from cauce.credentials import redact_request
 from cauce.gateway.operations.operation import View, to_time
 from cauce.journal_client.api import Entry
 from cauce.logstream.records import Command, CommandEnqueued, Record
 from cauce.records.codec import CODEC
 from cauce.records.values import EntryKind
-from cauce.workflow.credentials import redact_request
 from cauce.workflow.values import Json, loads
 
 _SECRET_KINDS = (EntryKind.CREDENTIAL, EntryKind.TOKEN)

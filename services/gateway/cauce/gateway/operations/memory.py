@@ -5,7 +5,7 @@ from msgspec import Raw, field
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Duration, Request, Text, View, duration_ms, operation
 from cauce.gateway.problems import checked, expect, not_found
-from cauce.gateway.tokens import Scope
+from cauce.gateway.tokens import TokenScope
 from cauce.logstream.records import Reply
 from cauce.records.commands import GetVariables, PublishMessage, PutVariable
 from cauce.records.replies import Done, Published, Variables
@@ -47,7 +47,7 @@ async def publish(backend: Backend, command: PublishMessage) -> Published:
     return expect(await backend.call_home(compound_key(command.message, command.key), command), Published)
 
 
-@operation(Scope.RUN, "POST /messages", rpc="PublishMessage")
+@operation(TokenScope.RUN, "POST /messages", rpc="PublishMessage")
 async def publish_message(backend: Backend, request: Message) -> None:
     """Give a message to the oldest `wait` node with its name and key, now or within its lifetime."""
     name = checked("message", parse_key, request.message)
@@ -55,14 +55,14 @@ async def publish_message(backend: Backend, request: Message) -> None:
     await publish(backend, PublishMessage(name, to_text(request.key), data, duration_ms("ttl", request.ttl)))
 
 
-@operation(Scope.READ, "GET /workflows/{workflow}/variables", rpc="ListVariables")
+@operation(TokenScope.READ, "GET /workflows/{workflow}/variables", rpc="ListVariables")
 async def list_variables(backend: Backend, request: VariablesOf) -> VariableList:
     """List a workflow's memory variables."""
     values = await _values(backend, request.workflow)
     return VariableList([Variable(key, Raw(values[key])) for key in sorted(values)])
 
 
-@operation(Scope.READ, "GET /workflows/{workflow}/variables/{key}", rpc="GetVariable")
+@operation(TokenScope.READ, "GET /workflows/{workflow}/variables/{key}", rpc="GetVariable")
 async def get_variable(backend: Backend, request: VariableKey) -> Variable:
     """Get a memory variable."""
     if (value := (await _values(backend, request.workflow)).get(request.key)) is None:
@@ -70,7 +70,7 @@ async def get_variable(backend: Backend, request: VariableKey) -> Variable:
     return Variable(request.key, Raw(value))
 
 
-@operation(Scope.ADMIN, "PUT /workflows/{workflow}/variables/{key}", rpc="PutVariable")
+@operation(TokenScope.ADMIN, "PUT /workflows/{workflow}/variables/{key}", rpc="PutVariable")
 async def put_variable(backend: Backend, request: VariableValue) -> Variable:
     """Set a memory variable."""
     value = encode_payload(request.value, backend.limits)
@@ -78,7 +78,7 @@ async def put_variable(backend: Backend, request: VariableValue) -> Variable:
     return Variable(request.key, Raw(value))
 
 
-@operation(Scope.ADMIN, "DELETE /workflows/{workflow}/variables/{key}", rpc="DeleteVariable")
+@operation(TokenScope.ADMIN, "DELETE /workflows/{workflow}/variables/{key}", rpc="DeleteVariable")
 async def delete_variable(backend: Backend, request: VariableKey) -> None:
     """Delete a memory variable."""
     await _write(backend, request, None)

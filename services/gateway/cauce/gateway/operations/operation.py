@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from cauce.gateway.backend import Backend
 from cauce.gateway.problems import checked, invalid
-from cauce.gateway.tokens import Caller, Scope
+from cauce.gateway.tokens import Caller, TokenScope
 from cauce.workflow.scalars import parse_duration_ms
 from cauce.workflow.values import Json
 
@@ -66,7 +66,7 @@ class Body(Enum):
 @dataclass(frozen=True, slots=True)
 class Operation:
     handler: Callable[..., Any]
-    scope: Scope | None
+    scope: TokenScope | None
     """None admits any valid token."""
     routes: tuple[str, ...]
     """Such as `GET /runs/{workflowId}`, where a parameter is a field of the request."""
@@ -87,7 +87,7 @@ class Operation:
 
 
 def operation(
-    scope: Scope | None, *routes: str, rpc: str = "", body: Body = Body.FIELDS
+    scope: TokenScope | None, *routes: str, rpc: str = "", body: Body = Body.FIELDS
 ) -> Callable[[Callable[..., Any]], Operation]:
     """Declares `async def handler(backend, request[, call]) -> view`. Its docstring describes it in OpenAPI."""
 

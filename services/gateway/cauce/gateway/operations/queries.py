@@ -14,7 +14,7 @@ from cauce.gateway.operations.run_views import Run, RunSummary, Step, show_run, 
 from cauce.gateway.operations.runs import RunId
 from cauce.gateway.problems import Problem, not_found
 from cauce.gateway.starter import ENDED
-from cauce.gateway.tokens import Scope
+from cauce.gateway.tokens import TokenScope
 from cauce.history_client.views import RunFilter, StepFilter, StepStatus
 from cauce.records.values import RunStatus
 from cauce.service.clock import now_ms
@@ -114,13 +114,13 @@ class Overview(View, frozen=True):
     workflows: list[WorkflowActivity]
 
 
-@operation(Scope.READ, "GET /runs/{workflowId}", rpc="GetRun")
+@operation(TokenScope.READ, "GET /runs/{workflowId}", rpc="GetRun")
 async def get_run(backend: Backend, request: RunId) -> Run:
     """Get one consistent view of a run."""
     return show_run(_known(await backend.history.get_run(request.workflow_id), request.workflow_id))
 
 
-@operation(Scope.READ, rpc="WatchRun")
+@operation(TokenScope.READ, rpc="WatchRun")
 async def watch_run(backend: Backend, request: RunId) -> AsyncIterator[Run]:
     shown, pause_s = None, _FIRST_POLL_S
     while not backend.waits.over:
@@ -134,7 +134,7 @@ async def watch_run(backend: Backend, request: RunId) -> AsyncIterator[Run]:
     raise Problem(503, "this gateway is stopping; asking again is safe")
 
 
-@operation(Scope.READ, "GET /runs", rpc="ListRuns")
+@operation(TokenScope.READ, "GET /runs", rpc="ListRuns")
 async def list_runs(backend: Backend, request: RunQuery) -> RunPage:
     """List runs, newest first."""
     wanted = RunFilter(
@@ -149,7 +149,7 @@ async def list_runs(backend: Backend, request: RunQuery) -> RunPage:
     return RunPage([summarize_run(run) for run in page.items], page.next_page_token)
 
 
-@operation(Scope.READ, "GET /runs/{workflowId}/steps", rpc="ListSteps")
+@operation(TokenScope.READ, "GET /runs/{workflowId}/steps", rpc="ListSteps")
 async def list_steps(backend: Backend, request: StepQuery) -> StepPage:
     """List a run's steps in starting order."""
     path = tuple(int(index) for index in request.iteration.strip().split(".") if index)
@@ -161,7 +161,7 @@ async def list_steps(backend: Backend, request: StepQuery) -> StepPage:
     return StepPage([Step.of(step) for step in page.items], page.next_page_token)
 
 
-@operation(Scope.READ, "GET /runs/{workflowId}/nodes")
+@operation(TokenScope.READ, "GET /runs/{workflowId}/nodes")
 async def list_nodes(backend: Backend, request: RunId) -> NodeList:
     """Count a run's visits to each node."""
     nodes = _known(await backend.history.summarize_nodes(request.workflow_id), request.workflow_id)
@@ -173,7 +173,7 @@ async def list_nodes(backend: Backend, request: RunId) -> NodeList:
     )
 
 
-@operation(Scope.READ, "GET /runs/{workflowId}/traces")
+@operation(TokenScope.READ, "GET /runs/{workflowId}/traces")
 async def list_traces(backend: Backend, request: TraceQuery) -> TracePage:
     """List what a run's nodes logged, oldest first."""
     step = int(request.step_id) if request.step_id.strip() else None
@@ -185,7 +185,7 @@ async def list_traces(backend: Backend, request: TraceQuery) -> TracePage:
     return TracePage(traces, page.next_page_token)
 
 
-@operation(Scope.READ, "GET /overview")
+@operation(TokenScope.READ, "GET /overview")
 async def get_overview(backend: Backend, request: Period) -> Overview:
     """Get the number, failures and durations of the runs that ended in a period."""
     until_ms = to_ms(request.until) if request.until else now_ms()

@@ -13,7 +13,7 @@ from cauce.gateway.operations.operation import Request, Text, operation
 from cauce.gateway.operations.runs import RunId
 from cauce.gateway.operations.workflows import Draft
 from cauce.gateway.problems import Problem, all_invalid, expect, not_found
-from cauce.gateway.tokens import Scope
+from cauce.gateway.tokens import TokenScope
 from cauce.history_client.views import Run, RunFilter
 from cauce.records.commands import GetEntry
 from cauce.records.replies import Entries
@@ -31,7 +31,7 @@ class Rehearsal(Request, frozen=True, kw_only=True):
     workflow: Text | None = None
 
 
-@operation(Scope.ADMIN, "POST /rehearse")
+@operation(TokenScope.ADMIN, "POST /rehearse")
 async def rehearse_workflow(backend: Backend, request: Rehearsal) -> Report:
     """Play a workflow's latest runs on a draft, with what they recorded, and tell where they would differ."""
     draft = dumps(request.definition)
@@ -55,7 +55,7 @@ async def rehearse_workflow(backend: Backend, request: Rehearsal) -> Report:
     return report
 
 
-@operation(Scope.ADMIN, "GET /runs/{workflowId}/test")
+@operation(TokenScope.ADMIN, "GET /runs/{workflowId}/test")
 async def export_run(backend: Backend, request: RunId) -> Raw:
     """Get a run that has ended as a file for `cauce test`."""
     if (run := await backend.history.get_run(request.workflow_id)) is None:

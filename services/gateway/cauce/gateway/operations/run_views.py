@@ -6,11 +6,11 @@ from typing import Self
 from msgspec import Raw
 from msgspec.structs import asdict
 
+from cauce.credentials import redact_request
 from cauce.gateway.operations.operation import View, to_time
 from cauce.history_client import views
 from cauce.history_client.views import StepStatus
 from cauce.records.values import Failure, RunStatus, WaitKind
-from cauce.workflow.credentials import redact_request
 from cauce.workflow.values import dumps, loads
 
 

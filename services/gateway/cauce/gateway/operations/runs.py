@@ -14,7 +14,7 @@ from cauce.gateway.operations.operation import HOUR_MS, Call, Request, Text, Vie
 from cauce.gateway.operations.run_views import RunError, Step, WaitingOn, raw, show_run
 from cauce.gateway.problems import Problem, checked, expect, invalid, is_rejected, not_found
 from cauce.gateway.starter import ENDED, reply_from_history
-from cauce.gateway.tokens import Scope
+from cauce.gateway.tokens import TokenScope
 from cauce.gateway.triggers import Trigger
 from cauce.history_client.errors import HistoryUnavailable
 from cauce.logstream.records import Reply
@@ -67,17 +67,17 @@ class StartedRun(RunOutcome, frozen=True):
     steps: list[Step] | None = None
 
 
-@operation(Scope.RUN, rpc="StartRun")
+@operation(TokenScope.RUN, rpc="StartRun")
 async def start_run(backend: Backend, request: Start, call: Call) -> RunOutcome:
     return await _outcome(backend, await _start(backend, request, call))
 
 
-@operation(Scope.RUN, "POST /workflows/{workflow}/runs")
+@operation(TokenScope.RUN, "POST /workflows/{workflow}/runs")
 async def start_and_show_run(backend: Backend, request: Start, call: Call) -> StartedRun:
     """Start a run, and answer once it is committed or, with `wait`, once it has ended."""
     reply = await _start(backend, request, call)
     started = StartedRun(**asdict(await _outcome(backend, reply)))
-    if not call.caller.may(Scope.READ):
+    if not call.caller.may(TokenScope.READ):
         return started
     if type(reply) is RunAccepted and not reply.existing and not request.wait_ms:
         return replace(started, input=Raw(dumps(request.input)), waiting_on=[], steps=[])
@@ -89,13 +89,13 @@ async def start_and_show_run(backend: Backend, request: Start, call: Call) -> St
     return started
 
 
-@operation(Scope.RUN, "POST /runs/{workflowId}/cancel", rpc="CancelRun")
+@operation(TokenScope.RUN, "POST /runs/{workflowId}/cancel", rpc="CancelRun")
 async def cancel_run(backend: Backend, request: RunId) -> None:
     """Cancel a run and its children."""
     expect(await _command_run(backend, CancelRun(request.workflow_id), "cancelled"), Done)
 
 
-@operation(Scope.RUN, "POST /runs/{workflowId}/retry", rpc="RetryRun")
+@operation(TokenScope.RUN, "POST /runs/{workflowId}/retry", rpc="RetryRun")
 async def retry_run(backend: Backend, request: Retry) -> RunOutcome:
     """Go on from the failed node, under the same id."""
     command = RetryRun(request.workflow_id, latest_version=request.version == "latest")

@@ -10,7 +10,7 @@ from cauce.gateway.catalog import partition_count
 from cauce.gateway.leasing import lease_tasks
 from cauce.gateway.operations.operation import HOUR_MS, Duration, Request, Text, View, duration_ms, operation, to_time
 from cauce.gateway.problems import checked, expect, invalid
-from cauce.gateway.tokens import Scope
+from cauce.gateway.tokens import TokenScope
 from cauce.logstream.records import Reply
 from cauce.records.commands import CompleteTask, ExtendLease, FailTask, LeaseTasks
 from cauce.records.replies import Done, LeaseExtended
@@ -71,25 +71,25 @@ class Lease(View, frozen=True):
     lease_until: datetime
 
 
-@operation(Scope.WORKER, rpc="ActivateTasks")
+@operation(TokenScope.WORKER, rpc="ActivateTasks")
 async def activate_tasks(backend: Backend, request: Activate) -> TaskList:
     wanted = LeaseTasks(checked("taskType", parse_key, request.task_type), request.max_tasks, _lease_ms(request.lease))
     wait_s = duration_ms("wait", request.wait, HOUR_MS) / 1000
     return TaskList([_show(task) for task in await lease_tasks(backend.engines, backend.waits, wanted, wait_s)])
 
 
-@operation(Scope.WORKER, rpc="ExtendTask")
+@operation(TokenScope.WORKER, rpc="ExtendTask")
 async def extend_task(backend: Backend, request: Extend) -> Lease:
     reply = await _send(backend, ExtendLease(request.token, _lease_ms(request.lease)))
     return Lease(to_time(expect(reply, LeaseExtended).lease_until_ms))
 
 
-@operation(Scope.WORKER, rpc="CompleteTask")
+@operation(TokenScope.WORKER, rpc="CompleteTask")
 async def complete_task(backend: Backend, request: Complete) -> None:
     expect(await _send(backend, CompleteTask(request.token, encode_payload(request.output, backend.limits))), Done)
 
 
-@operation(Scope.WORKER, rpc="FailTask")
+@operation(TokenScope.WORKER, rpc="FailTask")
 async def fail_task(backend: Backend, request: Fail) -> None:
     failure = Failure(
         type=checked("errorType", parse_key, request.error_type),

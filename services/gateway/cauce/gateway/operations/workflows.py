@@ -11,7 +11,7 @@ from msgspec import Raw, Struct
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Body, Natural, Paged, Request, Text, View, operation, to_time
 from cauce.gateway.problems import all_invalid, checked, expect, invalid, is_rejected, not_found
-from cauce.gateway.tokens import Scope
+from cauce.gateway.tokens import TokenScope
 from cauce.records.commands import GetEntry, ListSchedules, ListVersions
 from cauce.records.replies import Entries, Reason, Schedules
 from cauce.records.routing import CATALOG_PARTITION
@@ -105,7 +105,7 @@ class _Heading(Struct):
     schedule: str | None = None
 
 
-@operation(Scope.ADMIN, "PUT /workflows/{name}", rpc="DeployWorkflow", body=Body.DEFINITION)
+@operation(TokenScope.ADMIN, "PUT /workflows/{name}", rpc="DeployWorkflow", body=Body.DEFINITION)
 async def deploy_workflow(backend: Backend, request: Deploy) -> Deployed:
     """Store a definition, and answer once every partition has it."""
     try:
@@ -119,7 +119,7 @@ async def deploy_workflow(backend: Backend, request: Deploy) -> Deployed:
     return Deployed(workflow.name, stored.version, stored.changed)
 
 
-@operation(Scope.READ, "GET /workflows/{name}", "GET /workflows/{name}/versions/{version}", rpc="GetWorkflow")
+@operation(TokenScope.READ, "GET /workflows/{name}", "GET /workflows/{name}/versions/{version}", rpc="GetWorkflow")
 async def get_workflow(backend: Backend, request: WorkflowVersion) -> Workflow:
     """Get a definition."""
     entry = await backend.catalog.find(GetEntry(EntryKind.WORKFLOW, request.name, request.version))
@@ -128,20 +128,20 @@ async def get_workflow(backend: Backend, request: WorkflowVersion) -> Workflow:
     return Workflow(**msgspec.structs.asdict(_summary(entry)), definition=Raw(entry.body))
 
 
-@operation(Scope.ADMIN, "DELETE /workflows/{name}", rpc="DeleteWorkflow")
+@operation(TokenScope.ADMIN, "DELETE /workflows/{name}", rpc="DeleteWorkflow")
 async def delete_workflow(backend: Backend, request: WorkflowName) -> None:
     """Stop new runs of a workflow. Those under way go on."""
     await backend.catalog.put(EntryKind.WORKFLOW, request.name, None)
 
 
-@operation(Scope.READ, "GET /workflows", rpc="ListWorkflows")
+@operation(TokenScope.READ, "GET /workflows", rpc="ListWorkflows")
 async def list_workflows(backend: Backend, request: Paged) -> WorkflowPage:
     """List the current versions by name."""
     entries, after = await backend.catalog.page(EntryKind.WORKFLOW, request.page_token, request.limit)
     return WorkflowPage([_summary(entry) for entry in entries], after)
 
 
-@operation(Scope.READ, "GET /workflows/{name}/versions", rpc="ListVersions")
+@operation(TokenScope.READ, "GET /workflows/{name}/versions", rpc="ListVersions")
 async def list_versions(backend: Backend, request: VersionsOf) -> VersionPage:
     """List a workflow's versions, newest first."""
     below = checked("pageToken", lambda token: parse_integer(token, 0), request.page_token or 0)
@@ -152,7 +152,7 @@ async def list_versions(backend: Backend, request: VersionsOf) -> VersionPage:
     return VersionPage([_summary(entry) for entry in page.entries], str(page.entries[-1].version) if page.more else "")
 
 
-@operation(Scope.READ, "GET /schedules")
+@operation(TokenScope.READ, "GET /schedules")
 async def list_schedules(backend: Backend, request: Request) -> ScheduleList:
     """List the active schedules with their next times."""
     active = expect(await backend.engines.call(CATALOG_PARTITION, ListSchedules()), Schedules).schedules

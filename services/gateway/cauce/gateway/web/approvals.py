@@ -4,12 +4,12 @@ import base64
 import hashlib
 from html import escape
 
+from cauce.credentials.keyring import KeyringError
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.memory import publish
 from cauce.gateway.problems import Problem, as_problem
 from cauce.gateway.web.exchange import Request, Response, method_not_allowed
 from cauce.records.commands import PublishMessage
-from cauce.workflow.credentials.keyring import KeyringError
 from cauce.workflow.values import dumps
 
 _METHODS = ("GET", "HEAD", "POST")

@@ -8,10 +8,10 @@ from types import NoneType
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
+from cauce.credentials.models import CREDENTIAL_TYPES
 from cauce.gateway.operations import OPERATIONS
 from cauce.gateway.operations.operation import Body, Operation
 from cauce.gateway.problems import FieldError
-from cauce.workflow.credentials.models import CREDENTIAL_TYPES
 from cauce.workflow.definition.schema import model_schema
 from cauce.workflow.values import Json, dumps
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from cauce.gateway.backend import Backend
 from cauce.gateway.problems import Problem
-from cauce.gateway.tokens import Scope
+from cauce.gateway.tokens import TokenScope
 from cauce.gateway.triggers import Trigger
 from cauce.gateway.web.callers import identify
 from cauce.gateway.web.exchange import Request
@@ -24,7 +24,7 @@ async def authenticate(backend: Backend, trigger: Trigger, request: Request) -> 
         case "none":
             pass
         case "token":
-            (await identify(backend, request)).require(Scope.RUN)
+            (await identify(backend, request)).require(TokenScope.RUN)
         case "basic":
             _check_basic(_secret(trigger, "basic"), request)
         case "header":

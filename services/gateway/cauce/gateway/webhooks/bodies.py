@@ -6,9 +6,9 @@ from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
+from cauce.effects.files import BINARY, File, parse_content_type
 from cauce.gateway.problems import Problem
 from cauce.gateway.web.exchange import MAX_FIELDS, parse_form, read_json
-from cauce.workflow.effects.files import BINARY, File, parse_content_type
 from cauce.workflow.limits import Limits
 from cauce.workflow.values import Json, encode_payload
 

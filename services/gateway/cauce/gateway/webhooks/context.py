@@ -3,12 +3,12 @@
 import hashlib
 from functools import lru_cache
 
+from cauce.credentials.redaction import names_a_secret
 from cauce.gateway.problems import Problem, invalid
 from cauce.gateway.triggers import Trigger
 from cauce.gateway.web.connection import HEAD_TOO_LARGE, MAX_HEAD_BYTES
 from cauce.gateway.web.exchange import Request
 from cauce.service.clock import now_ms
-from cauce.workflow.credentials.redaction import names_a_secret
 from cauce.workflow.errors import NodeError
 from cauce.workflow.limits import Limits
 from cauce.workflow.templates import StaticContext, Template, to_text

@@ -7,7 +7,7 @@ from cauce.workflow.templates.errors import Fault
 from cauce.workflow.templates.library.date_patterns import read_date, write_date
 from cauce.workflow.templates.library.instants import in_zone, instant, iso, to_ms, within_calendar, zone_named
 from cauce.workflow.templates.library.registry import function, method
-from cauce.workflow.templates.scope import Scope
+from cauce.workflow.templates.meter import Meter
 from cauce.workflow.templates.values import UNDEFINED, Number, quoted
 from cauce.workflow.values import Json
 
@@ -26,71 +26,71 @@ def _unit(name: str) -> str:
 
 
 @function("now")
-def now(scope: Scope, zone: str = "UTC") -> str:
-    return to_zone(scope, scope.context.now_ms, zone)
+def now(meter: Meter, zone: str = "UTC") -> str:
+    return to_zone(meter, meter.context.now_ms, zone)
 
 
 @function("today")
-def today(scope: Scope, zone: str = "UTC") -> str:
-    return instant(scope, scope.context.now_ms, zone).date().isoformat()
+def today(meter: Meter, zone: str = "UTC") -> str:
+    return instant(meter, meter.context.now_ms, zone).date().isoformat()
 
 
 @function("Date.now")
-def now_ms(scope: Scope) -> int:
-    return scope.context.now_ms
+def now_ms(meter: Meter) -> int:
+    return meter.context.now_ms
 
 
 @function("Date")
 @method("toISOString", str)
-def date_(scope: Scope, date: Json = UNDEFINED) -> str:
-    return iso(instant(scope, scope.context.now_ms if date is UNDEFINED else date))
+def date_(meter: Meter, date: Json = UNDEFINED) -> str:
+    return iso(instant(meter, meter.context.now_ms if date is UNDEFINED else date))
 
 
 @function("Date.parse")
 @method("getTime", str)
-def parse_ms(scope: Scope, date: Json) -> int:
-    return to_ms(instant(scope, date))
+def parse_ms(meter: Meter, date: Json) -> int:
+    return to_ms(instant(meter, date))
 
 
 @function("toUnix")
-def to_unix(scope: Scope, date: Json) -> int:
-    return parse_ms(scope, date) // 1000
+def to_unix(meter: Meter, date: Json) -> int:
+    return parse_ms(meter, date) // 1000
 
 
 @function("fromUnix")
-def from_unix(scope: Scope, seconds: Number) -> str:
-    return iso(instant(scope, seconds * 1000))
+def from_unix(meter: Meter, seconds: Number) -> str:
+    return iso(instant(meter, seconds * 1000))
 
 
 @function("toZone")
-def to_zone(scope: Scope, date: Json, zone: str) -> str:
-    return iso(instant(scope, date, zone))
+def to_zone(meter: Meter, date: Json, zone: str) -> str:
+    return iso(instant(meter, date, zone))
 
 
 @function("formatDate")
-def format_date(scope: Scope, date: Json, pattern: str, zone: str = "UTC") -> str:
-    scope.charge(4 * len(pattern))
-    return write_date(instant(scope, date, zone), pattern)
+def format_date(meter: Meter, date: Json, pattern: str, zone: str = "UTC") -> str:
+    meter.charge(4 * len(pattern))
+    return write_date(instant(meter, date, zone), pattern)
 
 
 @function("parseDate")
-def parse_date(scope: Scope, text: str, pattern: str, zone: str = "UTC") -> str:
+def parse_date(meter: Meter, text: str, pattern: str, zone: str = "UTC") -> str:
     # strptime compiles each pattern that it has not just seen.
-    scope.charge(200 + 16 * len(pattern) + len(text))
+    meter.charge(200 + 16 * len(pattern) + len(text))
     with within_calendar():
         return iso(in_zone(read_date(text, pattern), zone_named(zone)))
 
 
 @function("dateParts")
-def date_parts(scope: Scope, date: Json, zone: str = "UTC") -> dict[str, Json]:
-    moment = instant(scope, date, zone)
+def date_parts(meter: Meter, date: Json, zone: str = "UTC") -> dict[str, Json]:
+    moment = instant(meter, date, zone)
     parts = {name: getattr(moment, name) for name in ("year", "month", "day", "hour", "minute", "second")}
     return parts | {"weekday": moment.isoweekday(), "week": moment.isocalendar().week}
 
 
 @function("dateAdd")
-def date_add(scope: Scope, date: Json, amount: Number, unit: str, zone: str = "UTC") -> str:
-    moment, unit = instant(scope, date, zone), _unit(unit)
+def date_add(meter: Meter, date: Json, amount: Number, unit: str, zone: str = "UTC") -> str:
+    moment, unit = instant(meter, date, zone), _unit(unit)
     with within_calendar():
         if unit in _ELAPSED_MS:
             moment = moment.astimezone(UTC) + timedelta(milliseconds=amount * _ELAPSED_MS[unit])
@@ -110,8 +110,8 @@ def _add_months(moment: datetime, months: int) -> datetime:
 
 
 @function("dateDiff")
-def date_diff(scope: Scope, end: Json, start: Json, unit: str, zone: str = "UTC") -> int:
-    later, earlier, unit = instant(scope, end, zone), instant(scope, start, zone), _unit(unit)
+def date_diff(meter: Meter, end: Json, start: Json, unit: str, zone: str = "UTC") -> int:
+    later, earlier, unit = instant(meter, end, zone), instant(meter, start, zone), _unit(unit)
     sign = 1 if to_ms(later) >= to_ms(earlier) else -1
     if sign < 0:
         later, earlier = earlier, later
@@ -125,8 +125,8 @@ def date_diff(scope: Scope, end: Json, start: Json, unit: str, zone: str = "UTC"
 
 
 @function("startOf")
-def start_of(scope: Scope, date: Json, unit: str, zone: str = "UTC") -> str:
-    moment, unit = instant(scope, date, zone), _unit(unit)
+def start_of(meter: Meter, date: Json, unit: str, zone: str = "UTC") -> str:
+    moment, unit = instant(meter, date, zone), _unit(unit)
     cleared = [name for name in _UNITS if name != "week"].index("day" if unit == "week" else unit)
     starts: dict[str, Json] = dict(list(_FIELD_STARTS.items())[:cleared])
     with within_calendar():

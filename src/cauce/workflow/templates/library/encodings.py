@@ -10,7 +10,7 @@ from uuid import UUID
 
 from cauce.workflow.templates.errors import Fault
 from cauce.workflow.templates.library.registry import function
-from cauce.workflow.templates.scope import PARSED_PER_STEP, Scope
+from cauce.workflow.templates.meter import PARSED_PER_STEP, Meter
 from cauce.workflow.templates.values import quoted
 from cauce.workflow.values import Json
 
@@ -24,22 +24,22 @@ _URI_MARKS = "!*'()"
 
 
 @function("uuid")
-def uuid(scope: Scope) -> str:
-    scope.charge(16)
-    return str(UUID(int=scope.context.random.getrandbits(128), version=4))
+def uuid(meter: Meter) -> str:
+    meter.charge(16)
+    return str(UUID(int=meter.context.random.getrandbits(128), version=4))
 
 
 @function("randomInt")
-def random_int(scope: Scope, lowest: int, highest: int) -> int:
+def random_int(meter: Meter, lowest: int, highest: int) -> int:
     if lowest > highest:
         raise Fault("the lowest number comes first in randomInt")
-    return scope.context.random.randint(lowest, highest)
+    return meter.context.random.randint(lowest, highest)
 
 
 @function("approvalUrl")
-def approval_url(scope: Scope, key: str, choice: str) -> str:
-    scope.charge(50)
-    return scope.context.approval_url(key, choice)
+def approval_url(meter: Meter, key: str, choice: str) -> str:
+    meter.charge(50)
+    return meter.context.approval_url(key, choice)
 
 
 def _encoded(data: bytes, encoding: str) -> str:
@@ -50,7 +50,7 @@ def _encoded(data: bytes, encoding: str) -> str:
 
 def _register_hash(algorithm: str) -> None:
     @function(algorithm)
-    def digest(scope: Scope, text: str, encoding: str = "hex") -> str:
+    def digest(meter: Meter, text: str, encoding: str = "hex") -> str:
         return _encoded(hashlib.new(algorithm, text.encode(), usedforsecurity=False).digest(), encoding)
 
 
@@ -59,28 +59,28 @@ for _algorithm in _ALGORITHMS:
 
 
 @function("hmac")
-def hmac_(scope: Scope, algorithm: str, key: str, text: str, encoding: str = "hex") -> str:
+def hmac_(meter: Meter, algorithm: str, key: str, text: str, encoding: str = "hex") -> str:
     if algorithm not in _ALGORITHMS:
         raise Fault(f"expected the algorithm {', '.join(_ALGORITHMS)} as the first argument of hmac")
-    scope.charge(4)
+    meter.charge(4)
     return _encoded(hmac.digest(key.encode(), text.encode(), algorithm), encoding)
 
 
 @function("base64Encode")
 @function("btoa")
-def base64_encode(scope: Scope, text: str) -> str:
+def base64_encode(meter: Meter, text: str) -> str:
     return _encoded(text.encode(), "base64")
 
 
 @function("base64UrlEncode")
-def base64_url_encode(scope: Scope, text: str) -> str:
+def base64_url_encode(meter: Meter, text: str) -> str:
     return _encoded(text.encode(), "base64url")
 
 
 @function("base64Decode")
 @function("atob")
-def base64_decode(scope: Scope, text: str) -> str:
-    scope.charge(text.count(" ") // 8 + text.count("\n") // 8)
+def base64_decode(meter: Meter, text: str) -> str:
+    meter.charge(text.count(" ") // 8 + text.count("\n") // 8)
     digits = "".join(text.split()).rstrip("=")
     try:
         return base64.b64decode(digits + "=" * (-len(digits) % 4), altchars="-_", validate=True).decode()
@@ -89,37 +89,37 @@ def base64_decode(scope: Scope, text: str) -> str:
 
 
 @function("hexEncode")
-def hex_encode(scope: Scope, text: str) -> str:
+def hex_encode(meter: Meter, text: str) -> str:
     return text.encode().hex()
 
 
 @function("hexDecode")
-def hex_decode(scope: Scope, text: str) -> str:
+def hex_decode(meter: Meter, text: str) -> str:
     try:
         return bytes.fromhex(text).decode()
     except ValueError:
         raise Fault("expected the hexadecimal of UTF-8 text") from None
 
 
-def _percent_encoded(scope: Scope, text: str, safe: str) -> str:
+def _percent_encoded(meter: Meter, text: str, safe: str) -> str:
     data = text.encode()
-    scope.charge(4 + 2 * len(data) // PARSED_PER_STEP)
+    meter.charge(4 + 2 * len(data) // PARSED_PER_STEP)
     return quote(data, safe=safe)
 
 
 @function("encodeURIComponent")
-def encode_uri_component(scope: Scope, text: str) -> str:
-    return _percent_encoded(scope, text, _URI_MARKS)
+def encode_uri_component(meter: Meter, text: str) -> str:
+    return _percent_encoded(meter, text, _URI_MARKS)
 
 
 @function("encodeURI")
-def encode_uri(scope: Scope, text: str) -> str:
-    return _percent_encoded(scope, text, _URI_MARKS + ";/?:@&=+$,#")
+def encode_uri(meter: Meter, text: str) -> str:
+    return _percent_encoded(meter, text, _URI_MARKS + ";/?:@&=+$,#")
 
 
 @function("decodeURIComponent")
-def decode_uri_component(scope: Scope, text: str) -> str:
-    scope.charge(text.count("%") + (0 if text.isascii() else len(text)))
+def decode_uri_component(meter: Meter, text: str) -> str:
+    meter.charge(text.count("%") + (0 if text.isascii() else len(text)))
     try:
         return unquote(text, errors="strict")
     except UnicodeDecodeError:
@@ -127,17 +127,17 @@ def decode_uri_component(scope: Scope, text: str) -> str:
 
 
 @function("queryString")
-def query_string(scope: Scope, fields: dict[str, Json]) -> str:
+def query_string(meter: Meter, fields: dict[str, Json]) -> str:
     pairs = []
     for name, value in fields.items():
         for item in value if type(value) is list else [value]:
-            text = scope.text(item)
-            scope.charge(8 + len((name + text).encode()) // PARSED_PER_STEP)
+            text = meter.text(item)
+            meter.charge(8 + len((name + text).encode()) // PARSED_PER_STEP)
             pairs.append((name, text))
     return urlencode(pairs, quote_via=quote)
 
 
 @function("escapeHtml")
-def escape_html(scope: Scope, text: str) -> str:
-    scope.charge(len(text) // PARSED_PER_STEP)
+def escape_html(meter: Meter, text: str) -> str:
+    meter.charge(len(text) // PARSED_PER_STEP)
     return html.escape(text)

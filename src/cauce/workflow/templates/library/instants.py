@@ -9,7 +9,7 @@ from importlib.resources import files
 from zoneinfo import ZoneInfo
 
 from cauce.workflow.templates.errors import Fault, suggestion
-from cauce.workflow.templates.scope import Scope
+from cauce.workflow.templates.meter import Meter
 from cauce.workflow.templates.values import is_number, mismatch, quoted
 from cauce.workflow.values import Json
 
@@ -44,9 +44,9 @@ def zone_named(name: str) -> tzinfo:
     return _load_zone(_zone_names()[name.lower()])
 
 
-def instant(scope: Scope, date: Json, zone: str = "UTC") -> datetime:
+def instant(meter: Meter, date: Json, zone: str = "UTC") -> datetime:
     """The date as the clocks of that zone show it. Text with no offset is read in that zone."""
-    scope.charge(_DATE_STEPS)
+    meter.charge(_DATE_STEPS)
     clock = zone_named(zone)
     if type(date) is not str and not is_number(date):
         raise mismatch("a date", date)

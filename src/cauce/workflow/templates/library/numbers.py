@@ -7,8 +7,8 @@ from decimal import ROUND_HALF_DOWN, ROUND_HALF_UP, Context, Decimal
 
 from cauce.workflow.templates.errors import Fault
 from cauce.workflow.templates.library.registry import function, method
+from cauce.workflow.templates.meter import Meter
 from cauce.workflow.templates.operators import power
-from cauce.workflow.templates.scope import Scope
 from cauce.workflow.templates.values import MAX_DIGITS, Number, is_number, quoted
 from cauce.workflow.values import Json
 
@@ -35,7 +35,7 @@ _UNARY: dict[str, Callable[[Number], Number]] = {
 
 def _register_unary(name: str, compute: Callable[[Number], Number]) -> None:
     @function(f"Math.{name}")
-    def unary(scope: Scope, number: Number) -> Number:
+    def unary(meter: Meter, number: Number) -> Number:
         try:
             return compute(number)
         except (ValueError, OverflowError):
@@ -47,60 +47,60 @@ for _name, _compute in _UNARY.items():
 
 
 @function("Math.pow")
-def pow_(scope: Scope, base: Number, exponent: Number) -> Json:
-    return power(scope, base, exponent)
+def pow_(meter: Meter, base: Number, exponent: Number) -> Json:
+    return power(meter, base, exponent)
 
 
 @function("Math.min")
-def min_(scope: Scope, number: Number, *others: Number) -> Number:
+def min_(meter: Meter, number: Number, *others: Number) -> Number:
     return min((number, *others))
 
 
 @function("Math.max")
-def max_(scope: Scope, number: Number, *others: Number) -> Number:
+def max_(meter: Meter, number: Number, *others: Number) -> Number:
     return max((number, *others))
 
 
 @function("Math.random")
-def random(scope: Scope) -> Number:
-    return scope.context.random.random()
+def random(meter: Meter) -> Number:
+    return meter.context.random.random()
 
 
 @function("Math.round")
-def round_(scope: Scope, number: Number, decimals: int = 0) -> Number:
+def round_(meter: Meter, number: Number, decimals: int = 0) -> Number:
     # As in JavaScript, a half goes towards positive infinity.
-    rounded = _rounded(scope, number, decimals, ROUND_HALF_UP if number > 0 else ROUND_HALF_DOWN)
+    rounded = _rounded(meter, number, decimals, ROUND_HALF_UP if number > 0 else ROUND_HALF_DOWN)
     return int(rounded) if rounded == int(rounded) else float(rounded)
 
 
-def _rounded(scope: Scope, number: Number, decimals: int, rounding: str = ROUND_HALF_UP) -> Decimal:
+def _rounded(meter: Meter, number: Number, decimals: int, rounding: str = ROUND_HALF_UP) -> Decimal:
     """Rounds the number as it is written, so 1.005 gives 1.01 although its float is a little less."""
     if not 0 <= decimals <= _MAX_DECIMALS:
         raise Fault(f"expected from 0 to {_MAX_DECIMALS} decimals")
-    scope.charge(12)
+    meter.charge(12)
     rounded = Decimal(str(number)).quantize(Decimal(1).scaleb(-decimals), rounding, _EXACT)
     return rounded if rounded else rounded.copy_abs()
 
 
 @method("toFixed", int, float, str)
-def to_fixed(scope: Scope, number: Number, decimals: int = 0) -> str:
-    return f"{_rounded(scope, number, decimals):f}"
+def to_fixed(meter: Meter, number: Number, decimals: int = 0) -> str:
+    return f"{_rounded(meter, number, decimals):f}"
 
 
 @function("formatNumber")
-def format_number(scope: Scope, number: Number, decimals: int = 0, point: str = ".", thousands: str = ",") -> str:
-    digits, _, fraction = f"{_rounded(scope, number, decimals):,f}".partition(".")
-    return scope.join(digits.split(","), thousands) + (point + fraction if fraction else "")
+def format_number(meter: Meter, number: Number, decimals: int = 0, point: str = ".", thousands: str = ",") -> str:
+    digits, _, fraction = f"{_rounded(meter, number, decimals):,f}".partition(".")
+    return meter.join(digits.split(","), thousands) + (point + fraction if fraction else "")
 
 
 @method("toString", int, float)
-def to_string(scope: Scope, number: Number, radix: int = 10) -> str:
+def to_string(meter: Meter, number: Number, radix: int = 10) -> str:
     if radix == 10:
-        return scope.text(number)
+        return meter.text(number)
     if not isinstance(number, int):
         raise Fault("only an integer can be written in another radix")
     _check_radix(radix)
-    scope.charge(number.bit_length() * (1 + number.bit_length() // 2048))
+    meter.charge(number.bit_length() * (1 + number.bit_length() // 2048))
     digits, rest = [], abs(number)
     while rest:
         rest, digit = divmod(rest, radix)
@@ -114,40 +114,40 @@ def _check_radix(radix: int) -> None:
 
 
 @function("Number")
-def number_(scope: Scope, value: Json) -> Number:
-    return int(value) if type(value) is bool else scope.number(value)
+def number_(meter: Meter, value: Json) -> Number:
+    return int(value) if type(value) is bool else meter.number(value)
 
 
 @function("parseFloat")
-def parse_float(scope: Scope, text: str) -> Number:
+def parse_float(meter: Meter, text: str) -> Number:
     match = _LEADING_NUMBER.match(text)
-    return scope.number(match[0] if match else text)
+    return meter.number(match[0] if match else text)
 
 
 @function("parseInt")
-def parse_int(scope: Scope, text: str, radix: int | None = None) -> Number:
+def parse_int(meter: Meter, text: str, radix: int | None = None) -> Number:
     if radix is None:
         radix = 16 if re.match(r"\s*[+-]?0[xX]", text) else 10
     _check_radix(radix)
-    scope.charge(20)
+    meter.charge(20)
     prefix = "(?:0x)?" if radix == 16 else ""
     match = re.match(rf"\s*([+-]?){prefix}([{_DIGITS[:radix]}]+)", text, re.IGNORECASE | re.ASCII)
     if not match:
         raise Fault(f"expected an integer, found the text {quoted(text)}")
-    scope.check_digits(len(match[2]) <= MAX_DIGITS)
+    meter.check_digits(len(match[2]) <= MAX_DIGITS)
     return int(match[1] + match[2], radix)
 
 
 @function("isNaN")
-def is_nan(scope: Scope, value: object) -> bool:
-    return scope.numeric(value) is None
+def is_nan(meter: Meter, value: object) -> bool:
+    return meter.numeric(value) is None
 
 
 @function("Number.isFinite", scans=False)
-def is_finite(scope: Scope, value: object) -> bool:
+def is_finite(meter: Meter, value: object) -> bool:
     return is_number(value)
 
 
 @function("Number.isInteger", scans=False)
-def is_integer(scope: Scope, value: object) -> bool:
+def is_integer(meter: Meter, value: object) -> bool:
     return type(value) is int or (type(value) is float and value.is_integer())

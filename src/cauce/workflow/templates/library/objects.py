@@ -5,7 +5,7 @@ import msgspec
 from cauce.workflow import values
 from cauce.workflow.templates.errors import Fault
 from cauce.workflow.templates.library.registry import function
-from cauce.workflow.templates.scope import PARSED_PER_STEP, Scope
+from cauce.workflow.templates.meter import PARSED_PER_STEP, Meter
 from cauce.workflow.templates.values import is_nothing, is_truthy, mismatch
 from cauce.workflow.values import Json
 
@@ -13,80 +13,80 @@ _MAX_INDENT = 10
 
 
 @function("Boolean", scans=False)
-def boolean(scope: Scope, value: object) -> bool:
+def boolean(meter: Meter, value: object) -> bool:
     return is_truthy(value)
 
 
 @function("isEmpty", scans=False)
-def is_empty(scope: Scope, value: object) -> bool:
+def is_empty(meter: Meter, value: object) -> bool:
     return is_nothing(value) or values.is_empty(value)
 
 
 @function("Object.keys")
-def keys(scope: Scope, source: dict[str, Json]) -> list[Json]:
+def keys(meter: Meter, source: dict[str, Json]) -> list[Json]:
     return list(source)
 
 
 @function("Object.values")
-def values_(scope: Scope, source: dict[str, Json]) -> list[Json]:
+def values_(meter: Meter, source: dict[str, Json]) -> list[Json]:
     return list(source.values())
 
 
 @function("Object.entries")
-def entries(scope: Scope, source: dict[str, Json]) -> list[Json]:
-    return scope.assembled([scope.assembled([key, value]) for key, value in source.items()])
+def entries(meter: Meter, source: dict[str, Json]) -> list[Json]:
+    return meter.assembled([meter.assembled([key, value]) for key, value in source.items()])
 
 
 @function("Object.fromEntries")
-def from_entries(scope: Scope, pairs: list[Json]) -> dict[str, Json]:
-    scope.charge(len(pairs))
+def from_entries(meter: Meter, pairs: list[Json]) -> dict[str, Json]:
+    meter.charge(len(pairs))
     for pair in pairs:
         if type(pair) is not list or len(pair) != 2:
             raise mismatch("a [key, value] pair", pair)
-    return scope.assembled({scope.text(key): value for key, value in pairs})
+    return meter.assembled({meter.text(key): value for key, value in pairs})
 
 
 @function("Object.assign")
-def assign(scope: Scope, *sources: dict[str, Json]) -> dict[str, Json]:
-    scope.charge(sum(map(len, sources)) // 4)
-    return scope.assembled({key: value for source in sources for key, value in source.items()})
+def assign(meter: Meter, *sources: dict[str, Json]) -> dict[str, Json]:
+    meter.charge(sum(map(len, sources)) // 4)
+    return meter.assembled({key: value for source in sources for key, value in source.items()})
 
 
 @function("Object.hasOwn", scans=False)
-def has_own(scope: Scope, source: dict[str, Json], key: str) -> bool:
+def has_own(meter: Meter, source: dict[str, Json], key: str) -> bool:
     return key in source
 
 
 @function("pick")
-def pick(scope: Scope, source: dict[str, Json], *keys: str) -> dict[str, Json]:
+def pick(meter: Meter, source: dict[str, Json], *keys: str) -> dict[str, Json]:
     return {key: source[key] for key in keys if key in source}
 
 
 @function("omit")
-def omit(scope: Scope, source: dict[str, Json], *keys: str) -> dict[str, Json]:
-    scope.charge(len(source) // 4)
+def omit(meter: Meter, source: dict[str, Json], *keys: str) -> dict[str, Json]:
+    meter.charge(len(source) // 4)
     unwanted = set(keys)
     return {key: value for key, value in source.items() if key not in unwanted}
 
 
 @function("JSON.parse")
-def parse(scope: Scope, text: str) -> Json:
-    scope.charge(len(text) // PARSED_PER_STEP + (text.count("[") + text.count("{")) // 2)
+def parse(meter: Meter, text: str) -> Json:
+    meter.charge(len(text) // PARSED_PER_STEP + (text.count("[") + text.count("{")) // 2)
     try:
-        return values.parse_json(text, scope.context.limits)
+        return values.parse_json(text, meter.context.limits)
     except ValueError as error:
         raise Fault(f"JSON.parse: {error}") from None
 
 
 @function("JSON.stringify", scans=False)
-def stringify(scope: Scope, value: Json, replacer: Json = None, indent: int = 0) -> str:
+def stringify(meter: Meter, value: Json, replacer: Json = None, indent: int = 0) -> str:
     if replacer is not None:
         raise Fault("the second argument of JSON.stringify must be null")
-    text = scope.json(value)
+    text = meter.json(value)
     if indent <= 0:
         return text
     indent = min(indent, _MAX_INDENT)
     # Indenting is charged for its worst case, where every line is as deep as the brackets allow.
     opened = text.count("[") + text.count("{")
-    scope.charge((text.count(",") + 2 * opened) * indent * min(opened, scope.context.limits.max_json_depth) // 400)
+    meter.charge((text.count(",") + 2 * opened) * indent * min(opened, meter.context.limits.max_json_depth) // 400)
     return msgspec.json.format(text, indent=indent)

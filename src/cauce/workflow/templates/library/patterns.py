@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from cauce.workflow.templates.library.registry import Callback, method
 from cauce.workflow.templates.library.text import charge_search
+from cauce.workflow.templates.meter import COPIED_PER_STEP, Meter
 from cauce.workflow.templates.regex import Regex
-from cauce.workflow.templates.scope import COPIED_PER_STEP, Scope
 from cauce.workflow.values import Json
 
 _REFERENCE = re.compile(r"\$(?:([$&])|([1-9])|<(\w+)>)")
@@ -22,77 +22,77 @@ class _Found(NamedTuple):
     named: dict[str, str | None]
 
 
-def _find(scope: Scope, text: str, pattern: str | Regex) -> Iterator[_Found]:
+def _find(meter: Meter, text: str, pattern: str | Regex) -> Iterator[_Found]:
     if isinstance(pattern, Regex):
-        for match in pattern.matches(scope, text):
+        for match in pattern.matches(meter, text):
             groups = [match[0], *match.groups()]
-            scope.charge(len(groups) * len(groups[0]) // COPIED_PER_STEP)
+            meter.charge(len(groups) * len(groups[0]) // COPIED_PER_STEP)
             yield _Found(match.start(), match.end(), groups, match.groupdict())
         return
-    charge_search(scope, text, pattern)
+    charge_search(meter, text, pattern)
     position = 0
     while (start := text.find(pattern, position)) >= 0:
-        scope.charge(4)
+        meter.charge(4)
         yield _Found(start, start + len(pattern), [pattern], {})
         position = start + max(len(pattern), 1)
 
 
-def _as_regex(scope: Scope, pattern: str | Regex) -> Regex:
-    return pattern if isinstance(pattern, Regex) else Regex.from_data(scope, pattern)
+def _as_regex(meter: Meter, pattern: str | Regex) -> Regex:
+    return pattern if isinstance(pattern, Regex) else Regex.from_data(meter, pattern)
 
 
 @method("test", Regex)
-def test(scope: Scope, regex: Regex, text: str) -> bool:
-    return regex.first(scope, text) is not None
+def test(meter: Meter, regex: Regex, text: str) -> bool:
+    return regex.first(meter, text) is not None
 
 
 @method("search", str)
-def search(scope: Scope, text: str, pattern: str | Regex) -> int:
-    match = _as_regex(scope, pattern).first(scope, text)
+def search(meter: Meter, text: str, pattern: str | Regex) -> int:
+    match = _as_regex(meter, pattern).first(meter, text)
     return match.start() if match else -1
 
 
 @method("match", str)
-def match(scope: Scope, text: str, pattern: str | Regex) -> Json:
-    regex = _as_regex(scope, pattern)
-    matches = _find(scope, text, regex)
+def match(meter: Meter, text: str, pattern: str | Regex) -> Json:
+    regex = _as_regex(meter, pattern)
+    matches = _find(meter, text, regex)
     if regex.is_global:
         return [found.groups[0] for found in matches] or None
-    return next((scope.assembled(found.groups) for found in matches), None)
+    return next((meter.assembled(found.groups) for found in matches), None)
 
 
 @method("replace", str)
-def replace(scope: Scope, text: str, pattern: str | Regex, replacement: str | Callback) -> str:
+def replace(meter: Meter, text: str, pattern: str | Regex, replacement: str | Callback) -> str:
     is_global = isinstance(pattern, Regex) and pattern.is_global
-    return _replaced(scope, text, islice(_find(scope, text, pattern), None if is_global else 1), pattern, replacement)
+    return _replaced(meter, text, islice(_find(meter, text, pattern), None if is_global else 1), pattern, replacement)
 
 
 @method("replaceAll", str)
-def replace_all(scope: Scope, text: str, pattern: str | Regex, replacement: str | Callback) -> str:
+def replace_all(meter: Meter, text: str, pattern: str | Regex, replacement: str | Callback) -> str:
     if isinstance(pattern, str) and isinstance(replacement, str):
-        charge_search(scope, text, pattern)
+        charge_search(meter, text, pattern)
         count = text.count(pattern)
-        scope.check_size(len(text) + count * (len(replacement) - len(pattern)))
-        scope.charge(count // 16)
+        meter.check_size(len(text) + count * (len(replacement) - len(pattern)))
+        meter.charge(count // 16)
         return text.replace(pattern, replacement)
-    return _replaced(scope, text, _find(scope, text, pattern), pattern, replacement)
+    return _replaced(meter, text, _find(meter, text, pattern), pattern, replacement)
 
 
 def _replaced(
-    scope: Scope, text: str, matches: Iterator[_Found], pattern: str | Regex, replacement: str | Callback
+    meter: Meter, text: str, matches: Iterator[_Found], pattern: str | Regex, replacement: str | Callback
 ) -> str:
     pieces, position = [], 0
     for found in matches:
         pieces.append(text[position : found.start])
         if not isinstance(replacement, str):
-            pieces.append(scope.text(replacement(*found.groups)))
+            pieces.append(meter.text(replacement(*found.groups)))
         else:
-            pieces.append(_expanded(scope, replacement, found) if isinstance(pattern, Regex) else replacement)
+            pieces.append(_expanded(meter, replacement, found) if isinstance(pattern, Regex) else replacement)
         position = found.end
-    return scope.join([*pieces, text[position:]])
+    return meter.join([*pieces, text[position:]])
 
 
-def _expanded(scope: Scope, replacement: str, found: _Found) -> str:
+def _expanded(meter: Meter, replacement: str, found: _Found) -> str:
     def group(reference: re.Match[str]) -> str:
         symbol, number, name = reference.groups()
         known = {"$": "$", "&": found.groups[0]} if symbol else found.named
@@ -100,23 +100,23 @@ def _expanded(scope: Scope, replacement: str, found: _Found) -> str:
             text = found.groups[int(number)] if int(number) < len(found.groups) else reference[0]
         else:
             text = known.get(symbol or name, reference[0])
-        scope.charge(3 + len(text or "") // 100)
+        meter.charge(3 + len(text or "") // 100)
         return text or ""
 
-    scope.charge(len(replacement) // 100)
+    meter.charge(len(replacement) // 100)
     return _REFERENCE.sub(group, replacement)
 
 
 @method("split", str)
-def split(scope: Scope, text: str, separator: str | Regex, limit: int | None = None) -> list[Json]:
+def split(meter: Meter, text: str, separator: str | Regex, limit: int | None = None) -> list[Json]:
     if isinstance(separator, str):
-        charge_search(scope, text, separator)
-        scope.charge(text.count(separator) // 4)
+        charge_search(meter, text, separator)
+        meter.charge(text.count(separator) // 4)
         return (text.split(separator) if separator else list(text))[:limit]
     pieces: list[Json] = []
     position = 0
-    for found in _find(scope, text, separator):
+    for found in _find(meter, text, separator):
         if found.end > position and found.start < len(text):
             pieces += [text[position : found.start], *found.groups[1:]]
             position = found.end
-    return scope.assembled([*pieces, text[position:]][:limit])
+    return meter.assembled([*pieces, text[position:]][:limit])

@@ -9,28 +9,28 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 from cauce.workflow.templates.errors import Fault
+from cauce.workflow.templates.meter import ITEMS_PER_STEP, SCANNED_PER_STEP, Meter
 from cauce.workflow.templates.regex import Regex
-from cauce.workflow.templates.scope import ITEMS_PER_STEP, SCANNED_PER_STEP, Scope
 from cauce.workflow.templates.values import Number, Value, is_number, mismatch, present
 from cauce.workflow.values import Json
 
 Callback: TypeAlias = Callable[..., Value]
 Implementation = TypeVar("Implementation", bound=Callable[..., Value])
-Converter = Callable[[Scope, Value], Any]
+Converter = Callable[[Meter, Value], Any]
 
 
-def _text(scope: Scope, value: Value) -> str:
+def _text(meter: Meter, value: Value) -> str:
     if type(value) is not str and not is_number(value):
         raise mismatch("text", value)
-    return scope.text(value)
+    return meter.text(value)
 
 
-def _integer(scope: Scope, value: Value) -> int:
-    return int(scope.number(value))
+def _integer(meter: Meter, value: Value) -> int:
+    return int(meter.number(value))
 
 
 def _exactly(expected: type, description: str) -> Converter:
-    def convert(scope: Scope, value: Value) -> Value:
+    def convert(meter: Meter, value: Value) -> Value:
         if type(value) is not expected:
             raise mismatch(description, value)
         return value
@@ -38,22 +38,22 @@ def _exactly(expected: type, description: str) -> Converter:
     return convert
 
 
-def _unchanged(scope: Scope, value: Value) -> Value:
+def _unchanged(meter: Meter, value: Value) -> Value:
     return value
 
 
 _CONVERTERS: dict[Any, Converter] = {
     str: _text,
     int: _integer,
-    Number: Scope.number,
+    Number: Meter.number,
     list[Json]: _exactly(list, "a list"),
     dict[str, Json]: _exactly(dict, "an object"),
-    Json: lambda scope, value: present(value),
+    Json: lambda meter, value: present(value),
     object: _unchanged,  # The one annotation that lets a missing value in.
     Callback: _unchanged,
     Regex: _unchanged,
-    str | Regex: lambda scope, value: value if type(value) is Regex else _text(scope, value),
-    str | Callback: lambda scope, value: value if callable(value) else _text(scope, value),
+    str | Regex: lambda meter, value: value if type(value) is Regex else _text(meter, value),
+    str | Callback: lambda meter, value: value if callable(value) else _text(meter, value),
 }
 _CONVERTERS |= {annotation | None: _CONVERTERS[annotation] for annotation in (str, int, Callback, str | Regex)}
 
@@ -82,27 +82,27 @@ class Function:
     def takes_regex(self, position: int) -> bool:
         return self._annotation(position) in (str | Regex, str | Regex | None)
 
-    def call(self, scope: Scope, arguments: list[Value]) -> Value:
+    def call(self, meter: Meter, arguments: list[Value]) -> Value:
         converters = self._converters
         if not self.accepts(len(arguments)):
             raise Fault(f"expected {self.usage}")
         if len(arguments) > len(converters):
-            scope.charge(len(arguments) // 2)
+            meter.charge(len(arguments) // 2)
             converters = converters + converters[-1:] * (len(arguments) - len(converters))
-        converted = [convert(scope, argument) for convert, argument in zip(converters, arguments, strict=False)]
+        converted = [convert(meter, argument) for convert, argument in zip(converters, arguments, strict=False)]
         if self._scans:
-            scope.charge(sum(map(_cost, converted)))
-        return self._accounted(scope, self._implementation(scope, *converted), converted)
+            meter.charge(sum(map(_cost, converted)))
+        return self._accounted(meter, self._implementation(meter, *converted), converted)
 
-    def _accounted(self, scope: Scope, result: Value, arguments: list[Value]) -> Value:
+    def _accounted(self, meter: Meter, result: Value, arguments: list[Value]) -> Value:
         if type(result) is str:
-            scope.reserve_text(len(result))
+            meter.reserve_text(len(result))
         elif type(result) is list or type(result) is dict:
             # A selection from an assembled value may hold as many repeats as that did.
-            if not scope.is_assembled(result) and any(map(scope.is_assembled, arguments)):
-                scope.assembled(result)
+            if not meter.is_assembled(result) and any(map(meter.is_assembled, arguments)):
+                meter.assembled(result)
         elif is_number(result):
-            return scope.checked(result)
+            return meter.checked(result)
         return result
 
     def _annotation(self, position: int) -> Any:

@@ -1,0 +1,144 @@
+"""Carries out effects: gives a module its context, bounds its time and output, and keeps secrets out of both."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
+
+from cauce.credentials.keyring import Keyring, KeyringError
+from cauce.credentials.scrubber import Scrubber
+from cauce.effects.network import NetworkPolicy, network_policy
+from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.limits import Limits
+from cauce.workflow.module import Module
+from cauce.workflow.values import Json, encode_payload, loads
+
+ResourceT = TypeVar("ResourceT")
+FetchCredential = Callable[[str], Awaitable[bytes | None]]
+
+_MAX_MESSAGE_CHARS = 2_000
+
+
+class EffectRunner:
+    """One for each engine. Leaving it closes the clients and pools that effects have opened."""
+
+    def __init__(
+        self,
+        limits: Limits,
+        keyring: Keyring | None,
+        *,
+        allowed_networks: Sequence[str] = (),
+        allow_private: bool = False,
+        fallback_smtp: str | None = None,
+    ) -> None:
+        self._limits = limits
+        self._keyring = keyring
+        policy = NetworkPolicy(allowed_networks, allow_private=allow_private, fallback_smtp=fallback_smtp)
+        self._resources = _Resources({network_policy: policy})
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._resources.close()
+
+    async def perform(
+        self,
+        module: Module[Any],
+        request: bytes,
+        *,
+        idempotency_key: str,
+        timeout_ms: int,
+        trace_headers: Mapping[str, str],
+        fetch_credential: FetchCredential,
+    ) -> bytes:
+        """The node's output as JSON. Every failure is a NodeError, and neither holds a secret."""
+        if module.perform is None:
+            raise NodeError(ErrorType.UNKNOWN_ERROR, f"the module {module.type!r} gave an effect but has no `perform`")
+        attempt = _Attempt(
+            idempotency_key, timeout_ms, trace_headers, self._limits, self._keyring, self._resources, fetch_credential
+        )
+        deadline = asyncio.timeout(timeout_ms / 1000)
+        try:
+            async with deadline:
+                output = await module.perform(loads(request), attempt)
+            return self._encode(output, attempt.scrubber)
+        except NodeError as error:
+            failure = error
+        except Exception as error:
+            if deadline.expired():
+                failure = NodeError(ErrorType.TIMEOUT, f"no result within {timeout_ms / 1000:g} s", retryable=True)
+            else:
+                failure = NodeError(ErrorType.UNKNOWN_ERROR, f"{type(error).__name__}: {error}", retryable=True)
+        # Raised out here so that it is not chained to an exception that holds a secret.
+        raise self._scrubbed(failure, attempt.scrubber)
+
+    def _encode(self, value: Json, scrubber: Scrubber) -> bytes:
+        encoded = encode_payload(value, self._limits)
+        if scrubber.finds_any(encoded):
+            return encode_payload(scrubber.scrub(loads(encoded)), self._limits)
+        return encoded
+
+    def _scrubbed(self, error: NodeError, scrubber: Scrubber) -> NodeError:
+        # Cut after scrubbing, or half a secret would be left.
+        message = scrubber.scrub(error.message)[:_MAX_MESSAGE_CHARS].encode(errors="replace").decode()
+        try:
+            details = loads(self._encode(error.details, scrubber))
+        except NodeError as unfit:
+            details, message = None, f"{message} (details left out: {unfit.message})"
+        return NodeError(error.type, message, details, retryable=error.retryable, retry_after_ms=error.retry_after_ms)
+
+
+class _Resources:
+    """What effects share, by the function that opened it."""
+
+    def __init__(self, given: dict[object, Any]) -> None:
+        self._open = given
+        self._opening: dict[object, asyncio.Lock] = {}
+        self._stack = AsyncExitStack()
+
+    async def get(self, opener: Callable[[], AbstractAsyncContextManager[ResourceT]]) -> ResourceT:
+        if opener not in self._open:
+            async with self._opening.setdefault(opener, asyncio.Lock()):
+                if opener not in self._open:
+                    self._open[opener] = await self._stack.enter_async_context(opener())
+        resource: ResourceT = self._open[opener]
+        return resource
+
+    async def close(self) -> None:
+        await self._stack.aclose()
+
+
+@dataclass(slots=True)
+class _Attempt:
+    """The EffectContext of one attempt at a node."""
+
+    idempotency_key: str
+    timeout_ms: int
+    trace_headers: Mapping[str, str]
+    limits: Limits
+    _keyring: Keyring | None
+    _resources: _Resources
+    _fetch_credential: FetchCredential
+    scrubber: Scrubber = field(default_factory=Scrubber)
+
+    async def credential(self, name: str) -> Mapping[str, Json] | None:
+        body = await self._fetch_credential(name)
+        if body is None:
+            return None
+        if self._keyring is None:
+            raise NodeError(ErrorType.UNKNOWN_ERROR, f"the credential {name!r} needs CAUCE_CREDENTIAL_KEYS to be set")
+        try:
+            fields = self._keyring.open(name, body)
+        except KeyringError as error:
+            # While keys are being replaced, the next attempt may find an engine that has the new one.
+            raise NodeError(ErrorType.UNKNOWN_ERROR, str(error), retryable=True) from None
+        self.scrubber.add_credential(fields)
+        return fields
+
+    def mask(self, secret: str) -> None:
+        self.scrubber.add(secret)
+
+    async def shared(self, opener: Callable[[], AbstractAsyncContextManager[ResourceT]]) -> ResourceT:
+        return await self._resources.get(opener)

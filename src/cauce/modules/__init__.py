@@ -1,0 +1,1 @@
+"""The built-in node types, one to a file. Each file's `MODULE` is found without being listed."""

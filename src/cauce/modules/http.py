@@ -1,0 +1,125 @@
+"""The `http` node."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from cauce.effects.files import one_line
+from cauce.effects.http.rendering import render_body
+from cauce.effects.http.request import BodyType, HttpRequest, add_query, encode_fields, fields_of
+from cauce.effects.loading import preload
+from cauce.workflow.actions import Effect
+from cauce.workflow.config import Choice, CredentialName, Mistakes, NodeConfig, Templated, TemplatedText, is_whole
+from cauce.workflow.context import Context
+from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.headers import check_header_name
+from cauce.workflow.module import EffectContext, Module, Result
+from cauce.workflow.templates import Escape, Template, to_text
+from cauce.workflow.values import Json
+from cauce.workflow.wording import show
+
+
+def _gives_object(template: Template) -> Template:
+    if not isinstance(template.source, dict) and not (isinstance(template.source, str) and is_whole(template)):
+        raise ValueError(f"expected an object of names and values, found {show(template.source)}")
+    return template
+
+
+def _names_headers(template: Template) -> Template:
+    for name in template.source if isinstance(template.source, dict) else ():
+        check_header_name(name)
+    return template
+
+
+Fields = Annotated[Templated, AfterValidator(_gives_object)]
+
+
+class HttpConfig(NodeConfig):
+    """Calls a URL and outputs the answer's body: parsed JSON, text, a file, or `{}` if it is empty.
+
+    A 4xx or 5xx answer is an `HTTP_ERROR` with `details.status` and `details.body`. A 408, 425, 429 or 5xx is retried,
+    as is a failed connection. Every attempt carries the same `Idempotency-Key` header, unless `headers` sets one.
+    """
+
+    url: TemplatedText | None = Field(
+        default=None,
+        description="The address, which may be relative to the credential's. Templates in its path and query are "
+        "percent-encoded. A credential of the type `url` makes it optional.",
+    )
+    method: Choice[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]] = Field(
+        default="GET", description="The request's method."
+    )
+    query: Fields | None = Field(
+        default=None, description="Parameters to add to the URL. A list repeats its key, and null leaves it out."
+    )
+    headers: Annotated[Fields, AfterValidator(_names_headers)] | None = Field(
+        default=None, description="Headers by name. Null leaves one out. Keep secrets in a credential instead."
+    )
+    body: Templated | None = Field(
+        default=None,
+        description="What to send. In text, templates are escaped for the `Content-Type`, unless inside `raw()`.",
+    )
+    body_type: Choice[BodyType] | None = Field(
+        default=None,
+        description="How to encode `body`. `form` and `multipart` take an object, and the latter's fields may be "
+        "files. By default it follows the `Content-Type` header, and without one it is `json`, or `text` for prose.",
+    )
+    credential: CredentialName | None = Field(
+        default=None, description="A credential of the type `bearer`, `basic`, `header`, `query`, `oauth2` or `url`."
+    )
+    follow_redirects: bool = Field(
+        default=True, description="Follow up to 10 redirects. Secrets never go along to another origin."
+    )
+    full_response: bool = Field(default=False, description="Output `{status, headers, body}` instead of the body.")
+
+    @model_validator(mode="after")
+    def _has_address(self) -> Self:
+        url = self.url.source.strip() if self.url else ""
+        if self.credential is None and not url.lower().startswith(("http://", "https://")):
+            literal_start = url.partition("{{")[0].lower()
+            if "{{" not in url or not any(scheme.startswith(literal_start) for scheme in ("http://", "https://")):
+                message = (
+                    f"expected an address that starts with http:// or https://, or a credential; found {show(url)}"
+                )
+                raise Mistakes([(("url",), message)])
+        return self
+
+
+def run(data: Json, config: HttpConfig, context: Context) -> Result:
+    url = config.url.render_text(context, Escape.URL).strip() if config.url else ""
+    if config.query:
+        url = add_query(url, encode_fields(config.query.render(context), "query"))
+    request: HttpRequest = {"method": config.method, "url": url}
+    if config.headers:
+        request["headers"] = _render_headers(config.headers, context)
+    if config.body and config.body.source != "":
+        render_body(request, config.body, config.body_type, context)
+    if config.credential:
+        request["credential"] = config.credential
+    if not config.follow_redirects:
+        request["followRedirects"] = False
+    if config.full_response:
+        request["fullResponse"] = True
+    return {"_action": Effect(request)}
+
+
+def _render_headers(template: Template, context: Context) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for name, value in fields_of(template.render(context), "headers"):
+        try:
+            check_header_name(name)
+        except ValueError as error:
+            raise NodeError(ErrorType.TEMPLATE_ERROR, f"headers: {error}") from None
+        text = one_line(to_text(value), f"headers.{name}").strip()
+        headers[name] = f"{headers[name]}, {text}" if name in headers else text
+    return headers
+
+
+async def perform(request: HttpRequest, context: EffectContext) -> Json:
+    await preload("cauce.effects.http.exchange")
+    from cauce.effects.http.exchange import exchange
+
+    return await exchange(request, context)
+
+
+MODULE = Module(type="http", config=HttpConfig, run=run, perform=perform, category="Integrations")

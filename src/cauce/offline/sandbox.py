@@ -1,0 +1,185 @@
+"""Plays one run on the real engine, with a script in place of everything outside the run.
+
+Time is virtual: the clock jumps to whatever comes next. Nothing here does I/O, and no job is ever performed.
+"""
+
+import heapq
+from collections import Counter
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import dataclass
+from itertools import count
+from random import Random
+
+from cauce.engine.environment import Environment
+from cauce.engine.runs.visit import Visit
+from cauce.engine.state.tables import timer_due_ms
+from cauce.logstream.records import Command, CommandEnqueued, Event, Reply
+from cauce.offline.machine import LoneMachine
+from cauce.offline.script import LAST, Moment, PlayedRun, PlayedStep, Script, Stop, VisitKey, whole_request
+from cauce.records import internal
+from cauce.records.catalog_events import VariableChanged
+from cauce.records.codec import CODEC
+from cauce.records.commands import CancelRun, PutEntry, PutVariable, StartRun
+from cauce.records.replies import Rejected
+from cauce.records.run_events import BlobStored, RunEnded, RunResponded, StepCompleted, StepFailed, StepOpened
+from cauce.records.values import EntryKind, Origin, Payload, StepRef
+from cauce.stream.requests import Request
+
+_AT_ONCE = Moment(0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """All that a run begins with."""
+
+    workflow: str
+    definition: bytes
+    run: str
+    input: bytes
+    origin: Origin
+    started_ms: int
+    variables: Mapping[str, bytes | None]
+    """Laid over the declared ones; None deletes one."""
+    cancelled_ms: int | None = None
+
+
+def play(environment: Environment, setting: Setting, script: Script) -> PlayedRun:
+    return _Sandbox(environment, setting, script).play()
+
+
+class _Sandbox:
+    def __init__(self, environment: Environment, setting: Setting, script: Script) -> None:
+        environment = copy(environment)
+        environment.random, environment.before_visit = Random(setting.run), self._begin_visit
+        self._setting = setting
+        self._script = script
+        self._now_ms = setting.started_ms
+        self._machine = LoneMachine(environment, lambda: self._now_ms)
+        self._coming: list[tuple[Moment, int, Command]] = []
+        self._arrivals = count()
+        self._run = PlayedRun()
+        self._steps: dict[int, PlayedStep] = {}
+        self._visits: Counter[tuple[str, tuple[int, ...]]] = Counter()
+        self._scripted: set[int] = set()
+        """The steps whose outcome comes from the script, not from the engine."""
+        self._blobs: dict[int, bytes] = {}
+        self._latest: PlayedStep | None = None
+
+    def play(self) -> PlayedRun:
+        setting, run = self._setting, self._run
+        for command in (
+            PutEntry(EntryKind.WORKFLOW, setting.workflow, setting.definition),
+            *(PutVariable(setting.workflow, key, value) for key, value in setting.variables.items()),
+            StartRun(setting.run, setting.workflow, 0, setting.input, origin=setting.origin),
+        ):
+            if isinstance(reply := self._process(command), Rejected):
+                run.refusal = reply.message
+                return run
+        if setting.cancelled_ms is not None:
+            self._schedule(Moment(setting.cancelled_ms, LAST), CancelRun(setting.run))
+        while self._coming and run.output is None and run.stop is None:
+            moment, _, command = heapq.heappop(self._coming)
+            self._now_ms = max(self._now_ms, moment.at_ms)
+            self._process(command)
+        return run
+
+    def _process(self, command: Command) -> Reply | None:
+        result, _ = self._machine.process(Request(command))
+        self._blobs.update((event.number, event.json) for event in result.events if type(event) is BlobStored)
+        for event in result.events:
+            self._follow(event)
+        for id, timer in self._machine.new_timers():
+            self._schedule(self._moment_of(timer, timer_due_ms(id)), timer)
+        return result.response
+
+    def _schedule(self, moment: Moment | None, command: Command) -> None:
+        if moment is not None:
+            heapq.heappush(self._coming, (moment, next(self._arrivals), command))
+
+    def _moment_of(self, timer: Command, due_ms: int) -> Moment | None:
+        match timer:
+            case internal.WakeStep():
+                return self._script.wake(self._steps[timer.step.step], due_ms)
+            case internal.ExpireRun():
+                return self._script.deadline(due_ms)
+            case internal.ContinueRun():
+                return _AT_ONCE
+        return None
+
+    def _begin_visit(self, visit: Visit) -> None:
+        place = visit.node.id, visit.path
+        step = self._steps[visit.step] = PlayedStep(VisitKey(*place, self._visits[place]))
+        self._visits[place] += 1
+        self._run.steps.append(step)
+        try:
+            pin = self._script.pin(step.key)
+        except Stop as stop:
+            self._stop(step, stop)
+            return
+        if pin is not None:
+            visit.seed = pin.seed
+            if pin.now_ms is not None:
+                self._now_ms = visit.now_ms = visit.started_ms = visit.live.work.result.now_ms = pin.now_ms
+
+    def _follow(self, event: Event) -> None:
+        run = self._run
+        match event:
+            case StepCompleted() | StepFailed():
+                self._end_attempt(event)
+            case StepOpened():
+                self._open(event)
+            case CommandEnqueued():
+                self._pass_on(CODEC.command(event.command))
+            case VariableChanged(key=key, value=None):
+                del run.variables[key]
+            case VariableChanged(key=key, value=bytes(value)):
+                run.variables[key] = value
+            case RunResponded() if self._latest is not None:
+                run.answer, self._latest.answered = event.answer, True
+            case RunEnded():
+                run.status, run.output, run.failure = event.status, self._json(event.output), event.failure
+                run.elapsed_ms = self._now_ms - self._setting.started_ms
+
+    def _end_attempt(self, event: StepCompleted | StepFailed) -> None:
+        step = self._latest = self._steps[event.step]
+        step.input, step.attempt, step.next = self._json(event.input), event.attempt, event.next
+        step.output = None if event.output is None else self._json(event.output)
+        if isinstance(event, StepFailed):
+            step.error, step.retrying = event.failure, bool(event.retry_ms)
+        else:
+            step.error, step.retrying, step.output = None, False, step.output or step.input
+        step.finished = not step.retrying
+
+    def _open(self, event: StepOpened) -> None:
+        step = self._steps[event.step]
+        step.input, step.attempt, step.next = self._json(event.input), event.attempt, event.next
+        step.opened, step.retrying = event, False
+        if event.request:
+            step.requests.append(whole_request(event.waiting, event.request))
+        try:
+            outcome = self._script.outcome(step, event)
+        except Stop as stop:
+            self._stop(step, stop)
+            return
+        if outcome is not None:
+            self._scripted.add(event.step)
+            ref = StepRef(event.run, event.scope, event.step, event.attempt)
+            self._schedule(outcome.moment, internal.FinishStep(ref, outcome.output, outcome.failure, outcome.retryable))
+
+    def _pass_on(self, command: Command) -> None:
+        """What the run asks of its own partition happens. Other runs never start, and no message reaches it."""
+        match command:
+            case internal.ApplyToVariable(step=step) | internal.OfferMessage(step=step):
+                if step is not None and step.step not in self._scripted:
+                    self._schedule(_AT_ONCE, command)
+            case StartRun() | CancelRun() | internal.Subscribe():
+                pass
+            case _:
+                self._schedule(_AT_ONCE, command)
+
+    def _stop(self, step: PlayedStep, stop: Stop) -> None:
+        self._run.stop = self._run.stop or (step.key, str(stop))
+
+    def _json(self, payload: Payload) -> bytes:
+        return payload if isinstance(payload, bytes) else self._blobs[payload]

@@ -1,0 +1,64 @@
+"""The process in which runs are played again. It reads frames from stdin, and writes its answer to stdout."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import msgspec
+
+from cauce.credentials.keyring import Keyring
+from cauce.engine.environment import Environment, template_env
+from cauce.rehearsal.export import NotReproducible, as_test
+from cauce.rehearsal.recording import Recording
+from cauce.rehearsal.report import rehearse
+from cauce.rehearsal_client.frames import Links, read_frames
+from cauce.rehearsal_client.messages import Answer, Part, Recorded, Rehearse, Version
+from cauce.workflow.definition.problems import DefinitionError
+from cauce.workflow.values import dumps
+
+_decode_parts = msgspec.msgpack.Decoder(list[Part]).decode
+
+
+def answer(environment: Environment, parts: Iterator[Part]) -> Answer:
+    job = next(parts)
+    try:
+        if isinstance(job, Rehearse):
+            environment.compiled(job.draft)
+            return Answer(report=rehearse(environment, job, _recordings(environment, parts)))
+        [recording] = _recordings(environment, parts)
+        return Answer(test_file=dumps(as_test(environment, recording)))
+    except DefinitionError as error:
+        return Answer(refusal=f"the engine cannot run the draft, or a version that a run used: {error}")
+    except NotReproducible as error:
+        return Answer(refusal=str(error))
+
+
+def _recordings(environment: Environment, parts: Iterator[Part]) -> Iterator[Recording]:
+    definitions: dict[int, bytes] = {}
+    for part in parts:
+        if isinstance(part, Version):
+            definitions[part.number] = part.definition
+        elif isinstance(part, Recorded):
+            definition = definitions[part.run.version]
+            yield Recording(part.run, definition, environment.compiled(definition))
+
+
+def _serve(source: BinaryIO, sink: BinaryIO) -> None:
+    frames = read_frames(source)
+    links = msgspec.msgpack.decode(next(frames), type=Links)
+    keyring = Keyring.parse(links.keys) if links.keys else None
+    environment = Environment(env=template_env(os.environ), keyring=keyring, public_url=links.public_url)
+    parts = (part for frame in frames for part in _decode_parts(frame))
+    reply = answer(environment, parts)
+    # The engine listens only once it has written everything, even if the job was refused early.
+    deque(frames, maxlen=0)
+    sink.write(msgspec.msgpack.encode(reply))
+
+
+if __name__ == "__main__":
+    with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as answers:
+        # What a plug-in prints must not end up in the answer.
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        _serve(sys.stdin.buffer, answers)

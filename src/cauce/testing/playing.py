@@ -1,0 +1,142 @@
+"""Plays a test case: its canned results are the script."""
+
+import asyncio
+from collections import Counter
+from copy import copy
+from urllib.parse import quote
+
+from cauce.credentials.keyring import Keyring
+from cauce.credentials.redaction import redact_request
+from cauce.effects.runner import EffectRunner
+from cauce.engine.environment import Environment
+from cauce.offline.places import place
+from cauce.offline.sandbox import Setting, play
+from cauce.offline.script import LAST, NO_ANSWER, Moment, Outcome, Pin, PlayedRun, PlayedStep, Stop, VisitKey
+from cauce.records.run_events import StepOpened
+from cauce.records.values import Failure, Origin, WaitKind
+from cauce.testing.cases import Case, Result
+from cauce.workflow.definition.workflow import Workflow
+from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.values import dumps, loads
+from cauce.workflow.wording import show
+
+_LEFT_TO_THE_ENGINE = (WaitKind.TIMER, WaitKind.LOOP, WaitKind.VARIABLE, WaitKind.PUBLISH)
+_DETACHED_CHILD = dumps({"workflowId": "00000000-0000-7000-8000-000000000001"})
+
+
+class _ReadableLinks(Keyring):
+    def __init__(self) -> None:
+        super().__init__({"test": bytes(32)})
+
+    def approval_token(self, key: str, choice: str) -> str:
+        return f"{quote(key, safe='')}/{quote(choice, safe='')}"
+
+
+def environment_for(case: Case, base: Environment) -> Environment:
+    """Nothing comes from the machine, so a test goes the same way everywhere."""
+    environment = copy(base)
+    environment.env, environment.keyring, environment.public_url = case.env, _ReadableLinks(), "https://cauce.example"
+    return environment
+
+
+def play_case(environment: Environment, workflow: Workflow, case: Case) -> PlayedRun:
+    request = case.request and case.request.model_dump()
+    if request:
+        request["headers"] = {name.lower(): value for name, value in request["headers"].items()}
+    setting = Setting(
+        workflow=workflow.name,
+        definition=dumps(workflow.document),
+        run=case.run_id,
+        input=dumps(case.input),
+        origin=Origin(dumps(request), scheduled_ms=case.scheduled_ms or 0),
+        started_ms=case.now_ms,
+        variables={key: dumps(value) for key, value in case.variables.items()},
+        cancelled_ms=None if case.cancel_after_ms is None else case.now_ms + case.cancel_after_ms,
+    )
+    return play(environment, setting, _Canned(environment, case))
+
+
+class _Canned:
+    def __init__(self, environment: Environment, case: Case) -> None:
+        self._environment = environment
+        self._case = case
+        self._used: Counter[str] = Counter()
+        self._current: dict[PlayedStep, Result] = {}
+
+    def pin(self, key: VisitKey) -> Pin | None:
+        visits = self._case.visits.get(place(key.node, key.path), [])
+        return Pin(visits[key.earlier].now_ms, visits[key.earlier].seed) if key.earlier < len(visits) else None
+
+    def outcome(self, step: PlayedStep, opened: StepOpened) -> Outcome | None:
+        waiting = opened.waiting
+        if (result := self._take(step)) is None:
+            return _by_default(step, opened)
+        self._current[step] = result
+        moment = Moment(result.at_ms or opened.started_ms + result.after_ms, result.order)
+        if waiting.kind is WaitKind.EFFECT and (result.timeout or result.after_ms > opened.timeout_ms):
+            failure = Failure(ErrorType.TIMEOUT, f"no result within {opened.timeout_ms / 1000:g} s")
+            return Outcome(Moment(opened.started_ms + opened.timeout_ms), failure=failure, retryable=True)
+        if result.timeout and not waiting.due_ms:
+            raise Stop("its result is a timeout, but the node has no `timeout`")
+        if result.timeout or result.pending or waiting.kind is WaitKind.LOOP:
+            return NO_ANSWER
+        if error := result.error:
+            failure = Failure(error.type, error.message, details=dumps(error.details))
+            return Outcome(moment, failure=failure, retryable=error.retryable)
+        if result.run:
+            return asyncio.run(self._run_code(opened, moment))
+        return Outcome(moment, dumps(result.output))
+
+    def wake(self, step: PlayedStep, due_ms: int) -> Moment | None:
+        result = None if step.retrying else self._current.get(step)
+        if result is None or not (result.at_ms or result.pending):
+            return Moment(due_ms, LAST)
+        return Moment(result.at_ms, result.order) if result.timeout and result.at_ms else None
+
+    def deadline(self, due_ms: int) -> Moment | None:
+        return Moment(due_ms, LAST)
+
+    def _take(self, step: PlayedStep) -> Result | None:
+        """From the innermost iteration that has results of its own. A single one serves every attempt."""
+        node, path = step.key.node, step.key.path
+        for where in (place(node, path[:depth]) for depth in range(len(path), -1, -1)):
+            if results := self._case.results.get(where):
+                self._used[where] += 1
+                if 1 < len(results) < self._used[where]:
+                    raise Stop(f"its {len(results)} canned results are used up")
+                return results[min(self._used[where], len(results)) - 1]
+        return None
+
+    async def _run_code(self, opened: StepOpened, moment: Moment) -> Outcome:
+        if (opened.waiting.kind, opened.waiting.name) != (WaitKind.EFFECT, "code"):
+            raise Stop("only a `code` node can have `run: true`, since a test touches nothing outside")
+        limits, module = self._environment.limits, self._environment.modules["code"]
+        async with EffectRunner(limits, None, allowed_networks=(), allow_private=False, fallback_smtp=None) as runner:
+            try:
+                output = await runner.perform(
+                    module,
+                    opened.request,
+                    idempotency_key="",
+                    timeout_ms=opened.timeout_ms,
+                    trace_headers={},
+                    fetch_credential=_no_credential,
+                )
+            except NodeError as error:
+                failure = Failure(str(error.type), error.message, details=dumps(error.details))
+                return Outcome(moment, failure=failure, retryable=error.retryable)
+        return Outcome(moment, output)
+
+
+def _by_default(step: PlayedStep, opened: StepOpened) -> Outcome | None:
+    waiting = opened.waiting
+    if waiting.kind in _LEFT_TO_THE_ENGINE:
+        return None
+    if waiting.kind is WaitKind.CHILD and not waiting.key:
+        return Outcome(Moment(opened.started_ms), _DETACHED_CHILD)
+    example = "{run: true}" if (waiting.kind, waiting.name) == (WaitKind.EFFECT, "code") else "{output: …}"
+    asked = show(redact_request(loads(step.requests[-1])))
+    raise Stop(f"it has no canned result for {asked}; add `{step.key.node}: {example}` under `results`")
+
+
+async def _no_credential(name: str) -> None:
+    return None
