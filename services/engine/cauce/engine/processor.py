@@ -54,8 +54,8 @@ class EngineProcessor:
         context.key_validator = self._is_at_home
         timers = TimerWorker(self._tables.timers, context)
         context.add_worker(timers)
-        context.add_worker(JobWorker(self._tables.jobs, self._executor))
-        context.add_pressure(lambda: self._tables.jobs.backed_up or timers.far_behind)
+        context.add_worker(JobWorker(self._tables.jobs.agenda, self._executor))
+        context.add_pressure(lambda: self._tables.jobs.agenda.backed_up or timers.far_behind)
 
     def accepts(self, record_type: type[Record]) -> bool:
         return record_type in HANDLERS or record_type in APPLIERS

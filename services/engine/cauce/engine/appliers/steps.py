@@ -53,7 +53,7 @@ def step_opened(tables: Tables, event: StepOpened) -> None:
             ref, event.waiting.name, event.request, key, event.timeout_ms, run.origin.traceparent, event.at_most_once
         )
         if event.waiting.kind is WaitKind.EFFECT:
-            tables.jobs.create(job_id(event.step, event.attempt), job)
+            tables.jobs.enqueue(job_id(event.step, event.attempt), job, run.workflow)
         else:
             offer_task(tables, Task(job, run.workflow, event.node))
 
@@ -101,7 +101,7 @@ def wait_expiring(tables: Tables, event: WaitExpiring) -> None:
 
 @applier
 def job_began(tables: Tables, event: JobBegan) -> None:
-    tables.jobs.put(event.job, replace(tables.jobs[event.job], begun=True))
+    tables.jobs.mark_begun(event.job)
 
 
 @applier
@@ -164,7 +164,7 @@ def _close(tables: Tables, run: str, open: dict[int, OpenStep], id: int) -> dict
     if step.waiting.due_ms:
         tables.clear_timer(step.waiting.due_ms, f"step/{id}")
     if kind is WaitKind.EFFECT:
-        tables.jobs.delete(job_id(id, step.attempt))
+        tables.jobs.withdraw(job_id(id, step.attempt))
     elif kind is WaitKind.TASK:
         withdraw_task(tables, job_id(id, step.attempt))
     elif kind is WaitKind.LOOP:

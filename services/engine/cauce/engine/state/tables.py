@@ -2,8 +2,9 @@
 
 import hashlib
 
+from cauce.engine.state.jobs import Jobs
 from cauce.engine.state.queues import Queues
-from cauce.engine.state.values import EntryHead, Job, Loop, Message, Pool, Receipt, Run, Scope, Task
+from cauce.engine.state.values import EntryHead, Loop, Message, Pool, Receipt, Run, Scope, Task
 from cauce.records.internal import Timer
 from cauce.records.routing import CATALOG_TABLE
 from cauce.records.values import Answer, CatalogEntry, EntryKind, Payload, Schedule, StepRef
@@ -30,7 +31,7 @@ class Tables:
         self.banned: Table[tuple[str, ...]] = table("banned", tuple[str, ...])
 
         self.timers: Agenda[Timer] = context.agenda("timer", Timer)
-        self.jobs: Agenda[Job] = context.agenda("job", Job)
+        self.jobs = Jobs(context)
         self.tasks: Table[Task] = table("task", Task)
         self.unleased: Queues[bool] = Queues(context, "unleased", bool)
 
