@@ -1,6 +1,6 @@
-import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Dialog } from "./Dialog";
+import { useAction } from "./useAction";
 
 interface Props {
   title: string;
@@ -12,7 +12,7 @@ interface Props {
 }
 
 export function Confirm({ title, label, danger, action, onClose, children }: Props) {
-  const { mutate, isPending, error } = useMutation({ mutationFn: action, onSuccess: onClose });
+  const { mutate, isPending, error } = useAction({ mutationFn: action, onSuccess: onClose });
   return (
     <Dialog title={title} submit={{ label, danger, run: mutate, busy: isPending }} error={error} onClose={onClose}>
       <div className="muted">{children}</div>

@@ -1,4 +1,3 @@
-import { useMutation } from "@tanstack/react-query";
 import { hasStatus } from "../api/http";
 import { Dialog } from "../ui/Dialog";
 import { toast } from "../ui/toasts";
@@ -8,13 +7,14 @@ import { Obstacles } from "./Obstacles";
 import { isDirty } from "../editor/store";
 import { Rehearsal } from "./Rehearsal";
 import { useDeploy } from "./useDeploy";
+import { useAction } from "../ui/useAction";
 
 export function DeployDialog({ onClose }: { onClose: () => void }) {
   const { name } = useWorkbench();
   const { document, deployed } = useEditor((state) => state);
   const dirty = useEditor(isDirty);
   const { blocking, deployDraft } = useDeploy();
-  const { mutate, isPending, error } = useMutation({
+  const { mutate, isPending, error } = useAction({
     mutationFn: deployDraft,
     onSuccess(version) {
       toast(`Deployed version ${version}`);

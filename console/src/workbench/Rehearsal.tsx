@@ -1,4 +1,3 @@
-import { useMutation } from "@tanstack/react-query";
 import { FlaskConical } from "lucide-react";
 import { useState } from "react";
 import { type Difference, rehearse, type Report } from "../api/rehearsal";
@@ -11,13 +10,14 @@ import { Select } from "../ui/inputs";
 import { Notice } from "../ui/Notice";
 import { Card } from "../ui/Page";
 import { Table } from "../ui/Table";
+import { useAction } from "../ui/useAction";
 
 const SIZES = [100, 1000].map((runs) => [String(runs), `Last ${count(runs)} runs`] as const);
 
 /** What the draft would have done in recorded runs. */
 export function Rehearsal({ draft }: { draft: JsonObject }) {
   const [last, setLast] = useState("100");
-  const { mutate, isPending, data, error } = useMutation({ mutationFn: () => rehearse(draft, Number(last)) });
+  const { mutate, isPending, data, error } = useAction({ mutationFn: () => rehearse(draft, Number(last)) });
   const actions = (
     <>
       <Select className="input auto" label="Runs to rehearse" value={last} options={SIZES} onChange={setLast} />

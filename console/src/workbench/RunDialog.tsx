@@ -1,4 +1,3 @@
-import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { hasStatus } from "../api/http";
 import { startRun } from "../api/runs";
@@ -13,13 +12,14 @@ import { useEditor, useWorkbench } from "../editor/context";
 import { Obstacles } from "./Obstacles";
 import { isDirty } from "../editor/store";
 import { useDeploy } from "./useDeploy";
+import { useAction } from "../ui/useAction";
 
 export function RunDialog({ onStarted, onClose }: { onStarted: (runId: string) => void; onClose: () => void }) {
   const { name, lastRun } = useWorkbench();
   const dirty = useEditor(isDirty);
   const { blocking, deployDraft } = useDeploy();
   const [text, setText] = useState(() => pretty(lastRun?.input ?? {}));
-  const { mutate, isPending, error } = useMutation({
+  const { mutate, isPending, error } = useAction({
     async mutationFn() {
       const input = parse(text.trim() || "{}");
       if (dirty) await deployDraft();

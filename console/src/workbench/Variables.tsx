@@ -1,4 +1,3 @@
-import { useMutation } from "@tanstack/react-query";
 import { Pencil, Plus, Trash2, Variable as VariableIcon } from "lucide-react";
 import { useState } from "react";
 import { useCan } from "../api/client";
@@ -14,6 +13,7 @@ import { Field, TextInput } from "../ui/inputs";
 import { Card } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
+import { useAction } from "../ui/useAction";
 
 export function Variables({ name }: { name: string }) {
   const locked = !useCan("admin");
@@ -84,7 +84,7 @@ export function Variables({ name }: { name: string }) {
 function VariableDialog({ name, variable, onClose }: { name: string; variable: Variable; onClose: () => void }) {
   const [key, setKey] = useState(variable.key);
   const [text, setText] = useState(() => (variable.key ? pretty(variable.value) : ""));
-  const { mutate, isPending, error } = useMutation({
+  const { mutate, isPending, error } = useAction({
     mutationFn: async () => setVariable(name, { key, value: parse(text) }),
     onSuccess: onClose,
   });

@@ -1,0 +1,35 @@
+import { useMutation, type UseMutationOptions } from "@tanstack/react-query";
+import { useRef } from "react";
+
+let clickHasActed = false;
+
+// A quick action is over before the second half of a double click, which would repeat it or hit what its dialog hid.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail <= 1) clickHasActed = false;
+    if (!clickHasActed) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
+
+/** `useMutation` for whatever a person sets off. It acts once for a double click, and never while it is under way. */
+export function useAction<Result, Argument = void>(options: UseMutationOptions<Result, Error, Argument>) {
+  // `isPending` turns true only with the next render, which a second click or key may beat.
+  const underWay = useRef(false);
+  const mutation = useMutation({
+    ...options,
+    onSettled(...outcome) {
+      underWay.current = false;
+      return options.onSettled?.(...outcome);
+    },
+  });
+  const mutate = (argument: Argument) => {
+    if (underWay.current) return;
+    underWay.current = clickHasActed = true;
+    mutation.mutate(argument);
+  };
+  return { ...mutation, mutate };
+}
