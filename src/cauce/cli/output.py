@@ -103,7 +103,10 @@ def progress(doing: str, total: int | None = None, done: int = 0) -> Iterator[Ca
 
 
 def local_time(iso: str) -> str:
-    return f"{datetime.fromisoformat(iso).astimezone():%Y-%m-%d %H:%M:%S}"
+    try:
+        return f"{datetime.fromisoformat(iso).astimezone():%Y-%m-%d %H:%M:%S}"
+    except (OverflowError, ValueError):
+        return iso  # In this zone it is outside the years 1 to 9999.
 
 
 def elapsed(started: str, ended: str | None) -> str:

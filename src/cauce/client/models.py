@@ -63,6 +63,8 @@ class RunSummary:
     parent: str | None
     started_at: datetime
     ended_at: datetime | None
+    trigger: str | None = None
+    """What started it, such as `webhook` or `schedule`."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -67,6 +67,7 @@ def read_summary(run: pb.Run) -> RunSummary:
         parent=run.parent or None,
         started_at=run.started_at.ToDatetime(UTC),
         ended_at=_ended_at(run),
+        trigger=run.trigger or None,
     )
 
 

@@ -52,5 +52,9 @@ class GetOverview(Query, frozen=True):
     workflow: str | None
 
 
+class ListFirings(Query, frozen=True):
+    pass
+
+
 RunQuery: TypeAlias = GetRun | ListSteps | SummarizeNodes | ListTraces
-AnyQuery: TypeAlias = RunQuery | ListRuns | ExportRuns | GetOverview
+AnyQuery: TypeAlias = RunQuery | ListRuns | ExportRuns | GetOverview | ListFirings

@@ -9,7 +9,18 @@ from msgspec.structs import replace
 
 from cauce.history_client import queries
 from cauce.history_client.errors import HistoryUnavailable, InvalidQuery
-from cauce.history_client.views import NodeSummary, Overview, Page, Run, RunFilter, RunSummary, Step, StepFilter, Trace
+from cauce.history_client.views import (
+    Firing,
+    NodeSummary,
+    Overview,
+    Page,
+    Run,
+    RunFilter,
+    RunSummary,
+    Step,
+    StepFilter,
+    Trace,
+)
 from cauce.service.rpc import Replicas
 from cauce.service.settings import ServiceSettings
 from cauce.v1.history_pb2 import HistoryServiceQueryRequest, HistoryServiceQueryResponse
@@ -26,6 +37,7 @@ _NODES: msgspec.msgpack.Decoder[list[NodeSummary] | None] = msgspec.msgpack.Deco
 _TRACES: msgspec.msgpack.Decoder[Page[Trace] | None] = msgspec.msgpack.Decoder(Page[Trace] | None)
 _SUMMARIES = msgspec.msgpack.Decoder(Page[RunSummary])
 _RUNS = msgspec.msgpack.Decoder(Page[Run])
+_FIRINGS = msgspec.msgpack.Decoder(dict[str, Firing])
 _OVERVIEW = msgspec.msgpack.Decoder(Overview)
 
 
@@ -94,6 +106,10 @@ class RemoteHistory:
     async def overview(self, since_ms: int, until_ms: int, workflow: str | None = None) -> Overview:
         """Of the runs that ended in the minutes which this span touches."""
         return await self._ask(queries.GetOverview(since_ms, until_ms, workflow), _OVERVIEW)
+
+    async def last_firings(self) -> dict[str, Firing]:
+        """By workflow."""
+        return await self._ask(queries.ListFirings(), _FIRINGS)
 
     async def _ask(self, query: queries.Query, decoder: msgspec.msgpack.Decoder[View]) -> View:
         try:

@@ -92,6 +92,16 @@ class RunSummary(Struct, frozen=True, kw_only=True):
     parent: str | None
     """The id of the run that started it as a sub-workflow."""
     step_count: int
+    trigger: str | None = None
+    """What started it: `webhook`, `schedule`, `api`, `subworkflow` or `errorWorkflow`. None from an old replica."""
+
+
+class Firing(Struct, frozen=True):
+    """An instant of a schedule."""
+
+    scheduled_ms: int
+    run: RunSummary | None
+    """None once it has been pruned."""
 
 
 class Run(RunSummary, frozen=True, kw_only=True):
@@ -144,10 +154,17 @@ class RunFilter(Struct, frozen=True, kw_only=True):
     """Started at or after."""
     until_ms: int | None = None
     """Started before."""
+    ended_since_ms: int | None = None
+    ended_until_ms: int | None = None
+
+    @property
+    def by_end(self) -> bool:
+        """Whether it bounds the runs' ends, which then order them too."""
+        return self.ended_since_ms is not None or self.ended_until_ms is not None
 
 
 class Activity(Struct, frozen=True, kw_only=True):
-    """Runs that ended. Durations are from start to end; percentiles are within an eighth."""
+    """Runs that ended, each counted once, by its latest ending. Durations are from start to end."""
 
     runs: int
     failures: int
@@ -167,3 +184,5 @@ class Overview(Struct, frozen=True, kw_only=True):
     """By name, busiest first."""
     error_types: dict[str, int]
     """How many runs failed with each, commonest first."""
+    exact: bool = False
+    """Otherwise a percentile is the mean of the runs that took about as long, and within a quarter of the truth."""

@@ -81,26 +81,44 @@ async def _check_reachable(conninfo: str, wait_s: float) -> None:
 
 
 async def migrate(pool: Pool, component: str, directory: Path) -> None:
-    """Apply, in one transaction, each file of `directory` that this database lacks. They are named `0001_what.sql`."""
-    scripts = {int(path.stem.partition("_")[0]): path for path in directory.glob("[0-9]*.sql")}
+    """Apply, in one transaction, each file of `directory` that this database lacks. They are named `0001_what.sql`.
+
+    A release refuses to start on a schema with a file that it does not know. So a change that it can ignore, such as
+    a new table, goes in `directory/additions`, which is counted apart and applied last.
+    """
+    scripts = _scripts(directory)
     try:
         async with pool.connection() as connection, connection.transaction():
             await connection.execute(_SQL["prepare"])
-            cursor = await connection.execute(_SQL["applied"], [component])
-            applied = {version for (version,) in await cursor.fetchall()}
+            applied = await _applied(connection, component)
             if applied - scripts.keys():
                 raise StartupError(
                     f"the {component} schema is at version {max(applied)}, but this release knows only up to "
                     f"{max(scripts)}: upgrade Cauce, or change CAUCE_DATABASE_URL"
                 )
-            for version in sorted(scripts.keys() - applied):
-                log.info("migrating the %s schema: %s", component, scripts[version].name)
-                await connection.execute(scripts[version].read_bytes())
-                await connection.execute(_SQL["record"], [component, version])
+            await _apply(connection, component, scripts)
+            await _apply(connection, f"{component}/additions", _scripts(directory / "additions"))
     except psycopg.Error as error:
         raise StartupError(
             f"cannot set up the {component} schema: check CAUCE_DATABASE_URL ({_first_line(error)})"
         ) from None
+
+
+def _scripts(directory: Path) -> dict[int, Path]:
+    return {int(path.stem.partition("_")[0]): path for path in directory.glob("[0-9]*.sql")}
+
+
+async def _applied(connection: psycopg.AsyncConnection[tuple[Any, ...]], component: str) -> set[int]:
+    return {version for (version,) in await (await connection.execute(_SQL["applied"], [component])).fetchall()}
+
+
+async def _apply(
+    connection: psycopg.AsyncConnection[tuple[Any, ...]], component: str, scripts: dict[int, Path]
+) -> None:
+    for version in sorted(scripts.keys() - await _applied(connection, component)):
+        log.info("migrating the %s schema: %s", component, scripts[version].name)
+        await connection.execute(scripts[version].read_bytes())
+        await connection.execute(_SQL["record"], [component, version])
 
 
 def _first_line(error: psycopg.Error) -> str:

@@ -29,7 +29,12 @@ def database_url(module_database):
 @pytest.fixture
 def sql(database_url):
     with psycopg.connect(database_url, autocommit=True) as connection:
-        yield lambda query, *parameters: connection.execute(query, parameters or None).fetchall()
+
+        def run(query, *parameters):
+            cursor = connection.execute(query, parameters or None)
+            return cursor.fetchall() if cursor.description else []
+
+        yield run
 
 
 @pytest.fixture

@@ -2,8 +2,10 @@
 
 import pytest
 
+from cauce.history.answers import overview as overviews
 from cauce.history_client.errors import InvalidQuery
 from cauce.history_client.views import RunFilter
+from cauce.records.run_events import RunResumed
 from cauce.records.values import Failure, Origin, Parent, RunStatus, StepRef, WaitKind
 from tests.support.history import T0, chain, ended, opened, started
 
@@ -65,7 +67,14 @@ async def test_the_newest_runs_are_exported_whole(log, history):
     assert [len(run.steps) for run in exported] == [2] * 4 + [1_100] + [2] * 115
 
 
-async def test_the_overview_counts_by_minute_workflow_and_error(log, history):
+@pytest.fixture(params=[True, False], ids=["from the runs", "from the rollup"])
+def exact(request, monkeypatch):
+    if not request.param:
+        monkeypatch.setattr(overviews, "MAX_EXACT_RUNS", 0)
+    return request.param
+
+
+async def test_the_overview_counts_by_minute_workflow_and_error(log, history, exact):
     for n in range(1, 101):
         await log.write(started(f"r{n}", "busy"), ended(f"r{n}"), at=T0 + n * 10)
     await log.write(started("late", "rare"), ended("late", failure=Failure("TIMEOUT", "")), at=T0 + 60_000)
@@ -77,7 +86,72 @@ async def test_the_overview_counts_by_minute_workflow_and_error(log, history):
     assert list(overview.workflows) == ["busy", "rare"]
     busy = overview.workflows["busy"]
     assert (busy.mean_ms, busy.failures) == (505, 0)
-    assert [busy.p50_ms, busy.p95_ms, busy.p99_ms] == pytest.approx([500, 950, 990], rel=1 / 8)
+    assert [busy.p50_ms, busy.p95_ms, busy.p99_ms] == pytest.approx([500, 950, 990], rel=0 if exact else 1 / 8)
+    assert overview.exact is exact
     assert (await history.overview(T0, T0 + 120_000, "rare")).total.runs == 1
     assert (await history.overview(T0 - 60_000, T0)).total.runs == 0
     assert (await history.overview(T0, T0 + 86_400_000)).interval_ms == 240_000
+
+
+async def test_a_retried_run_counts_once_by_its_latest_ending(log, history, exact):
+    late, again = Failure("TIMEOUT", ""), {"version": 1, "queued": False, "keeps_trail": False}
+    for run in "abc":
+        await log.write(started(run), ended(run, failure=late), at=T0 + 100)
+    await caught_up(history, "abc")
+    await log.write(RunResumed("a", **again), ended("a", failure=late), RunResumed("a", **again), at=T0 + 60_000)
+    await log.write(ended("a"), at=T0 + 120_000)
+    await log.write(RunResumed("b", **again), at=T0 + 60_000)
+    await caught_up(history, "abc")
+
+    overview = await history.overview(T0, T0 + 180_000)
+    assert (overview.total.runs, overview.total.failures, overview.error_types) == (2, 1, {"TIMEOUT": 1})
+    assert {start: each.runs for start, each in overview.intervals.items()} == {T0: 1, T0 + 120_000: 1}
+    assert overview.total.mean_ms == (100 + 120_000) / 2
+
+
+async def test_no_percentile_is_beyond_the_runs(log, history, exact):
+    for run, took_ms in zip("abc", (1_030, 1_035, 1_040), strict=True):
+        await log.write(started(run), ended(run), at=T0 + took_ms)
+    await caught_up(history, "abc")
+    total = (await history.overview(T0, T0 + 60_000)).total
+    assert (total.p50_ms, total.p99_ms) == (1_035, 1_040 if exact else 1_035)
+
+
+async def test_runs_are_listed_by_their_end_as_the_overview_counts_them(log, history):
+    for run, took_ms in zip("abcde", (90_000, 70_000, 70_000, 59_999, 120_000), strict=True):
+        failure = Failure("TIMEOUT", "") if run == "b" else None
+        await log.write(started(run), ended(run, failure=failure), at=T0 + took_ms)
+    await log.write(started("f", at=T0 + 70_000))
+    await caught_up(history, "abcdef")
+    minute = {"ended_since_ms": T0 + 60_000, "ended_until_ms": T0 + 120_000}
+    assert await ids(history, **minute) == await ids(history, page_size=1, **minute) == "acb"
+    assert await ids(history, status=RunStatus.ERROR, **minute) == "b"
+    assert await ids(history, ended_until_ms=T0 + 60_000) == "d"
+    assert (await history.overview(*minute.values())).total.runs == 3
+
+
+async def test_a_run_tells_what_started_it(log, history):
+    child = Parent(StepRef("api", 0, 1, 1), True, 1)
+    origins = [
+        ("api", Origin()),
+        ("webhook", Origin(b"{}")),
+        ("webhook", Origin(b'"%s"' % (b"x" * 5_000))),
+        ("schedule", Origin(scheduled_ms=T0)),
+        ("errorWorkflow", Origin(failed_run="api")),
+        ("subworkflow", Origin(parent=child, failed_run="api")),
+    ]
+    for number, (trigger, origin) in enumerate(origins):
+        await log.write(started(str(number), origin=origin, at=T0 - number))
+        assert (await history.get_run(str(number))).trigger == trigger
+    assert [run.trigger for run in (await history.list_runs(RunFilter())).items] == [each for each, _ in origins]
+
+
+async def test_a_schedule_s_latest_instant_outlives_its_run(log, history, sql):
+    for run, instant_ms in (("a", T0), ("c", T0 + 2_000), ("b", T0 + 1_000)):
+        await log.write(started(run, origin=Origin(scheduled_ms=instant_ms)), ended(run))
+        await caught_up(history, run)
+    await log.write(started("by hand", at=T0 + 5_000))
+    [(workflow, firing)] = (await history.last_firings()).items()
+    assert (workflow, firing.scheduled_ms, firing.run.run, firing.run.status) == ("flow", T0 + 2_000, "c", "success")
+    sql("DELETE FROM cauce_history.runs")
+    assert (await history.last_firings())["flow"].run is None

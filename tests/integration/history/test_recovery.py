@@ -232,3 +232,29 @@ async def test_runs_are_pruned_by_the_age_of_their_end(log, database_url, sql):
         await pruner.prune()
         assert kept() == {"sleeping", "resumed"}
     assert sql("SELECT count(*) FROM workflowstates WHERE workflow_id = 'sleeping'") == [(300,)]
+
+
+async def test_it_goes_on_once_the_database_is_writable_again(log, history, sql, caplog):
+    await log.write(*chain("before"))
+    await history.get_run("before")
+    [(database,)] = sql("SELECT current_database()")
+    others = "datname = current_database() AND application_name = 'cauce'"
+    sql(f"ALTER DATABASE {database} SET default_transaction_read_only = on")
+    try:
+        sql(f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {others}")
+        await log.write(*chain("after"))
+        await until(lambda: "read-only transaction" in caplog.text)
+    finally:
+        sql(f"ALTER DATABASE {database} RESET default_transaction_read_only")
+    assert (await history.get_run("after")).step_count == 11
+
+
+async def test_a_column_that_a_later_release_adds_does_no_harm(log, history, sql):
+    await log.write(started("r"))
+    await history.get_run("r")
+    sql("ALTER TABLE cauce_history.runs ADD COLUMN later text")
+    try:
+        await log.write(ended("r"))
+        assert (await history.get_run("r")).status == "success"
+    finally:
+        sql("ALTER TABLE cauce_history.runs DROP COLUMN later")

@@ -36,6 +36,19 @@ async def test_a_failed_migration_changes_nothing(database_url, scripts):
         assert await notes(pool) == ["100%"]
 
 
+async def test_an_addition_does_not_keep_an_older_release_from_starting(database_url, scripts):
+    (scripts / "additions").mkdir()
+    addition = scripts / "additions" / "0001_later.sql"
+    addition.write_text("CREATE TABLE later ()")
+    async with open_pool(database_url) as pool:
+        await migrate(pool, "notes", scripts)
+        await migrate(pool, "notes", scripts)
+        addition.unlink()
+        await migrate(pool, "notes", scripts)
+        async with pool.connection() as connection:
+            assert await (await connection.execute("SELECT count(*) FROM later")).fetchone() == (0,)
+
+
 async def test_a_newer_schema_is_refused(database_url, scripts):
     newer = scripts / "0002_newer.sql"
     newer.write_text("SELECT 1")

@@ -11,6 +11,7 @@ from prometheus_client import Counter
 from cauce.history.ingest.followers import Followers
 from cauce.history.storage.activity import MINUTE_MS
 from cauce.history.storage.cancellation import cancelled
+from cauce.history.storage.writing import writing
 from cauce.history_client.errors import HistoryUnavailable
 from cauce.service.database import Pool
 from cauce.service.queries import load_queries
@@ -44,7 +45,7 @@ class Pruner:
         cutoff_ms = now_ms - self._retention_ms
         # A run that looks expired may have been resumed in an entry that is not stored yet.
         await self._followers.catch_up()
-        async with self._pool.connection() as connection:
+        async with writing(self._pool) as connection:
             pruned = _BATCH_RUNS
             while pruned == _BATCH_RUNS:
                 bounds = {"now_ms": now_ms, "cutoff_ms": cutoff_ms, "limit": _BATCH_RUNS}

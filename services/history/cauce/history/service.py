@@ -48,6 +48,8 @@ class HistoryService(HistoryServiceServicer):
                     return await lists.list_runs(tables, query)
                 case queries.GetOverview():
                     return await overview(tables, query)
+                case queries.ListFirings():
+                    return await lists.last_firings(tables)
                 case _:
                     return await _answer_about_run(tables, query)
 

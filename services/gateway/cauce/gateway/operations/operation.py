@@ -26,6 +26,7 @@ _DEFAULT_PAGE_SIZE = 100
 _MAX_PAGE_SIZE = 1_000
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MILLISECOND = timedelta(milliseconds=1)
+_FIRST_MS, _LAST_MS = ((end.replace(tzinfo=UTC) - _EPOCH) // _MILLISECOND for end in (datetime.min, datetime.max))
 
 
 class Request(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_fields=True):
@@ -110,7 +111,8 @@ def to_time(instant_ms: int) -> datetime: ...
 @overload
 def to_time(instant_ms: None) -> None: ...
 def to_time(instant_ms: int | None) -> datetime | None:
-    return None if instant_ms is None else _EPOCH + instant_ms * _MILLISECOND
+    """An instant outside the years 1 to 9999, which neither ISO 8601 nor protobuf can write, is the nearest inside."""
+    return None if instant_ms is None else _EPOCH + min(max(instant_ms, _FIRST_MS), _LAST_MS) * _MILLISECOND
 
 
 def to_ms(time: datetime) -> int:

@@ -38,6 +38,8 @@ class RunQuery(Paged, frozen=True, kw_only=True):
     parent: Text | None = None
     since: datetime | None = None
     until: datetime | None = None
+    ended_since: datetime | None = None
+    ended_until: datetime | None = None
 
 
 class StepQuery(Paged, frozen=True, kw_only=True):
@@ -112,6 +114,7 @@ class Overview(View, frozen=True):
     interval_ms: int
     intervals: list[IntervalActivity]
     workflows: list[WorkflowActivity]
+    exact: bool
 
 
 @operation(TokenScope.READ, "GET /runs/{workflowId}", rpc="GetRun")
@@ -144,6 +147,8 @@ async def list_runs(backend: Backend, request: RunQuery) -> RunPage:
         parent=request.parent,
         since_ms=to_ms(request.since) if request.since else None,
         until_ms=to_ms(request.until) if request.until else None,
+        ended_since_ms=to_ms(request.ended_since) if request.ended_since else None,
+        ended_until_ms=to_ms(request.ended_until) if request.ended_until else None,
     )
     page = await backend.history.list_runs(wanted, page_size=request.limit, page_token=request.page_token)
     return RunPage([summarize_run(run) for run in page.items], page.next_page_token)
@@ -196,6 +201,7 @@ async def get_overview(backend: Backend, request: Period) -> Overview:
         found.interval_ms,
         [IntervalActivity(**asdict(activity), start=to_time(ms)) for ms, activity in found.intervals.items()],
         [WorkflowActivity(**asdict(activity), workflow=name) for name, activity in found.workflows.items()],
+        found.exact,
     )
 
 

@@ -106,6 +106,7 @@ class RunSummary(View, frozen=True):
     step_count: int
     started_at: datetime
     ended_at: datetime | None
+    trigger: str | None
 
 
 class Run(RunSummary, frozen=True):
@@ -121,7 +122,9 @@ class Run(RunSummary, frozen=True):
 def summarize_run(run: views.RunSummary) -> RunSummary:
     times = to_time(run.started_ms), to_time(run.ended_ms)
     error = RunError.of(run.error)
-    return RunSummary(run.run, run.workflow, run.version, run.status, error, run.parent, run.step_count, *times)
+    return RunSummary(
+        run.run, run.workflow, run.version, run.status, error, run.parent, run.step_count, *times, run.trigger
+    )
 
 
 def show_run(run: views.Run) -> Run:

@@ -8,7 +8,7 @@ from cauce.history.answers.runs import show_run, summarize
 from cauce.history.answers.stored_run import StoredRun
 from cauce.history.storage.rows import RunRow, as_key, encode
 from cauce.history_client.queries import ExportRuns, ListRuns
-from cauce.history_client.views import Page, RunSummary
+from cauce.history_client.views import Firing, Page, RunSummary
 from cauce.records.values import RunStatus
 
 _MAX_EXPORTED_RUNS = 100
@@ -17,7 +17,7 @@ _MAX_EXPORTED_RUNS = 100
 async def list_runs(snapshot: Snapshot, query: ListRuns) -> Page[RunSummary]:
     limit = page_size(query.page_size)
     found = await _find(snapshot, query, limit + 1, packs=False)
-    return Page([summarize(run) for run in found[:limit]], _token(found, limit))
+    return Page([summarize(run) for run in found[:limit]], _token(query, found, limit))
 
 
 async def export_runs(snapshot: Snapshot, query: ExportRuns) -> Page[Raw]:
@@ -31,7 +31,15 @@ async def export_runs(snapshot: Snapshot, query: ExportRuns) -> Page[Raw]:
         size_bytes += len(runs[-1])
         if size_bytes >= MAX_PAGE_BYTES:
             break
-    return Page(runs, _token(found, len(runs)))
+    return Page(runs, _token(query, found, len(runs)))
+
+
+async def last_firings(snapshot: Snapshot) -> dict[str, Firing]:
+    firings = {}
+    for workflow, scheduled_ms, *columns in await snapshot.rows("firings", []):
+        row = RunRow._make(columns)
+        firings[workflow] = Firing(scheduled_ms, summarize(StoredRun(snapshot, row)) if row.id else None)
+    return firings
 
 
 async def _find(snapshot: Snapshot, query: ListRuns, limit: int, *, packs: bool) -> list[StoredRun]:
@@ -45,13 +53,21 @@ async def _find(snapshot: Snapshot, query: ListRuns, limit: int, *, packs: bool)
         "parent": wanted.parent and as_key(wanted.parent),
         "since_ms": wanted.since_ms,
         "until_ms": wanted.until_ms,
+        "ended_since_ms": wanted.ended_since_ms,
+        "ended_until_ms": wanted.ended_until_ms,
         "last_ms": last_ms,
         "last_id": last_id,
         "limit": limit,
         "packs": packs,
     }
-    return [StoredRun(snapshot, RunRow._make(row)) for row in await snapshot.rows("runs", parameters)]
+    if wanted.by_end:
+        await snapshot.allow_sorting()
+    rows = await snapshot.rows("ended_runs" if wanted.by_end else "runs", parameters)
+    return [StoredRun(snapshot, RunRow._make(row)) for row in rows]
 
 
-def _token(found: list[StoredRun], shown: int) -> str:
-    return write_token(found[shown - 1].row.started_ms, found[shown - 1].row.id) if shown < len(found) else ""
+def _token(query: ListRuns, found: list[StoredRun], shown: int) -> str:
+    if shown >= len(found):
+        return ""
+    last = found[shown - 1].row
+    return write_token((last.ended_ms or 0) if query.filter.by_end else last.started_ms, last.id)

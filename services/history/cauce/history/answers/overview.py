@@ -1,4 +1,4 @@
-"""Rates, failures and durations, from the rollup."""
+"""Rates, failures and durations: from the runs themselves if they are few, and else from the rollup."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -11,53 +11,76 @@ from cauce.history.storage.rows import as_key
 from cauce.history_client.queries import GetOverview
 from cauce.history_client.views import Activity, Overview
 
+MAX_EXACT_RUNS = 5_000
+
 _MAX_INTERVALS = 360
 
 
 class _Histogram:
     def __init__(self) -> None:
-        self.runs_by_duration: Counter[int] = Counter()
+        self.runs: Counter[int] = Counter()
+        """By a duration that stands for a range of them, as is `total_ms`."""
+        self.total_ms: Counter[int] = Counter()
         self.failures = 0
-        self.total_ms = 0
 
     def add(self, duration_ms: int, runs: int, failures: int, total_ms: int) -> None:
-        self.runs_by_duration[duration_ms] += runs
+        self.runs[duration_ms] += runs
+        self.total_ms[duration_ms] += total_ms
         self.failures += failures
-        self.total_ms += total_ms
 
     def activity(self) -> Activity:
-        runs = self.runs_by_duration.total()
-        durations = sorted(self.runs_by_duration) or [0]
-        ranks = list(accumulate(self.runs_by_duration[each] for each in durations))
-        p50, p95, p99 = (durations[bisect_left(ranks, runs * percent / 100)] for percent in (50, 95, 99))
-        mean_ms = self.total_ms / runs if runs else 0.0
+        if not (runs := self.runs.total()):
+            return Activity(runs=0, failures=0, mean_ms=0, p50_ms=0, p95_ms=0, p99_ms=0)
+        ranges = sorted(self.runs)
+        ranks = list(accumulate(self.runs[each] for each in ranges))
+        chosen = (ranges[bisect_left(ranks, runs * percent / 100)] for percent in (50, 95, 99))
+        # A range's mean, unlike its middle, lies among durations that really occurred.
+        p50, p95, p99 = (round(self.total_ms[each] / self.runs[each]) for each in chosen)
+        mean_ms = self.total_ms.total() / runs
         return Activity(runs=runs, failures=self.failures, mean_ms=mean_ms, p50_ms=p50, p95_ms=p95, p99_ms=p99)
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.total = _Histogram()
+        self.intervals: defaultdict[int, _Histogram] = defaultdict(_Histogram)
+        self.workflows: defaultdict[str, _Histogram] = defaultdict(_Histogram)
+        self.error_types: Counter[str] = Counter()
+
+    def add(self, workflow: str, error_type: str | None, duration_ms: int, runs: int, total_ms: int) -> None:
+        for histogram in (self.workflows[workflow], self.total):
+            histogram.add(duration_ms, runs, 0 if error_type is None else runs, total_ms)
+        if error_type is not None:
+            self.error_types[error_type] += runs
 
 
 async def overview(snapshot: Snapshot, query: GetOverview) -> Overview:
     interval_ms = max(ceil((query.until_ms - query.since_ms) / MINUTE_MS / _MAX_INTERVALS), 1) * MINUTE_MS
-    parameters = {
+    wanted = query.workflow and as_key(query.workflow)
+    minutes = {
         "since_ms": query.since_ms - query.since_ms % MINUTE_MS,
-        "until_ms": query.until_ms,
-        "interval_ms": interval_ms,
-        "workflow": query.workflow and as_key(query.workflow),
+        "until_ms": query.until_ms + -query.until_ms % MINUTE_MS,
     }
-    total = _Histogram()
-    intervals: defaultdict[int, _Histogram] = defaultdict(_Histogram)
-    workflows: defaultdict[str, _Histogram] = defaultdict(_Histogram)
-    error_types: Counter[str] = Counter()
-    for start_ms, workflow, error_type, duration_ms, runs, failures, total_ms in await snapshot.rows(
-        "activity", parameters
-    ):
-        for histogram in (intervals[start_ms],) if workflow is None else (workflows[workflow], total):
-            histogram.add(duration_ms, runs, failures, total_ms)
-        if error_type is not None:
-            error_types[error_type] += runs
-    busiest = sorted(workflows, key=lambda name: (-workflows[name].runs_by_duration.total(), name))
+    tally = _Tally()
+    endings = await snapshot.rows("endings", minutes | {"limit": MAX_EXACT_RUNS + 1})
+    if exact := len(endings) <= MAX_EXACT_RUNS:
+        for ended_ms, workflow, error_type, took_ms in endings:
+            if wanted in (None, workflow):
+                tally.add(workflow, error_type, took_ms, 1, took_ms)
+                tally.intervals[ended_ms - ended_ms % interval_ms].add(took_ms, 1, error_type is not None, took_ms)
+    else:
+        rows = await snapshot.rows("activity", {**minutes, "interval_ms": interval_ms, "workflow": wanted})
+        for start_ms, workflow, error_type, duration_ms, runs, failures, total_ms in rows:
+            if workflow is None:
+                tally.intervals[start_ms].add(duration_ms, runs, failures, total_ms)
+            else:
+                tally.add(workflow, error_type, duration_ms, runs, total_ms)
+    busiest = sorted(tally.workflows, key=lambda name: (-tally.workflows[name].runs.total(), name))
     return Overview(
-        total=total.activity(),
+        total=tally.total.activity(),
         interval_ms=interval_ms,
-        intervals={start_ms: intervals[start_ms].activity() for start_ms in sorted(intervals)},
-        workflows={name: workflows[name].activity() for name in busiest},
-        error_types=dict(error_types.most_common()),
+        intervals={start_ms: tally.intervals[start_ms].activity() for start_ms in sorted(tally.intervals)},
+        workflows={name: tally.workflows[name].activity() for name in busiest},
+        error_types=dict(tally.error_types.most_common()),
+        exact=exact,
     )

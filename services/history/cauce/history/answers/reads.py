@@ -23,6 +23,9 @@ class Snapshot:
         """Run the query of that name in `reads.sql`."""
         return await (await self._connection.execute(_SQL[query], parameters, binary=True)).fetchall()
 
+    async def allow_sorting(self) -> None:
+        await self._connection.execute(_SQL["allow_sorting"])
+
 
 @asynccontextmanager
 async def snapshot(pool: Pool) -> AsyncIterator[Snapshot]:

@@ -7,7 +7,8 @@ SET LOCAL jit = off;
 SET LOCAL enable_sort = off;
 
 -- name: run
-SELECT * FROM cauce_history.runs WHERE id = %s;
+SELECT started_ms, ended_ms, resumable_until_ms, version, id, workflow, status, error_type, parent, head, attempts, pool
+FROM cauce_history.runs WHERE id = %s;
 
 -- name: runs
 -- Each query is planned with its values, so the conditions that are not given fall away.
@@ -29,6 +30,33 @@ FROM unnest(%(statuses)s::text[]) AS wanted (status), LATERAL (
 ) r
 ORDER BY started_ms DESC, id DESC
 LIMIT %(limit)s;
+
+-- name: allow_sorting
+SET LOCAL enable_sort = on;
+
+-- name: ended_runs
+-- No index has both a filter and this order. The planner walks the period, or sorts the matches if they are few.
+SELECT
+    started_ms, ended_ms, resumable_until_ms, version, id, workflow, status, error_type, parent, head,
+    CASE WHEN %(packs)s THEN attempts END, CASE WHEN %(packs)s THEN pool END
+FROM cauce_history.runs
+WHERE ended_ms IS NOT NULL AND status = ANY (%(statuses)s::text[])
+    AND (%(workflow)s::text IS NULL OR workflow = %(workflow)s)
+    AND (%(error_type)s::text IS NULL OR error_type = %(error_type)s)
+    AND (%(parent)s::text IS NULL OR parent = %(parent)s)
+    AND (%(since_ms)s::bigint IS NULL OR started_ms >= %(since_ms)s)
+    AND (%(until_ms)s::bigint IS NULL OR started_ms < %(until_ms)s)
+    AND (%(ended_since_ms)s::bigint IS NULL OR ended_ms >= %(ended_since_ms)s)
+    AND (%(ended_until_ms)s::bigint IS NULL OR ended_ms < %(ended_until_ms)s)
+    AND (%(last_ms)s::bigint IS NULL OR ended_ms <= %(last_ms)s AND (ended_ms < %(last_ms)s OR id < %(last_id)s))
+ORDER BY ended_ms DESC, id DESC
+LIMIT %(limit)s;
+
+-- name: firings
+SELECT
+    f.workflow, f.scheduled_ms,
+    started_ms, ended_ms, resumable_until_ms, version, id, r.workflow, status, error_type, parent, head, NULL, NULL
+FROM cauce_history.firings f LEFT JOIN cauce_history.runs r ON r.id = f.run;
 
 -- name: directory
 SELECT first_step, contents FROM cauce_history.segments
@@ -61,6 +89,13 @@ FROM (
 WHERE offset_bytes < %(max_bytes)s
 ORDER BY number;
 
+-- name: endings
+-- Not filtered by workflow, so that the limit bounds the rows that are read.
+SELECT ended_ms, workflow, error_type, greatest(ended_ms - started_ms, 0)
+FROM cauce_history.runs
+WHERE ended_ms >= %(since_ms)s AND ended_ms < %(until_ms)s
+LIMIT %(limit)s;
+
 -- name: activity
 -- One histogram for each interval, and one for each workflow and error type.
 SELECT interval_start_ms, workflow, error_type, duration_ms,
@@ -68,7 +103,7 @@ SELECT interval_start_ms, workflow, error_type, duration_ms,
 FROM (
     SELECT *, minute_ms - mod(minute_ms, %(interval_ms)s) AS interval_start_ms
     FROM cauce_history.activity
-    WHERE minute_ms >= %(since_ms)s AND minute_ms < %(until_ms)s
+    WHERE minute_ms >= %(since_ms)s AND minute_ms < %(until_ms)s AND runs > 0
         AND (%(workflow)s::text IS NULL OR workflow = %(workflow)s)
 ) minutes
 GROUP BY duration_ms, GROUPING SETS ((interval_start_ms), (workflow, error_type));

@@ -30,7 +30,19 @@ def summarize(run: StoredRun) -> RunSummary:
         error=run.head.failure,
         parent=row.parent,
         step_count=run.head.steps,
+        trigger=_trigger(run),
     )
+
+
+def _trigger(run: StoredRun) -> str:
+    if run.row.parent is not None:
+        return "subworkflow"
+    # Only a webhook's request makes an origin large enough for a blob.
+    if isinstance(run.head.origin, int) or (origin := _decode_origin(run.head.origin)).request != b"null":
+        return "webhook"
+    if origin.failed_run:
+        return "errorWorkflow"
+    return "schedule" if origin.scheduled_ms else "api"
 
 
 async def show_run(run: StoredRun, *, with_steps: bool) -> Run:

@@ -26,6 +26,8 @@ class Batch:
         """By id. An id that is started again replaces all that it had before."""
         self.chosen_ids: list[str] = []
         """The keys of the started runs that their callers named."""
+        self.firings: dict[str, tuple[int, str]] = {}
+        """By workflow, the latest instant of its schedule and that instant's run."""
         self.definitions: dict[str, CatalogEntry | None] = {}
         self.variables: dict[tuple[str, str], tuple[int, bytes | None]] = {}
         self._partition = partition
@@ -62,6 +64,9 @@ class Batch:
         match event:
             case RunStarted():
                 self.started[event.run] = RunFold.start(event, self.activity)
+                if event.origin.scheduled_ms:
+                    workflow, firing = as_key(event.workflow), (event.origin.scheduled_ms, as_key(event.run))
+                    self.firings[workflow] = max(firing, self.firings.get(workflow, firing))
                 if event.caller_chose_id:
                     self.chosen_ids.append(as_key(event.run))
             case VariableChanged():

@@ -145,6 +145,8 @@ class RunFold:
         self._activity.add(self.workflow, self.error_type, self.started_ms, at_ms)
 
     def resumed(self, event: events.RunResumed, at_ms: int) -> None:
+        if self.ended_ms is not None:
+            self._activity.add(self.workflow, self.error_type, self.started_ms, self.ended_ms, -1)
         self._status = RunStatus.QUEUED if event.queued else RunStatus.RUNNING
         self.version = event.version
         self.ended_ms = self.resumable_until_ms = None

@@ -49,7 +49,7 @@ class Follower:
         while not cancelled():
             try:
                 await self._follow()
-            except (JournalUnavailable, psycopg.OperationalError) as error:
+            except (JournalUnavailable, psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction) as error:
                 log.warning("history of partition %d is delayed: %s", self.partition, error)
                 await asyncio.sleep(_RETRY_S)
             except Exception as error:

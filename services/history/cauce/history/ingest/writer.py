@@ -12,6 +12,7 @@ from cauce.history.ingest.fold import RunFold
 from cauce.history.ingest.tables import NewRows
 from cauce.history.storage.packs import unpack
 from cauce.history.storage.rows import Connection, RunRow
+from cauce.history.storage.writing import writing
 from cauce.journal_client.api import Entry
 from cauce.service.database import Pool
 from cauce.service.queries import load_queries
@@ -42,19 +43,19 @@ class Writer:
 
     async def cursor(self, partition: int, generation: int) -> Cursor:
         """The partition's cursor. A new one starts in the given generation."""
-        async with self._pool.connection() as connection:
+        async with writing(self._pool) as connection:
             while not (row := await (await connection.execute(_SQL["cursor"], [partition])).fetchone()):
                 await connection.execute(_SQL["register"], [partition, generation])
             return Cursor(*row)
 
     async def skip_to(self, partition: int, index: int) -> None:
-        async with self._pool.connection() as connection:
+        async with writing(self._pool) as connection:
             await connection.execute(_SQL["move_cursor"], {"partition": partition, "index": index})
 
     async def store(self, partition: int, entries: Sequence[Entry]) -> int:
         """Store those entries that continue from the cursor, and return where the cursor is then."""
         ids_recur = False
-        async with self._pool.connection() as connection:
+        async with writing(self._pool) as connection:
             while True:
                 try:
                     async with connection.transaction():
@@ -76,6 +77,9 @@ async def _store(connection: Connection, partition: int, entries: Sequence[Entry
     await _write_runs(connection, batch, ids_recur)
     await _write_catalog(connection, batch)
     await connection.execute(_SQL["move_cursor"], {"partition": partition, "index": entries[-1].index})
+    if batch.firings:
+        rows = [(workflow, *firing) for workflow, firing in batch.firings.items()]
+        await connection.execute(_SQL["put_firings"], [list(column) for column in zip(*rows, strict=True)])
     if activity := batch.activity.columns():
         await connection.execute(_SQL["add_activity"], activity)
     RUNS_STORED.inc(len(batch.started))
@@ -126,6 +130,6 @@ async def _write_catalog(connection: Connection, batch: Batch) -> None:
         if entry:
             await connection.execute(_SQL["put_definition"], [name, entry.version, entry.created_ms, entry.body])
         else:
-            await connection.execute(_SQL["delete_definition"], [name])
+            await connection.execute(_SQL["delete_definition"], {"name": name})
     if rows := [(*key, *change) for key, change in batch.variables.items()]:
         await connection.execute(_SQL["change_variables"], [list(column) for column in zip(*rows, strict=True)])

@@ -30,7 +30,9 @@ WHERE wait_event IN ('ClientRead', 'ClientWrite')
 
 -- name: take_runs
 -- A run that goes on is taken out and put back, so that every row is written by the one COPY.
-DELETE FROM cauce_history.runs WHERE id = ANY (%b::text[]) RETURNING *;
+DELETE FROM cauce_history.runs WHERE id = ANY (%b::text[])
+RETURNING
+    started_ms, ended_ms, resumable_until_ms, version, id, workflow, status, error_type, parent, head, attempts, pool;
 
 -- name: take_open_steps
 DELETE FROM cauce_history.segments s
@@ -66,12 +68,21 @@ ORDER BY 1, 2, 3, 4
 ON CONFLICT (minute_ms, workflow, duration_ms, (error_type IS NULL), coalesce(error_type, ''))
 DO UPDATE SET runs = a.runs + excluded.runs, total_ms = a.total_ms + excluded.total_ms;
 
+-- name: put_firings
+-- Partitions share these rows too, and one may be behind another.
+INSERT INTO cauce_history.firings AS f (workflow, scheduled_ms, run)
+SELECT * FROM unnest(%s::text[], %s::bigint[], %s::text[])
+ORDER BY 1
+ON CONFLICT (workflow) DO UPDATE SET scheduled_ms = excluded.scheduled_ms, run = excluded.run
+WHERE f.scheduled_ms <= excluded.scheduled_ms;
+
 -- name: put_definition
 INSERT INTO cauce_history.definitions (name, version, updated_ms, body) VALUES (%s, %s, %s, %s)
 ON CONFLICT (name) DO UPDATE SET version = excluded.version, updated_ms = excluded.updated_ms, body = excluded.body;
 
 -- name: delete_definition
-DELETE FROM cauce_history.definitions WHERE name = %s;
+WITH firings AS (DELETE FROM cauce_history.firings WHERE workflow = %(name)s)
+DELETE FROM cauce_history.definitions WHERE name = %(name)s;
 
 -- name: change_variables
 -- A null value deletes the variable.

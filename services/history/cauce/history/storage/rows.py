@@ -1,4 +1,4 @@
-"""The rows of history's tables, with their fields in the tables' order."""
+"""The rows of history's tables, with their fields in the order in which the queries name them."""
 
 from hashlib import sha256
 from pathlib import Path
