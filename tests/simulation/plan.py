@@ -34,6 +34,7 @@ def draw_plan(random):
         partitions=one_of([1, 2, 2, 3, 3, 4]),
         hosts=one_of([1, 2, 2, 3]),
         config=StreamConfig(
+            format_level=one_of([1, 2, 2]),
             inbox_commands=one_of([2, 2_000]),
             consumer_lag_entries=one_of([20, 200_000]),
             batch_bytes=one_of([1, 1_000, 1 << 20, 1 << 20]),

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from cauce.logstream.records import NEWEST_LEVEL, RaiseLevel
 from cauce.records.commands import (
     CancelRun,
     CompleteTask,
@@ -44,6 +45,8 @@ class Workload:
         weights = {self._start: 10, self._cancel: 2, self._retry: 4, self._redeploy: 1}
         if "messages" in plan.workflows or "fork" in plan.workflows:
             weights[self._publish] = 3
+        if plan.config.format_level < NEWEST_LEVEL:
+            weights[self._raise_level] = 2
         operations = self._random.choices(list(weights), list(weights.values()), k=plan.operations)
         reads = [self._at_some_time(self._read_counter, name, overtime_s=2) for name in self._deployed * 3]
         await asyncio.gather(*reads, *(self._at_some_time(operation, n) for n, operation in enumerate(operations)))
@@ -74,6 +77,9 @@ class Workload:
 
     async def _redeploy(self, _):
         await self._deploy(self._random.choice(self._deployed), self._random.randrange(3))
+
+    async def _raise_level(self, _):
+        await call(self._world, self._random.choice(list(self._world.replicas)), RaiseLevel(NEWEST_LEVEL))
 
     async def _start(self, n):
         world, random = self._world, self._random

@@ -8,7 +8,7 @@ from typing import ClassVar
 from cauce.journal_client.api import Member
 from cauce.journal_client.memory import MemoryJournal
 from cauce.logstream.codec import Codec
-from cauce.logstream.records import Command, Event, Query, Reply
+from cauce.logstream.records import Command, Event, Growable, Query, Reply
 from cauce.stream.config import StreamConfig
 from cauce.stream.host import Host
 from cauce.stream.memory import MemorySender
@@ -47,8 +47,12 @@ class Changed(Event, frozen=True):
     value: int | None
 
 
-class LevelTwoUsed(Event, frozen=True):
-    format_level: ClassVar[int] = 2
+class LevelTwoUsed(Growable, Event, frozen=True):
+    pass
+
+
+class Novelty(Growable, Command, frozen=True):
+    forward_to: int = 0
 
 
 class Found(Reply, frozen=True):
@@ -59,7 +63,7 @@ class Failed(Reply, frozen=True):
     message: str
 
 
-RECORDS = (Put, Add, NewWork, UseLevelTwo, Get, Changed, LevelTwoUsed, Found, Failed)
+RECORDS = (Put, Add, NewWork, UseLevelTwo, Novelty, Get, Changed, LevelTwoUsed, Found, Failed)
 CODEC = Codec(RECORDS)
 
 
@@ -69,6 +73,7 @@ class Registers:
 
     def init(self, context):
         self._values = context.table("value", int)
+        self._new_values = context.table("new", int, level=2)
         self._cluster.on_init(context)
 
     def accepts(self, record_type):
@@ -76,7 +81,7 @@ class Registers:
 
     def replay(self, event):
         if isinstance(event, Changed):
-            self._values.put(event.key, event.value)
+            (self._new_values if event.key == "new" else self._values).put(event.key, event.value)
 
     def process(self, command, result):
         match command:
@@ -89,7 +94,9 @@ class Registers:
                     raise ValueError("on purpose")
             case Add(key, value):
                 result.append_record(Changed(key, (self._values.get(key) or 0) + value))
-            case UseLevelTwo():
+            case Novelty(forward_to) if forward_to:
+                result.send(forward_to, Novelty())
+            case UseLevelTwo() | Novelty():
                 result.append_record(LevelTwoUsed())
         return result.with_response(Found(self._values.get(getattr(command, "key", "")))).build()
 

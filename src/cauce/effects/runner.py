@@ -87,7 +87,14 @@ class EffectRunner:
             details = loads(self._encode(error.details, scrubber))
         except NodeError as unfit:
             details, message = None, f"{message} (details left out: {unfit.message})"
-        return NodeError(error.type, message, details, retryable=error.retryable, retry_after_ms=error.retry_after_ms)
+        return NodeError(
+            error.type,
+            message,
+            details,
+            retryable=error.retryable,
+            retry_after_ms=error.retry_after_ms,
+            refused=error.refused,
+        )
 
 
 class _Resources:

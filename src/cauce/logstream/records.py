@@ -1,16 +1,31 @@
 """What a log holds: commands, and the events that each of them caused.
 
-A record is a MessagePack array of its class name and its fields in order. So a released record type never
-changes: a different shape is a new type, with a higher `format_level`.
+A record is a MessagePack array of its class name and its fields in order. Readers at level 1 refuse an array that is
+longer than they expect, so those types never change. Later ones are `Growable`.
 """
 
 from typing import ClassVar, Self
 
 from msgspec import Struct
 
+NEWEST_LEVEL = 2
+"""The highest format level that this release can read and write."""
+
 
 class Value(Struct, frozen=True, array_like=True, forbid_unknown_fields=True, gc=False):
     """An immutable part of a record or of the state. Containers inside it are replaced, never changed."""
+
+    format_level: ClassVar[int] = 1
+    """It is written only once every service is known to understand this level."""
+
+
+class Growable(Value, frozen=True, forbid_unknown_fields=False):
+    """The first base of each type that came with level 2. Its readers skip trailing fields that they do not know.
+
+    So a later level may add one, with a default that it keeps until that level is reached.
+    """
+
+    format_level: ClassVar[int] = 2
 
 
 class Record(Value, frozen=True, tag=True):
@@ -28,6 +43,15 @@ class Command(Record, frozen=True):
         """Sending it again is safe when its outcome is unknown."""
         return False
 
+    @property
+    def subject(self) -> str:
+        """What it is about, such as a run's id, if that is one thing."""
+        return ""
+
+    def home_among(self, partitions: int) -> int:
+        """The partition that must process it, or 0 if that is for its sender to choose."""
+        return 0
+
     def logged(self) -> Self:
         """The command as the log keeps it: without bulk that its events hold anyway."""
         return self
@@ -43,9 +67,6 @@ class Query(Command, frozen=True):
 
 class Event(Record, frozen=True):
     """A fact, named in the past tense. Applying it needs no clock, no randomness and no user code."""
-
-    format_level: ClassVar[int] = 1
-    """It is written only once every reader of the log is known to understand this level."""
 
 
 class Reply(Record, frozen=True):
@@ -77,4 +98,14 @@ class AcknowledgeCommands(Command, frozen=True):
     sequence: int
 
 
-PLATFORM_RECORDS = (CommandEnqueued, CommandsAcknowledged, CommandReceived, AcknowledgeCommands)
+class RaiseLevel(Growable, Command, frozen=True):
+    level: int
+
+
+class LevelRaised(Growable, Event, frozen=True):
+    level: int
+
+
+OUTBOX_RECORDS = (CommandEnqueued, CommandsAcknowledged, CommandReceived, AcknowledgeCommands)
+LEVEL_RECORDS = (RaiseLevel, LevelRaised)
+PLATFORM_RECORDS = (*OUTBOX_RECORDS, *LEVEL_RECORDS)

@@ -12,7 +12,7 @@ from cauce.engine.workers.jobs import Executor, Perform
 from cauce.engine_client.api import NoOwner, OutcomeUnknown, Overloaded
 from cauce.journal_client.api import Journal, Member
 from cauce.journal_client.memory import MemoryJournal
-from cauce.logstream.records import Command, Reply
+from cauce.logstream.records import NEWEST_LEVEL, Command, Reply
 from cauce.records.codec import CODEC
 from cauce.stream.config import StreamConfig
 from cauce.stream.host import Host
@@ -24,7 +24,9 @@ from cauce.stream.writer import CommitListener
 _DAY_MS = 24 * 60 * 60 * 1000
 _EXECUTOR_SLOTS = 1_000
 
-ALONE = StreamConfig(lease_ms=_DAY_MS, heartbeat_ms=_DAY_MS // 3, checkpoint_interval_ms=_DAY_MS)
+ALONE = StreamConfig(
+    format_level=NEWEST_LEVEL, lease_ms=_DAY_MS, heartbeat_ms=_DAY_MS // 3, checkpoint_interval_ms=_DAY_MS
+)
 """With no peers leases can be long, so a week of virtual time passes in a few jumps."""
 
 

@@ -7,6 +7,7 @@ from cauce.engine.environment import Environment
 from cauce.engine.processor import EngineProcessor
 from cauce.engine.state.values import Job
 from cauce.engine.workers.jobs import Executor, FetchCredential
+from cauce.logstream.records import NEWEST_LEVEL, RaiseLevel
 from cauce.records.codec import CODEC
 from cauce.records.internal import Timer
 from cauce.records.routing import CATALOG_PARTITION
@@ -14,6 +15,7 @@ from cauce.stream.agenda import Agenda
 from cauce.stream.config import StreamConfig
 from cauce.stream.machine import StateMachine
 from cauce.stream.processor import Clock
+from cauce.stream.requests import Request
 from cauce.stream.state import State
 
 # A script may move the clock by days between two steps, which is no reason to yield.
@@ -46,10 +48,11 @@ class LoneMachine(StateMachine):
         processor = EngineProcessor(environment, Executor(unplugged.perform, 0))
         super().__init__(CATALOG_PARTITION, 1, CODEC, [processor], unplugged, _CONFIG, clock, lambda: None)
         self.state.complete = True
+        self.process(Request(RaiseLevel(NEWEST_LEVEL)))
 
-    def agenda(self, name: str, value_type: Any) -> Agenda[Any]:
+    def agenda(self, name: str, value_type: Any, level: int = 1) -> Agenda[Any]:
         if value_type != Timer:
-            return super().agenda(name, value_type)
+            return super().agenda(name, value_type, level)
         self._timers = _Timers(self.state, name)
         return self._timers
 

@@ -8,7 +8,9 @@ _MIB = 1024 * 1024
 @dataclass(frozen=True, kw_only=True)
 class StreamConfig:
     format_level: int = 1
-    """Events of a higher level are not written. Raise it once every reader of the log has been upgraded."""
+    """A partition that is found below this level is raised to it, and takes the others along. None is lowered."""
+    first_level: int = 1
+    """The same for a new cluster: one whose first partition has logged nothing."""
 
     inbox_commands: int = 2_000
     inbox_bytes: int = 64 * _MIB
@@ -19,6 +21,8 @@ class StreamConfig:
     slice_ms: int = 4
     """How long a partition processes before it lets the others, and the network, have a turn."""
     batch_bytes: int = 2 * _MIB
+    transaction_bytes: int = 64 * _MIB
+    """The most that one command may log. With a batch or a checkpoint, it stays within the journal's limit."""
 
     checkpoint_keys: int = 4_000
     checkpoint_bytes: int = 16 * _MIB

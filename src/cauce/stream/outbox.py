@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cauce.logstream.codec import Codec
 from cauce.logstream.records import (
-    PLATFORM_RECORDS,
+    OUTBOX_RECORDS,
     AcknowledgeCommands,
     Command,
     CommandEnqueued,
@@ -50,7 +50,7 @@ class Outbox:
         return self._received.get(str(sender)) or 0
 
     def accepts(self, record_type: type[Record]) -> bool:
-        return record_type in PLATFORM_RECORDS
+        return record_type in OUTBOX_RECORDS
 
     def replay(self, event: Event) -> None:
         match event:

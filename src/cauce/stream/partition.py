@@ -14,9 +14,10 @@ from functools import partial
 from cauce.journal_client.api import Head, Journal
 from cauce.logstream.codec import Codec
 from cauce.logstream.log import LogStream
-from cauce.logstream.records import Command, Reply
+from cauce.logstream.records import Command, RaiseLevel, Reply
 from cauce.stream import metrics
 from cauce.stream.config import StreamConfig
+from cauce.stream.levels import HUB
 from cauce.stream.machine import Received, StateMachine
 from cauce.stream.pace import Pace
 from cauce.stream.processor import Clock, InterPartitionCommandSender, RecordProcessor
@@ -189,6 +190,7 @@ class Partition:
     async def _recover(self) -> None:
         try:
             await self._store.preload(self._config.agenda_keys)
+            await self._store.retry_until_loaded(self.machine.load_level)
             async for entries in self.log.tail():
                 await self._store.retry_until_loaded(partial(self.machine.replay, entries))
         except Exception:
@@ -196,6 +198,13 @@ class Partition:
             await self._leased()
             raise
         self.machine.position = self.log.next_position
+        is_new = self.id == HUB and not self.log.last_index
+        level = max(self._config.format_level, self._config.first_level if is_new else 1)
+        if level > self.machine.level:
+            await self._store.retry_until_loaded(partial(self._raise_level, Request(RaiseLevel(level))))
+
+    def _raise_level(self, request: Request) -> None:
+        self._writer.add(request, *self.machine.process(request))
 
     async def _process(self) -> None:
         while True:

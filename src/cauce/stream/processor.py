@@ -77,9 +77,14 @@ class RecordProcessorContext(Protocol):
     @property
     def clock(self) -> Clock: ...
 
-    def table(self, name: str, value_type: Any) -> Table[Any]: ...
+    @property
+    def level(self) -> int:
+        """The partition's format level. An event changes it, so appliers may depend on it."""
 
-    def agenda(self, name: str, value_type: Any) -> Agenda[Any]: ...
+    def table(self, name: str, value_type: Any, level: int = 1) -> Table[Any]:
+        """Below `level`, a command that writes to it is refused."""
+
+    def agenda(self, name: str, value_type: Any, level: int = 1) -> Agenda[Any]: ...
 
     def add_worker(self, worker: Worker) -> None: ...
 

@@ -11,8 +11,6 @@ from typing import Any, Final, Generic, TypeVar
 
 import msgspec
 
-from cauce.logstream.codec import encode
-
 V = TypeVar("V")
 
 _UNLOADED: Final = object()
@@ -95,7 +93,7 @@ class State:
                 self.values[key] = None if data is None else self.decode(key, data)
                 self._mark_clean(key, len(data or b""))
 
-    def capture_checkpoint(self) -> dict[bytes, bytes | None]:
+    def capture_checkpoint(self, encode: Callable[[Any], bytes]) -> dict[bytes, bytes | None]:
         changes: dict[bytes, bytes | None] = {}
         for key in self._dirty:
             value = self.values[key]

@@ -78,13 +78,14 @@ class Writer:
         while True:
             await self._work.wait()
             self._work.clear()
-            checkpoint = state.capture_checkpoint() if self._checkpoint_asked or self._checkpoint_full() else None
+            due = self._checkpoint_asked or self._checkpoint_full()
+            checkpoint = self._machine.capture_checkpoint() if due else None
             self._checkpoint_asked = False
             batch = self._in_flight = self._open
             self._open = _Batch()
             self._sealed.set()
             began_ms = self._machine.clock()
-            await self._log.append(batch.transactions, self._machine.position, checkpoint)
+            await self._append(batch, self._machine.position, checkpoint)
             self._in_flight = None
             metrics.COMMIT_SECONDS.observe((self._machine.clock() - began_ms) / 1000)
             metrics.BATCH_COMMANDS.observe(len(batch.transactions))
@@ -99,6 +100,14 @@ class Writer:
                 request.finish(refusal if result.events else Refusal.NOT_OWNER)
         self._in_flight, self._open = None, _Batch()
         self._waiters.cut_short()
+
+    async def _append(self, batch: _Batch, position: int, checkpoint: dict[bytes, bytes | None] | None) -> None:
+        if checkpoint is not None and batch.size_bytes > self._config.transaction_bytes // 4:
+            # The checkpoint holds the same data again, and the two together could pass the journal's limit.
+            await self._log.append(batch.transactions, position, None)
+            await self._log.append((), position, checkpoint)
+        else:
+            await self._log.append(batch.transactions, position, checkpoint)
 
     def _latest(self) -> _Batch | None:
         return self._open if self._open.transactions or self._checkpoint_asked else self._in_flight

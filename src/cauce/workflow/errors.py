@@ -19,10 +19,20 @@ class ErrorType(StrEnum):
 
 
 class NodeError(Exception):
-    """Fails one attempt at a node. Only a `retryable` one is tried again, no sooner than `retry_after_ms`."""
+    """Fails one attempt at a node. Only a `retryable` one is tried again, no sooner than `retry_after_ms`.
+
+    `refused` says that the receiver certainly did not act on the request, so a mended one may have a new key.
+    """
 
     def __init__(
-        self, type: str, message: str, details: Any = None, *, retryable: bool = False, retry_after_ms: int = 0
+        self,
+        type: str,
+        message: str,
+        details: Any = None,
+        *,
+        retryable: bool = False,
+        retry_after_ms: int = 0,
+        refused: bool = False,
     ) -> None:
         super().__init__(message)
         self.type = type
@@ -30,3 +40,4 @@ class NodeError(Exception):
         self.details = details
         self.retryable = retryable
         self.retry_after_ms = retry_after_ms
+        self.refused = refused

@@ -8,10 +8,8 @@ from tests.support.stream import (
     Failed,
     Found,
     Get,
-    LevelTwoUsed,
     NewWork,
     Put,
-    UseLevelTwo,
     a_moment,
     ask,
     in_virtual_time,
@@ -152,24 +150,3 @@ async def test_a_key_validator_turns_away_what_lives_elsewhere(cluster):
     host = await cluster.start(partitions=2)
     assert [await ask(host, Put("2", 1), partition) for partition in (1, 2)] == [Refusal.MISROUTED, Found(1)]
     assert await cluster.log(1) == []
-
-
-@pytest.mark.parametrize(
-    ("level", "answer", "log"),
-    [
-        (1, Failed("LevelTwoUsed needs format level 2, and the cluster is at 1"), []),
-        (2, Found(None), [[LevelTwoUsed()]]),
-    ],
-)
-@in_virtual_time
-async def test_an_event_is_written_only_once_the_format_level_allows_it(cluster, level, answer, log):
-    host = await cluster.start(format_level=level)
-    assert (await ask(host, UseLevelTwo()), await cluster.log()) == (answer, log)
-
-
-@in_virtual_time
-async def test_an_event_above_the_format_level_is_still_replayed(cluster):
-    host = await cluster.start(format_level=2)
-    await asyncio.gather(ask(host, UseLevelTwo()), ask(host, Put("k", 1)))
-    await cluster.crash(host)
-    assert await ask(await cluster.start(format_level=1), Get("k")) == Found(1)

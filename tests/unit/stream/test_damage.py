@@ -19,7 +19,7 @@ async def test_an_unknown_event_type_stops_its_partition_and_names_the_entry(clu
     older = await cluster.start(codec=Codec(each for each in RECORDS if each is not LevelTwoUsed))
     assert await ask(older, Get("k")) is Refusal.NOT_OWNER
     (message,) = messages(caplog, logging.ERROR)
-    assert message.startswith("partition 1 stopped: entry 2 holds a record type or version that this release does not")
+    assert message.startswith("partition 1 stopped: entry 3 holds a record type or version that this release does not")
     assert "LevelTwoUsed" in message
 
 

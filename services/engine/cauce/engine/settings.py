@@ -2,6 +2,7 @@
 
 from pydantic import Field, PositiveInt, SecretStr
 
+from cauce.logstream.records import NEWEST_LEVEL
 from cauce.service.settings import Address, Addresses, PublicUrl, ServiceSettings
 from cauce.stream.config import StreamConfig
 
@@ -38,15 +39,19 @@ class Settings(ServiceSettings):
         default=_DEFAULTS.consumer_lag_entries,
         description="Journal entries that history may be behind on a partition before new runs are refused",
     )
-    format_level: int = Field(
-        default=_DEFAULTS.format_level, ge=1, le=1, description="Newest log format to write; raise it after an upgrade"
+    format_level: int | None = Field(
+        default=None,
+        ge=1,
+        le=NEWEST_LEVEL,
+        description="Raises the cluster's format level, after an upgrade. A new cluster takes the newest by default",
     )
     dev: bool = Field(default=False, description="Set by `cauce dev`: `http` nodes may reach any address")
     dev_smtp: Address | None = Field(default=None, description="Set by `cauce dev`: its mail catcher")
 
     def stream_config(self) -> StreamConfig:
         return StreamConfig(
-            format_level=self.format_level,
+            format_level=self.format_level or (NEWEST_LEVEL if self.dev else 1),
+            first_level=self.format_level or NEWEST_LEVEL,
             consumer_lag_entries=self.max_history_lag,
             cache_bytes=self.cache_bytes // self.partitions,
             lease_ms=self.lease_ms,
