@@ -11,6 +11,7 @@ from cauce.cli.mistakes import ApiError, Exit, fail
 from cauce.cli.options import DEV_URL, AsJson, Token, Url, read_limits
 from cauce.cli.output import Styled, counted, print_json, print_line, progress, remark
 from cauce.workflow.definition.folders import YAML_SUFFIXES, distinct_files
+from cauce.workflow.wording import no_such
 
 if TYPE_CHECKING:
     from cauce.cli.api import Api
@@ -25,6 +26,7 @@ class _File:
     version: int | None = None
     changed: bool = False
     errors: list[dict[str, str]] = field(default_factory=list)
+    warnings: list[dict[str, str]] = field(default_factory=list)
 
     def refuse(self, message: str, path: str = "") -> None:
         self.errors.append({"path": path, "message": message})
@@ -85,11 +87,16 @@ def _check(api: "Api", files: list[_File]) -> None:
             if file.name and (first := first_named.setdefault(file.name, file.path)) != file.path:
                 file.refuse(f'"{file.name}" is also the name in {first}', "name")
             advance()
+    coming = {no_such("workflow", name) for name in first_named}
+    for file in files:
+        file.warnings = [warning for warning in file.warnings if warning["message"] not in coming]
 
 
 def _validate(api: "Api", file: _File) -> None:
     try:
-        file.errors += api.send("POST", "/validate", body=file.text, yaml=file.yaml, repeatable=True)["errors"]
+        answer = api.send("POST", "/validate", body=file.text, yaml=file.yaml, repeatable=True)
+        file.errors += answer["errors"]
+        file.warnings = answer.get("warnings", [])  # An older gateway gives none.
     except ApiError as error:
         if error.exit_code is not Exit.FAILED:
             raise
@@ -106,12 +113,14 @@ def _put(api: "Api", files: list[_File]) -> None:
 
 def _report(files: list[_File], as_json: bool, dry_run: bool) -> None:
     if as_json:
-        keys = "name", "version", "changed", "errors"
+        keys = "name", "version", "changed", "errors", "warnings"
         print_json({"files": [{"file": str(file.path)} | {key: getattr(file, key) for key in keys} for file in files]})
         return
     for file in files:
         for error in file.errors:
             remark(": ".join(filter(None, (str(file.path), error["path"], error["message"]))))
+        for warning in file.warnings:
+            remark(": ".join(filter(None, (str(file.path), "warning", warning["path"], warning["message"]))))
         if file.version:
             outcome = Styled("deployed", "green") if file.changed else Styled("unchanged", dim=True)
             print_line(f"{file.path}: ", outcome, f" {file.name}, version {file.version}")

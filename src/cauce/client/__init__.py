@@ -13,7 +13,18 @@ from cauce.client.errors import (
     Unavailable,
     WaitTimeout,
 )
-from cauce.client.models import Deployment, Failure, Run, RunStatus, RunSummary, Step, StepStatus, Task, WaitingOn
+from cauce.client.models import (
+    Deployment,
+    DeployWarning,
+    Failure,
+    Run,
+    RunStatus,
+    RunSummary,
+    Step,
+    StepStatus,
+    Task,
+    WaitingOn,
+)
 from cauce.client.operations import AsyncClient
 from cauce.client.worker import Worker
 
@@ -23,6 +34,7 @@ __all__ = [
     "CauceError",
     "Client",
     "Conflict",
+    "DeployWarning",
     "Deployment",
     "Failure",
     "InvalidRequest",

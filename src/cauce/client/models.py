@@ -10,11 +10,20 @@ StepStatus = Literal["running", "waiting", "success", "error", "cancelled"]
 
 
 @dataclass(frozen=True, kw_only=True)
+class DeployWarning:
+    """Something in a definition that deployed, but will probably not work as meant."""
+
+    path: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Deployment:
     name: str
     version: int
     changed: bool
     """False if this was the current version already."""
+    warnings: tuple[DeployWarning, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from typing import Any, Self
 from cauce.client import wire
 from cauce.client.connection import Connection, Tls
 from cauce.client.errors import Conflict, RunFailed, Unavailable, WaitTimeout
-from cauce.client.models import Deployment, Run, RunStatus, RunSummary, Step
+from cauce.client.models import Deployment, DeployWarning, Run, RunStatus, RunSummary, Step
 from cauce.v1 import workflow_pb2 as pb
 
 _UNDER_WAY = (pb.RUN_STATUS_QUEUED, pb.RUN_STATUS_RUNNING, pb.RUN_STATUS_WAITING)
@@ -51,7 +51,8 @@ class AsyncClient:
             yaml = path.suffix.lower() in (".yaml", ".yml")
             request = pb.DeployWorkflowRequest(definition=path.read_text("utf-8-sig"), yaml=yaml)
         answer = await self._gateway.call(self._gateway.workflows.DeployWorkflow, request)
-        return Deployment(name=answer.name, version=answer.version, changed=answer.changed)
+        warnings = tuple(DeployWarning(path=each.path, message=each.message) for each in answer.warnings)
+        return Deployment(name=answer.name, version=answer.version, changed=answer.changed, warnings=warnings)
 
     async def start(self, workflow: str, input: Any = None, *, run_id: str | None = None) -> str:
         """Start a run, and return its id once it is committed. A known `run_id` starts no second run."""

@@ -15,13 +15,15 @@ from cauce.workflow.definition.load import load_file
 from cauce.workflow.definition.problems import DefinitionError, Problem, refusal
 from cauce.workflow.limits import Limits
 from cauce.workflow.values import dumps
+from cauce.workflow.wording import no_such
 
 log = logging.getLogger(__name__)
 
 _PATIENCE_S = 60
 
 
-def upload(gateway: httpx.Client, path: Path, limits: Limits) -> str:
+def upload(gateway: httpx.Client, path: Path, limits: Limits) -> tuple[str, list[Problem]]:
+    """The workflow's name, and its warnings."""
     document = load_file(path, limits)
     name = document.get("name") if isinstance(document, dict) else None
     if not isinstance(name, str) or not name:
@@ -32,7 +34,7 @@ def upload(gateway: httpx.Client, path: Path, limits: Limits) -> str:
         problems = [Problem(error["path"], error["message"]) for error in body.get("errors", [])]
         raise DefinitionError(problems) if problems else refusal(body["detail"])
     log.info("deployed %s, version %s, from %s", name, body["version"], path)
-    return name
+    return name, [Problem(warning["path"], warning["message"]) for warning in body["warnings"]]
 
 
 def _put(gateway: httpx.Client, route: str, body: bytes) -> httpx.Response:
@@ -53,14 +55,22 @@ def main(url: str, *files: str) -> None:
         limits = Limits()
     except ValidationError:
         return  # The services report it, and do not start.
+    warnings: dict[str, list[Problem]] = {}
+    settled = set()
     # Plain HTTP on loopback: there are no certificates to load.
     with httpx.Client(base_url=url, timeout=_PATIENCE_S, trust_env=False, verify=False) as gateway:
         for file in files:
             try:
-                print(upload(gateway, Path(file), limits))
+                name, warnings[file] = upload(gateway, Path(file), limits)
+                settled.add(no_such("workflow", name))
+                print(name)
             except DefinitionError as error:
                 for problem in error.problems:
                     log.error("%s is not deployed: %s", file, problem)
+    for file, found in warnings.items():
+        for warning in found:
+            if warning.message not in settled:
+                log.warning("%s: %s", file, warning)
 
 
 if __name__ == "__main__":

@@ -7,10 +7,12 @@ from typing import Annotated
 
 from pydantic import Field
 
+from cauce.effects.code.syntax import syntax_errors
 from cauce.effects.loading import preload
 from cauce.workflow.actions import Effect
 from cauce.workflow.config import NodeConfig, hint
 from cauce.workflow.context import Context
+from cauce.workflow.marks import Script
 from cauce.workflow.module import EffectContext, Module, Result
 from cauce.workflow.values import Json
 
@@ -30,7 +32,7 @@ class CodeConfig(NodeConfig):
     BigInt. `console` does nothing. An exception is a `CODE_ERROR` that names its line, and is not retried.
     """
 
-    code: Annotated[str, Field(min_length=1), hint("code", "string")] = Field(
+    code: Annotated[str, Field(min_length=1), hint("code", "string"), Script(syntax_errors)] = Field(
         description="The body of a function of `data`, the input, and `context`, which has `workflowId`, `steps`, "
         "`nodeLabels` and `memoryVariables`. It is not a template."
     )

@@ -1,22 +1,40 @@
 """The `http` node."""
 
+import re
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from cauce.credentials.redaction import names_a_secret
 from cauce.effects.files import one_line
 from cauce.effects.http.rendering import render_body
 from cauce.effects.http.request import BodyType, HttpRequest, add_query, encode_fields, fields_of
 from cauce.effects.loading import preload
 from cauce.workflow.actions import Effect
-from cauce.workflow.config import Choice, CredentialName, Mistakes, NodeConfig, Templated, TemplatedText, is_whole
+from cauce.workflow.config import (
+    Choice,
+    CredentialName,
+    Location,
+    Mistakes,
+    NodeConfig,
+    Templated,
+    TemplatedText,
+    is_whole,
+)
 from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.headers import check_header_name
+from cauce.workflow.marks import Caution
 from cauce.workflow.module import EffectContext, Module, Result
 from cauce.workflow.templates import Escape, Template, to_text
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
+
+_TOKEN_SCHEME = re.compile(r"(Bearer|Basic) \S{16,}")
+_URL_PASSWORD = re.compile(r"[^/?#]*//[^/?#:]*:[^/?#{]+@")
+_URL_FIELD = re.compile(r"[?&]([\w.-]+)=[^&#{]+(?=$|[&#])")
+_WRITTEN_SECRET = "a secret seems to be written here, where all who may read the workflow see it; use a credential"
 
 
 def _gives_object(template: Template) -> Template:
@@ -31,7 +49,19 @@ def _names_headers(template: Template) -> Template:
     return template
 
 
-Fields = Annotated[Templated, AfterValidator(_gives_object)]
+def _secrets_in_fields(template: Template) -> Iterator[tuple[Location, str]]:
+    for name, value in template.source.items() if isinstance(template.source, dict) else ():
+        text = "" if value is None or isinstance(value, bool) else to_text(value).strip()
+        if text and "{{" not in text and (names_a_secret(name) or _TOKEN_SCHEME.fullmatch(text)):
+            yield (name,), _WRITTEN_SECRET
+
+
+def _secrets_in_url(template: Template) -> Iterator[tuple[Location, str]]:
+    if _URL_PASSWORD.match(template.source) or any(map(names_a_secret, _URL_FIELD.findall(template.source))):
+        yield (), _WRITTEN_SECRET
+
+
+Fields = Annotated[Templated, AfterValidator(_gives_object), Caution(_secrets_in_fields)]
 
 
 class HttpConfig(NodeConfig):
@@ -41,7 +71,7 @@ class HttpConfig(NodeConfig):
     as is a failed connection. Every attempt carries the same `Idempotency-Key` header, unless `headers` sets one.
     """
 
-    url: TemplatedText | None = Field(
+    url: Annotated[TemplatedText, Caution(_secrets_in_url)] | None = Field(
         default=None,
         description="The address, which may be relative to the credential's. Templates in its path and query are "
         "percent-encoded. A credential of the type `url` makes it optional.",

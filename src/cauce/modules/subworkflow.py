@@ -12,6 +12,7 @@ from cauce.workflow.config import (
     hint,
 )
 from cauce.workflow.context import Context
+from cauce.workflow.marks import Names
 from cauce.workflow.module import Module, Result
 from cauce.workflow.scalars import parse_name
 from cauce.workflow.values import Json
@@ -20,7 +21,7 @@ from cauce.workflow.values import Json
 class SubworkflowConfig(NodeConfig):
     """Runs another workflow. Its output or error is the child's, and cancelling the run cancels the child."""
 
-    workflow: Annotated[Dynamic[str], dynamic(parse_name), hint("template", "string")] = Field(
+    workflow: Annotated[Dynamic[str], dynamic(parse_name), hint("template", "string"), Names("workflow")] = Field(
         description="The child's name."
     )
     input: Templated = Field(default=INPUT, validate_default=True, description="The child's input.")

@@ -22,6 +22,7 @@ from pydantic_core import CoreSchema, core_schema
 
 from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.marks import Names
 from cauce.workflow.scalars import parse_duration_ms, parse_integer, parse_key, parse_name, parse_text, parse_timeout_ms
 from cauce.workflow.templates import Template, TemplateSyntaxError, compile_template
 from cauce.workflow.values import Json
@@ -60,6 +61,10 @@ class Dynamic(Generic[T]):
         self._parse = parse
         self._key = to_camel((info.field_name or "value").removesuffix("_ms"))
         self._constant = parse(value) if self.template.is_constant else None
+
+    @property
+    def constant(self) -> T | None:
+        return self._constant
 
     def render(self, context: Context) -> T:
         if self._constant is not None:
@@ -166,7 +171,7 @@ TemplatedFlag = Annotated[Template, PlainValidator(_flag_template), hint("templa
 Targets = Annotated[tuple[str, ...], PlainValidator(_targets), hint("targets", "string", "array", "null")]
 DurationMs = Annotated[int, PlainValidator(parse_duration_ms), hint("duration", "string", "number")]
 TimeoutMs = Annotated[int, PlainValidator(parse_timeout_ms), hint("duration", "string", "number")]
-CredentialName = Annotated[str, PlainValidator(parse_name), hint("credential", "string")]
+CredentialName = Annotated[str, PlainValidator(parse_name), hint("credential", "string"), Names("credential")]
 Name = Annotated[str, PlainValidator(parse_name, json_schema_input_type=str)]
 Key = Annotated[str, PlainValidator(parse_key, json_schema_input_type=str)]
 Count = Annotated[int, _integer(0)]

@@ -27,6 +27,11 @@ def suggest(name: object, valid: Collection[str]) -> str:
     return ""
 
 
+def no_such(kind: str, name: str) -> str:
+    """Whoever deploys several workflows at once knows by this the warnings that the others will settle."""
+    return f"there is no {kind} {show(name)}"
+
+
 def show_duration(duration_ms: int) -> str:
     """As a definition would write it, such as `1h30m`."""
     text = ""

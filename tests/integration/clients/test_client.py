@@ -63,6 +63,11 @@ def test_a_file_deploys_as_an_editor_saved_it(client, tmp_path):
     ]
 
 
+def test_a_deployment_has_its_warnings(client):
+    (warning,) = client.deploy(chain(node("sendmail", to="a@example.test", body="hi"), errorWorkflow="nobody")).warnings
+    assert (warning.path, warning.message) == ("errorWorkflow", 'there is no workflow "nobody"')
+
+
 def test_refusals_have_their_own_types(client):
     workflow = client.deploy(chain()).name
     with pytest.raises(InvalidRequest, match=r"(?s)modules\.n1\.type.*modules\.n2\.type"):

@@ -62,6 +62,17 @@ def test_deploy_reports_every_mistake_and_then_deploys_nothing(cauce, cluster, t
     assert parsed(cauce("deploy", tmp_path, "--json"))["files"][0]["changed"] is False
 
 
+def test_deploy_warns_of_what_neither_the_cluster_nor_the_files_hold(cauce, tmp_path):
+    child = chain()
+    parent = chain(node("subworkflow", workflow=child["name"]), errorWorkflow="no-such-alert")
+    (tmp_path / "a.json").write_text(json.dumps(parent))
+    (tmp_path / "b.json").write_text(json.dumps(child))
+    warning = f'{tmp_path}/a.json: warning: errorWorkflow: there is no workflow "no-such-alert"'
+    assert cauce("deploy", tmp_path).stderr.splitlines() == [warning]
+    files = parsed(cauce("deploy", tmp_path, "--json"))["files"]
+    assert [[each["path"] for each in file["warnings"]] for file in files] == [["errorWorkflow"], []]
+
+
 def test_start_takes_input_from_anywhere_and_keeps_it_exact(cauce, cluster, tmp_path):
     workflow, data = cluster.deploy(chain()), {"n": 2**100 + 1, "text": "ñ" + NASTY}
     (tmp_path / "in.json").write_text(json.dumps(data), encoding="utf-16")

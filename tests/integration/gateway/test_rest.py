@@ -27,8 +27,8 @@ def all_pages(gateway, path, key, **query):
 def test_versions(gateway):
     first = chain(node("transform", output={"z": BIG, "a": 1}), description="One")
     name, path = first["name"], f"/workflows/{first['name']}"
-    assert gateway.api("PUT", path, first) == {"name": name, "version": 1, "changed": True}
-    assert gateway.api("PUT", path, first) == {"name": name, "version": 1, "changed": False}
+    assert gateway.api("PUT", path, first) == {"name": name, "version": 1, "changed": True, "warnings": []}
+    assert gateway.api("PUT", path, first) == {"name": name, "version": 1, "changed": False, "warnings": []}
     assert gateway.api("PUT", path, first | {"description": "Two"})["version"] == 2
     versions = all_pages(gateway, f"{path}/versions", "versions", pageSize=1)
     assert [(each["version"], each["description"]) for each in versions] == [(2, "Two"), (1, "One")]
@@ -54,7 +54,7 @@ def test_a_save_over_a_newer_version_is_refused(gateway):
 def test_yaml_deploys_and_every_mistake_is_reported(gateway):
     name, as_yaml = unique("w"), {"Content-Type": "application/yaml"}
     text = f"\ufeffname: {name}\r\nstart: a\r\nmodules:\r\n  a: {{type: start}}\r\n"
-    assert gateway.api("POST", "/validate", content=text, headers=as_yaml) == {"errors": []}
+    assert gateway.api("POST", "/validate", content=text, headers=as_yaml) == {"errors": [], "warnings": []}
     assert status(gateway, "GET", f"/workflows/{name}") == 404
     assert status(gateway, "PUT", f"/workflows/{name}x", content=text, headers=as_yaml) == 422
     assert gateway.api("PUT", f"/workflows/{name}", content=text, headers=as_yaml)["version"] == 1

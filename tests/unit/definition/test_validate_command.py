@@ -35,3 +35,12 @@ def test_text_cannot_steer_the_terminal(tmp_path):
     (tmp_path / "\x1b[2J.json").write_text(json.dumps(alone(node("\x9b2J"))))
     done = validate(tmp_path)
     assert done.exit_code == 1 and "\\x1b[2J.json" in done.stdout and done.stdout.strip().isprintable()
+
+
+def test_a_warning_is_shown_and_fails_nothing(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(alone(node("code", code="return ("))))
+    done = validate(tmp_path)
+    assert (done.exit_code, done.stdout) == (0, f"{tmp_path}/a.json: ok\n")
+    assert "a.json: warning: modules.n.config.code: SyntaxError" in done.stderr
+    report = json.loads(validate("--json", tmp_path).stdout)
+    assert report["valid"] and report["files"][0]["warnings"][0]["path"] == "modules.n.config.code"

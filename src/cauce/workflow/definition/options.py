@@ -15,8 +15,9 @@ from cauce.workflow.config import (
     TemplatedText,
     TimeoutMs,
 )
-from cauce.workflow.definition.schedule import check_cron, check_timezone
+from cauce.workflow.definition.schedule import check_cron, check_timezone, seconds_look_first
 from cauce.workflow.headers import check_header_name
+from cauce.workflow.marks import Caution, Names
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
 
@@ -93,9 +94,9 @@ class Concurrency(Section):
 
 class WorkflowOptions(Section):
     description: str | None = Field(default=None, description="What the workflow is for.")
-    schedule: Annotated[Annotated[str, AfterValidator(check_cron)] | None, _BlankIsAbsent] = Field(
-        default=None, description="A cron expression of five fields, or six with seconds last."
-    )
+    schedule: Annotated[
+        Annotated[str, AfterValidator(check_cron)] | None, _BlankIsAbsent, Caution(seconds_look_first)
+    ] = Field(default=None, description="A cron expression of five fields, or six with seconds last.")
     active_schedule: bool = Field(default=True, alias="active_schedule", description="Whether the schedule is on.")
     timezone: Annotated[str, AfterValidator(check_timezone)] = Field(
         default="UTC", description="The schedule's IANA time zone."
@@ -111,6 +112,6 @@ class WorkflowOptions(Section):
     concurrency: Concurrency | None = Field(default=None, description="A limit on simultaneous runs.")
     timeout_ms: TimeoutMs | None = Field(default=None, alias="timeout", description="A run's deadline.")
     max_steps: PositiveCount = Field(default=100_000, description="Steps in a run, or in one iteration.")
-    error_workflow: Annotated[Name | None, _BlankIsAbsent] = Field(
+    error_workflow: Annotated[Name | None, _BlankIsAbsent, Names("workflow")] = Field(
         default=None, description="The workflow to start when a run fails."
     )

@@ -11,6 +11,7 @@ from cauce.gateway.operations.operation import Body, Natural, Request, View, ope
 from cauce.gateway.operations.workflows import Draft
 from cauce.gateway.problems import FieldError
 from cauce.gateway.tokens import TokenScope
+from cauce.gateway.warnings import warnings_about
 from cauce.service.clock import now_ms
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.definition.schema import definition_schema, model_schema, module_catalog
@@ -21,6 +22,7 @@ from cauce.workflow.values import Json, dumps, encode_payload
 
 class Validation(View, frozen=True):
     errors: list[FieldError]
+    warnings: list[FieldError]
 
 
 class ModuleList(View, frozen=True):
@@ -56,10 +58,10 @@ class Preview(View, frozen=True):
 async def validate_workflow(backend: Backend, request: Draft) -> Validation:
     """Check a definition without storing it."""
     try:
-        await request.compiled(backend.limits)
+        workflow = await request.compiled(backend.limits)
     except DefinitionError as error:
-        return Validation([FieldError(problem.path, problem.message) for problem in error.problems])
-    return Validation([])
+        return Validation([FieldError(problem.path, problem.message) for problem in error.problems], [])
+    return Validation([], await warnings_about(workflow, backend.catalog, backend.settings.dev))
 
 
 @operation(TokenScope.READ, "GET /schema")

@@ -10,8 +10,9 @@ from msgspec import Raw, Struct
 
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Body, Natural, Paged, Request, Text, View, operation, to_time
-from cauce.gateway.problems import all_invalid, checked, expect, invalid, is_rejected, not_found
+from cauce.gateway.problems import FieldError, all_invalid, checked, expect, invalid, is_rejected, not_found
 from cauce.gateway.tokens import TokenScope
+from cauce.gateway.warnings import warnings_about
 from cauce.records.commands import GetEntry, ListSchedules, ListVersions
 from cauce.records.replies import Entries, Reason, Schedules
 from cauce.records.routing import CATALOG_PARTITION
@@ -49,6 +50,7 @@ class Deployed(View, frozen=True):
     name: str
     version: int
     changed: bool
+    warnings: list[FieldError]
 
 
 class WorkflowName(Request, frozen=True, kw_only=True):
@@ -114,9 +116,10 @@ async def deploy_workflow(backend: Backend, request: Deploy) -> Deployed:
         raise all_invalid("the definition is not valid", ((p.path, p.message) for p in error.problems)) from None
     if request.name not in ("", workflow.name):
         raise invalid("name", f"the definition is named {show(workflow.name)}, not {show(request.name)}")
+    warnings = await warnings_about(workflow, backend.catalog, backend.settings.dev)
     body = dumps(workflow.document)
     stored = await backend.catalog.put(EntryKind.WORKFLOW, workflow.name, body, request.expected_version)
-    return Deployed(workflow.name, stored.version, stored.changed)
+    return Deployed(workflow.name, stored.version, stored.changed, warnings)
 
 
 @operation(TokenScope.READ, "GET /workflows/{name}", "GET /workflows/{name}/versions/{version}", rpc="GetWorkflow")

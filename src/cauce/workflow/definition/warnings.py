@@ -1,0 +1,99 @@
+"""What deploys, but will probably not do what its author meant."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from functools import cache
+from itertools import chain, islice
+from typing import Annotated, Any, NamedTuple, get_args, get_origin
+
+from pydantic import BaseModel
+
+from cauce.service.terminal import printable
+from cauce.workflow.config import Dynamic, Location
+from cauce.workflow.cron import next_instant
+from cauce.workflow.definition.problems import Problem
+from cauce.workflow.definition.workflow import Workflow
+from cauce.workflow.marks import Caution, Kind, Mark, Names, Script
+from cauce.workflow.wording import no_such, show, suggest
+
+MAX_WARNINGS = 100
+
+
+class Reference(NamedTuple):
+    kind: Kind
+    name: str
+    location: Location
+
+    def missing(self, others: Collection[str]) -> Problem:
+        """`others` are the names of its kind that exist."""
+        return Problem.at(self.location, no_such(self.kind, self.name) + suggest(self.name, others))
+
+
+def find_warnings(workflow: Workflow, now_ms: int) -> list[Problem]:
+    """Those that the definition alone gives. Whoever knows the cluster adds the `references` that are missing."""
+    marked = list(_marked_in(workflow))
+    doubts = (
+        Problem.at((*location, *inner), message)
+        for mark, value, location in marked
+        if isinstance(mark, Caution)
+        for inner, message in mark.check(value)
+    )
+    return list(islice(chain(_about_schedule(workflow, now_ms), _about_scripts(marked), doubts), MAX_WARNINGS))
+
+
+def references(workflow: Workflow) -> Iterator[Reference]:
+    """The credentials and other workflows that it names, unless by a template."""
+    for mark, value, location in _marked_in(workflow):
+        if isinstance(mark, Names):
+            name = value.constant if isinstance(value, Dynamic) else value
+            if isinstance(name, str) and (mark.kind, name) != ("workflow", workflow.name):
+                yield Reference(mark.kind, name, location)
+
+
+def _about_schedule(workflow: Workflow, now_ms: int) -> Iterator[Problem]:
+    options = workflow.options
+    if options.schedule is None:
+        return
+    if next_instant(options.schedule, options.timezone, now_ms) is None:
+        yield Problem("schedule", f"{show(options.schedule)} never fires: no date matches all of its fields")
+    if mistakes := workflow.check_input({}):
+        yield Problem("schedule", f"a scheduled run's input is empty, which fails inputSchema: {mistakes[0][1]}")
+
+
+def _about_scripts(marked: list[tuple[Mark, Any, Location]]) -> Iterator[Problem]:
+    scripts: dict[Script, dict[Location, str]] = defaultdict(dict)
+    for mark, value, location in marked:
+        if isinstance(mark, Script):
+            scripts[mark][location] = value
+    for mark, texts in scripts.items():
+        errors = zip(texts, mark.check(list(texts.values())), strict=False)
+        yield from (Problem.at(location, printable(error)) for location, error in errors if error)
+
+
+def _marked_in(workflow: Workflow) -> Iterator[tuple[Mark, Any, Location]]:
+    yield from _marked(workflow.options, ())
+    for node in workflow.nodes.values():
+        yield from _marked(node.config, ("modules", node.id, "config"))
+
+
+def _marked(value: object, location: Location) -> Iterator[tuple[Mark, Any, Location]]:
+    if isinstance(value, BaseModel):
+        for name, (key, marks) in _marks_of(type(value)).items():
+            if (given := getattr(value, name)) is not None:
+                yield from ((mark, given, (*location, key)) for mark in marks)
+                yield from _marked(given, (*location, key))
+    elif isinstance(value, Mapping | tuple | list):
+        for place, child in value.items() if isinstance(value, Mapping) else enumerate(value):
+            if isinstance(child, BaseModel):
+                yield from _marked(child, (*location, place))
+
+
+@cache
+def _marks_of(model: type[BaseModel]) -> dict[str, tuple[str, list[Mark]]]:
+    """The key and marks of each field. Pydantic lifts only the outermost ones, so `X | None` is looked into."""
+    found = {}
+    for name, field in model.model_fields.items():
+        inner = (get_args(choice) for choice in get_args(field.annotation) if get_origin(choice) is Annotated)
+        marks = [mark for mark in chain(field.metadata, *inner) if isinstance(mark, Mark)]
+        found[name] = field.alias or name, marks
+    return found

@@ -1,0 +1,31 @@
+"""Put in a field's `Annotated`, these lead to a deploy's warnings."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Kind = Literal["credential", "workflow"]
+
+
+@dataclass(frozen=True)
+class Names:
+    """The value is the name of something that the cluster should hold."""
+
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class Caution:
+    """`check` takes the validated value, and gives each doubt about it: a place inside it, and a message."""
+
+    check: Callable[[Any], Iterable[tuple[tuple[str | int, ...], str]]]
+
+
+@dataclass(frozen=True)
+class Script:
+    """The value is a program. `check` takes all of a workflow's at once, and gives each one's syntax error, if any."""
+
+    check: Callable[[Sequence[str]], Sequence[str | None]]
+
+
+Mark = Names | Caution | Script
