@@ -1,14 +1,16 @@
 """Carries out effects: gives a module its context, bounds its time and output, and keeps secrets out of both."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
 from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.credentials.scrubber import Scrubber
+from cauce.effects.capacity import Grant
 from cauce.effects.network import NetworkPolicy, network_policy
+from cauce.fairness.pool import Pool
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import Limits
 from cauce.workflow.module import Module
@@ -52,14 +54,16 @@ class EffectRunner:
         timeout_ms: int,
         trace_headers: Mapping[str, str],
         fetch_credential: FetchCredential,
+        grant: Grant | None = None,
     ) -> bytes:
         """The node's output as JSON. Every failure is a NodeError, and neither holds a secret."""
         if module.perform is None:
             raise NodeError(ErrorType.UNKNOWN_ERROR, f"the module {module.type!r} gave an effect but has no `perform`")
-        attempt = _Attempt(
-            idempotency_key, timeout_ms, trace_headers, self._limits, self._keyring, self._resources, fetch_credential
-        )
         deadline = asyncio.timeout(timeout_ms / 1000)
+        attempt = _Attempt(
+            idempotency_key, timeout_ms, trace_headers, self._limits, self._keyring, self._resources, fetch_credential,
+            grant or Grant.alone(), deadline,
+        )  # fmt: skip
         try:
             async with deadline:
                 output = await module.perform(loads(request), attempt)
@@ -128,6 +132,8 @@ class _Attempt:
     _keyring: Keyring | None
     _resources: _Resources
     _fetch_credential: FetchCredential
+    _grant: Grant
+    _deadline: asyncio.Timeout
     scrubber: Scrubber = field(default_factory=Scrubber)
 
     async def credential(self, name: str) -> Mapping[str, Json] | None:
@@ -149,3 +155,30 @@ class _Attempt:
 
     async def shared(self, opener: Callable[[], AbstractAsyncContextManager[ResourceT]]) -> ResourceT:
         return await self._resources.get(opener)
+
+    async def reserve(self, size_bytes: int) -> None:
+        await self._grant.reserve(size_bytes)
+
+    @asynccontextmanager
+    async def turn_at(self, pool: Pool) -> AsyncIterator[None]:
+        if not pool.try_take(self._grant.share):
+            with _paused(self._deadline):
+                await self._grant.wait_for(pool)
+        try:
+            yield
+        finally:
+            pool.give_back(self._grant.share)
+
+
+@contextmanager
+def _paused(deadline: asyncio.Timeout) -> Iterator[None]:
+    if (when := deadline.when()) is None or deadline.expired():
+        yield
+        return
+    now = asyncio.get_running_loop().time
+    left_s = when - now()
+    deadline.reschedule(None)
+    try:
+        yield
+    finally:
+        deadline.reschedule(now() + left_s)

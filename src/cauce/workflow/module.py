@@ -8,6 +8,7 @@ from typing import Any, Generic, Protocol, TypedDict, TypeVar
 
 from msgspec import Struct
 
+from cauce.fairness.pool import Pool
 from cauce.workflow.actions import Action
 from cauce.workflow.config import NodeConfig
 from cauce.workflow.context import Context
@@ -75,6 +76,12 @@ class EffectContext(Protocol):
 
     async def shared(self, opener: Callable[[], AbstractAsyncContextManager[ResourceT]]) -> ResourceT:
         """A client or pool that is opened once for each `opener`, and closed when the engine stops."""
+
+    async def reserve(self, size_bytes: int) -> None:
+        """Wait until the engine has memory for this much more of an answer. Call it for each part that is read."""
+
+    def turn_at(self, pool: Pool) -> AbstractAsyncContextManager[None]:
+        """Hold one of a pool that workflows share, such as a connection. The wait is no part of the timeout."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,12 +11,14 @@ from contextlib import suppress
 from typing import Self
 
 from cauce.effects.idle import IdleSet
+from cauce.fairness.pool import Pool
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import Limits
 from cauce.workflow.module import EffectContext
 from cauce.workflow.values import Json, dumps, parse_json
 
 _MAX_WORKERS = 4
+"""For the busy workflows. One more is kept for a workflow that has none."""
 _ENVELOPE_BYTES = 64
 _FRAME = re.compile(r"\(<input>:(\d+)")
 _SYNTAX_PLACE = re.compile(r"<input>:(\d+)")
@@ -26,7 +28,7 @@ _OUT_OF_MEMORY = ("InternalError: out of memory", "InternalError: string too lon
 
 async def run_script(request: Json, context: EffectContext) -> Json:
     pool = await context.shared(_Pool)
-    line = await pool.ask(dumps(request), context.limits)
+    line = await pool.ask(dumps(request), context)
     try:
         outcome = parse_json(line, context.limits)
     except ValueError as error:
@@ -97,7 +99,7 @@ class _Worker:
 
 class _Pool:
     def __init__(self) -> None:
-        self._slots = asyncio.Semaphore(_MAX_WORKERS)
+        self._slots = Pool(_MAX_WORKERS + 1, reserve=1)
         self._idle = IdleSet(_Worker.stop)
 
     async def __aenter__(self) -> Self:
@@ -106,8 +108,9 @@ class _Pool:
     async def __aexit__(self, *_: object) -> None:
         self._idle.close()
 
-    async def ask(self, request: bytes, limits: Limits) -> bytes:
-        async with self._slots:
+    async def ask(self, request: bytes, context: EffectContext) -> bytes:
+        limits = context.limits
+        async with context.turn_at(self._slots):
             while (worker := self._idle.take()) and not worker.alive:
                 worker.stop()
             worker = worker or await _Worker.start(limits)

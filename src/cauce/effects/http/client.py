@@ -45,7 +45,7 @@ async def send(request: httpx.Request, context: EffectContext) -> Answer:
         response = await transport.handle_async_request(request)
         stream = cast(httpx.AsyncByteStream, response.stream)
         try:
-            body = await _read(stream, context.limits)
+            body = await _read(stream, context)
         finally:
             await stream.aclose()
         headers = _by_name(response.headers)
@@ -109,12 +109,13 @@ def _by_name(headers: httpx.Headers) -> dict[str, str]:
     return found
 
 
-async def _read(stream: httpx.AsyncByteStream, limits: Limits) -> bytes:
-    body = bytearray()
+async def _read(stream: httpx.AsyncByteStream, context: EffectContext) -> bytes:
+    body, limits = bytearray(), context.limits
     async for chunk in stream:
         body += chunk
         if len(body) > limits.max_payload_bytes:
             raise _too_large(limits)
+        await context.reserve(len(chunk))
     return bytes(body)
 
 

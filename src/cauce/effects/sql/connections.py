@@ -3,7 +3,6 @@
 psycopg's own pool connects in the background, so a wrong password would reach the node as a timeout with no cause.
 """
 
-import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -13,6 +12,8 @@ from psycopg.rows import TupleRow
 
 from cauce.effects.idle import IdleSet
 from cauce.effects.sql.conversion import JSON_ADAPTERS
+from cauce.fairness.pool import Pool
+from cauce.workflow.module import EffectContext
 
 Connection = psycopg.AsyncConnection[TupleRow]
 
@@ -21,7 +22,7 @@ _CONNECTIONS_PER_DATABASE = 10
 
 class Connections:
     def __init__(self) -> None:
-        self._slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_CONNECTIONS_PER_DATABASE))
+        self._slots: dict[str, Pool] = defaultdict(lambda: Pool(_CONNECTIONS_PER_DATABASE))
         self._idle: dict[str, IdleSet[Connection]] = defaultdict(lambda: IdleSet(_close))
 
     async def __aenter__(self) -> "Connections":
@@ -32,14 +33,14 @@ class Connections:
             idle.close()
 
     @asynccontextmanager
-    async def transaction(self, url: str, timeout_ms: int) -> AsyncIterator[Connection]:
+    async def transaction(self, url: str, context: EffectContext) -> AsyncIterator[Connection]:
         """Commits if the block ends well. Nothing that it did to the session is left for the next one."""
         # SET LOCAL, unlike a session's settings, also holds behind PgBouncer.
         begin = (
-            f"BEGIN; SET LOCAL statement_timeout = {min(timeout_ms, 2**31 - 1):d};"
+            f"BEGIN; SET LOCAL statement_timeout = {min(context.timeout_ms, 2**31 - 1):d};"
             " SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601"
         ).encode()
-        async with self._slots[url]:
+        async with context.turn_at(self._slots[url]):
             connection = await self._begin(url, begin)
             try:
                 yield connection

@@ -12,7 +12,6 @@ from cauce.effects.lookup import require_credential
 from cauce.effects.sql.connections import Connection, Connections
 from cauce.effects.sql.conversion import TEXT, UNTYPED, to_parameter
 from cauce.workflow.errors import ErrorType, NodeError
-from cauce.workflow.limits import Limits
 from cauce.workflow.module import EffectContext
 from cauce.workflow.values import Json, check_size, encode_payload
 
@@ -28,9 +27,9 @@ async def execute(query: str, values: Sequence[Json], credential_name: str, cont
     parameters = [to_parameter(value) for value in values]
     while True:
         try:
-            async with connections.transaction(credential["url"], context.timeout_ms) as connection:
+            async with connections.transaction(credential["url"], context) as connection:
                 _send(connection, query, parameters)
-                return await _receive(connection, context.limits)
+                return await _receive(connection, context)
         except psycopg.Error as error:
             if not _settle_type(error, parameters):
                 raise _failure(error) from None
@@ -58,8 +57,9 @@ def _send(connection: Connection, query: str, parameters: Sequence[tuple[bytes |
     connection.pgconn.set_chunked_rows_mode(_ROWS_PER_CHUNK)
 
 
-async def _receive(connection: Connection, limits: Limits) -> Json:
+async def _receive(connection: Connection, context: EffectContext) -> Json:
     """The result of the last statement."""
+    limits = context.limits
     await connection.wait(generators.send(connection.pgconn))
     transformer = Transformer(connection)
     output: Json = {"rowCount": 0}
@@ -70,8 +70,9 @@ async def _receive(connection: Connection, limits: Limits) -> Json:
         match result.status:
             case pq.ExecStatus.TUPLES_CHUNK:
                 chunk = _load_rows(result, transformer)
-                size_bytes += len(encode_payload(chunk, limits))
+                size_bytes += (chunk_bytes := len(encode_payload(chunk, limits)))
                 check_size(size_bytes, limits)
+                await context.reserve(chunk_bytes)
                 rows += chunk
             case pq.ExecStatus.TUPLES_OK:
                 output, rows, size_bytes = rows, [], 0

@@ -1,0 +1,150 @@
+"""What the effects of one engine share, and what one of them holds of it."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cauce.fairness.pool import Pool
+from cauce.fairness.queue import NOBODY, Share
+from cauce.workflow.limits import MIB
+
+DEFAULT_SLOTS = 1_000
+DEFAULT_BYTES = 192 * MIB
+
+_UNCOUNTED_BYTES = 32 * 1024
+"""Each effect's own. The slots bound their sum, so small effects never wait for memory."""
+_REQUEST_COPIES = 4
+"""A request is in memory as stored, as parsed, as encoded for the wire, and in the socket's buffer."""
+_OVERDRAFTS = 4
+
+
+class Capacity:
+    def __init__(self, slots: int = DEFAULT_SLOTS, memory_bytes: int = DEFAULT_BYTES) -> None:
+        self.slots = Pool(slots)
+        self.memory = Pool(memory_bytes)
+        # Effects that each hold part of an answer could wait for one another for ever, and one may need more than
+        # there is. So a few, one of a share, go on uncounted. The holder of a request's may yet wait for its answer's.
+        self.request_overdrafts = Pool(_OVERDRAFTS, reserve=_OVERDRAFTS)
+        self.answer_overdrafts = Pool(_OVERDRAFTS, reserve=_OVERDRAFTS)
+        self._aside: Counter[Share] = Counter()
+        self._relieved: dict[Share, asyncio.Event] = {}
+
+    def try_admit(self, share: Share, request_bytes: int) -> "Grant | None":
+        """For an effect that need not wait, and has a small request."""
+        small = _REQUEST_COPIES * request_bytes <= _UNCOUNTED_BYTES
+        return Grant(self, share) if small and not self._crowded(share) and self.slots.try_take(share) else None
+
+    async def admit(self, share: Share, request_bytes: int) -> "Grant":
+        while self._crowded(share):
+            await self._relieved.setdefault(share, asyncio.Event()).wait()
+        await self.slots.take(share)
+        grant = Grant(self, share)
+        try:
+            await grant.reserve_for_request(request_bytes)
+        except BaseException:
+            grant.release()
+            raise
+        return grant
+
+    @contextmanager
+    def standing_aside(self, share: Share) -> Iterator[None]:
+        """Counts an effect that waits without a slot, so that these too are bounded."""
+        self._aside[share] += 1
+        try:
+            yield
+        finally:
+            self._aside[share] -= 1
+            if not self._aside[share]:
+                del self._aside[share]
+            if not self._crowded(share) and (relieved := self._relieved.pop(share, None)):
+                relieved.set()
+
+    def _crowded(self, share: Share) -> bool:
+        return share in self._aside and self._aside[share] * len(self._aside) >= self.slots.capacity
+
+
+class Grant:
+    """One effect's slot and memory."""
+
+    __slots__ = ("_answer_bytes", "_capacity", "_counted_bytes", "_has_slot", "_overdrafts", "share")
+
+    def __init__(self, capacity: Capacity, share: Share) -> None:
+        """The slot has been taken."""
+        self.share = share
+        self._capacity = capacity
+        self._has_slot = True
+        self._answer_bytes = self._counted_bytes = 0
+        self._overdrafts: tuple[Pool, ...] = ()
+
+    @classmethod
+    def alone(cls) -> "Grant":
+        """For an effect that is performed outside an engine."""
+        capacity = Capacity()
+        capacity.slots.overdraw(NOBODY, 1)
+        return cls(capacity, NOBODY)
+
+    async def reserve_for_request(self, size_bytes: int) -> None:
+        if _REQUEST_COPIES * size_bytes > _UNCOUNTED_BYTES:
+            await self._take(_REQUEST_COPIES * size_bytes, self._capacity.request_overdrafts)
+
+    async def reserve(self, size_bytes: int) -> None:
+        self._answer_bytes += size_bytes
+        if size_bytes > 0 and self._answer_bytes > _UNCOUNTED_BYTES:
+            await self._take(size_bytes, self._capacity.answer_overdrafts)
+
+    async def room_to_begin(self) -> None:
+        """Wait while the outputs of the share's other effects have overdrawn the memory."""
+        memory = self._capacity.memory
+        if memory.free < 0 and memory.held(self.share) > self._counted_bytes:
+            await self._take(1, self._capacity.request_overdrafts)
+
+    def count_output(self, size_bytes: int) -> None:
+        """An output exists already, whether or not its effect had reserved memory for it."""
+        if (unreserved := size_bytes - self._answer_bytes) > _UNCOUNTED_BYTES:
+            self._capacity.memory.overdraw(self.share, unreserved)
+            self._counted_bytes += unreserved
+
+    @property
+    def holds_memory(self) -> bool:
+        return bool(self._counted_bytes or self._overdrafts)
+
+    async def wait_for(self, pool: Pool) -> None:
+        """Take one from a smaller pool, which bounds the effect from here on. The slot goes to another."""
+        with self._capacity.standing_aside(self.share):
+            self.release_slot()
+            await pool.take(self.share)
+
+    def release_slot(self) -> None:
+        if self._has_slot:
+            self._has_slot = False
+            self._capacity.slots.give_back(self.share)
+
+    def release(self) -> None:
+        self.release_slot()
+        if self._counted_bytes:
+            self._capacity.memory.give_back(self.share, self._counted_bytes)
+        for overdrafts in self._overdrafts:
+            overdrafts.give_back(self.share)
+        self._counted_bytes, self._overdrafts = 0, ()
+
+    async def _take(self, size_bytes: int, overdrafts: Pool) -> None:
+        memory = self._capacity.memory
+        if overdrafts in self._overdrafts:
+            return
+        if memory.try_take(self.share, size_bytes):
+            self._counted_bytes += size_bytes
+            return
+        within, beyond = memory.ask(self.share, size_bytes), overdrafts.ask(self.share)
+        try:
+            await asyncio.wait((within.granted, beyond.granted), return_when=asyncio.FIRST_COMPLETED)
+        except BaseException:
+            memory.withdraw(within)
+            overdrafts.withdraw(beyond)
+            raise
+        if within.granted.done():
+            self._counted_bytes += size_bytes
+            overdrafts.withdraw(beyond)
+        else:
+            self._overdrafts += (overdrafts,)
+            memory.withdraw(within)

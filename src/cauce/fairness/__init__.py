@@ -1,0 +1,1 @@
+"""How workflows share what there is too little of: whose turn it is, and how much each may hold."""

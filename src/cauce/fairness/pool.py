@@ -1,0 +1,86 @@
+"""A fixed amount of something, such as slots or bytes, that shares take and give back."""
+
+import asyncio
+from dataclasses import dataclass
+
+from cauce.fairness.queue import FairQueue, Share
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Ticket:
+    share: Share
+    amount: int
+    granted: asyncio.Future[None]
+
+
+class Pool:
+    """What is given back goes to the waiting share that holds least, so busy shares come to hold the same.
+
+    Nothing can be taken away from a holder, which may hang. So the last tenth is a reserve: a share gets some of it
+    only if it holds nothing, or would hold at most half as much as is free. A lone share can use all the rest.
+    """
+
+    def __init__(self, capacity: int, reserve: int | None = None) -> None:
+        self.capacity = capacity
+        self.free = capacity
+        self._reserve = capacity // 10 if reserve is None else reserve
+        self._queue: FairQueue[Ticket] = FairQueue()
+
+    def held(self, share: Share) -> int:
+        return self._queue.load(share)
+
+    def admits(self, share: Share, amount: int = 1, own: int = 0) -> bool:
+        """`own` is what the same holder has already: one that is alone in its share may grow into the reserve."""
+        if self.free - amount >= self._reserve:
+            return True
+        held = self.held(share)
+        return amount <= self.free and (held == own or 2 * (held + amount) <= self.free)
+
+    def try_take(self, share: Share, amount: int = 1, own: int = 0) -> bool:
+        if not self.admits(share, amount, own) or (self._queue.shares and self._queue.length(share)):
+            return False
+        self.overdraw(share, amount)
+        return True
+
+    async def take(self, share: Share, amount: int = 1) -> None:
+        if self.try_take(share, amount):
+            return
+        ticket = self.ask(share, amount)
+        try:
+            await asyncio.shield(ticket.granted)
+        except BaseException:
+            self.withdraw(ticket)
+            raise
+
+    def overdraw(self, share: Share, amount: int) -> None:
+        """Count what is in use already, whether or not there is room."""
+        self.free -= amount
+        self._queue.charge(share, amount)
+
+    def give_back(self, share: Share, amount: int = 1) -> None:
+        self.free += amount
+        self._queue.charge(share, -amount)
+        if self._queue.shares:
+            self._grant()
+
+    def ask(self, share: Share, amount: int = 1) -> Ticket:
+        """Get in line. Whoever does not use the ticket must `withdraw` it, and must not cancel its future."""
+        ticket = Ticket(share, amount, asyncio.get_running_loop().create_future())
+        self._queue.push(share, ticket)
+        self._grant()
+        return ticket
+
+    def withdraw(self, ticket: Ticket) -> None:
+        if ticket.granted.done():
+            self.give_back(ticket.share, ticket.amount)
+        else:
+            self._queue.remove(ticket.share, ticket)
+            self._grant()
+
+    def _grant(self) -> None:
+        while self.free > 0 and (
+            ticket := next((each for each in self._queue.heads() if self.admits(each.share, each.amount)), None)
+        ):
+            self._queue.remove(ticket.share, ticket)
+            self.overdraw(ticket.share, ticket.amount)
+            ticket.granted.set_result(None)
