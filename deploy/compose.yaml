@@ -97,6 +97,7 @@ services:
       CAUCE_LISTEN: 0.0.0.0:50051
       CAUCE_JOURNAL: journal:7701
       CAUCE_HISTORY: history:7703
+      CAUCE_SCHEDULER: scheduler:7704
       CAUCE_ADMIN_TOKEN: ${CAUCE_ADMIN_TOKEN:?set it in .env}
 
 volumes:

@@ -125,7 +125,7 @@ def test_network_policies_admit_only_the_callers_that_each_service_has(overlay):
     for service in ("journal", "history"):
         assert callers(service) == {name for name in pods if service in settings_of(name).model_fields}
     assert callers("engine") == {"engine", "gateway", "scheduler"}
-    assert not callers("scheduler")
+    assert callers("scheduler") == {"gateway"}
 
 
 def test_the_ingress_exposes_only_webhooks_and_approval_links():

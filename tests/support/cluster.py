@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -88,6 +88,18 @@ class DevCluster:
 
     def pids(self, name=None):
         return [service["pid"] for service in self.services(name) if service["pid"]]
+
+    @contextmanager
+    def frozen(self, *names):
+        """These services stand still meanwhile. Killed ones would be started again at once."""
+        pids = [pid for name in names for pid in self.pids(name)]
+        try:
+            for pid in pids:
+                os.kill(pid, signal.SIGSTOP)
+            yield
+        finally:
+            for pid in pids:
+                os.kill(pid, signal.SIGCONT)
 
     def secret(self, name):
         """`cluster-token`, `credential-keys` or `database-password`."""

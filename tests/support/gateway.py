@@ -31,6 +31,7 @@ class Gateway:
             "listen": self.grpc_address,
             "journal": cluster.services("journal")[0]["address"],
             "history": cluster.services("history")[0]["address"],
+            "scheduler": cluster.services("scheduler")[0]["address"],
             "cluster_token": cluster.secret("cluster-token"),
             "credential_keys": cluster.secret("credential-keys"),
             "admin_token": ADMIN_TOKEN,

@@ -28,4 +28,5 @@ configMapGenerator:
       - CAUCE_HEALTH_LISTEN=0.0.0.0:9090
       - CAUCE_JOURNAL=cauce-journal:7701
       - CAUCE_HISTORY=cauce-history:7703
+      - CAUCE_SCHEDULER=cauce-scheduler:7704
       - CAUCE_LOG_FORMAT=json

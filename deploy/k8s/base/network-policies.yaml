@@ -66,3 +66,17 @@ spec:
         - podSelector:
             matchExpressions:
               - {key: app.kubernetes.io/component, operator: In, values: [gateway]}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: cauce-scheduler
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/component: scheduler}
+  ingress:
+    - ports: [{port: grpc}]
+      from:
+        - podSelector:
+            matchExpressions:
+              - {key: app.kubernetes.io/component, operator: In, values: [gateway]}

@@ -23,6 +23,16 @@ spec:
             requests: {cpu: 50m, memory: 128Mi}
             limits: {memory: 256Mi}
 ---
+# Gateways ask it only whether a scheduler is up.
+apiVersion: v1
+kind: Service
+metadata:
+  name: cauce-scheduler
+spec:
+  selector: {app.kubernetes.io/component: scheduler}
+  ports:
+    - {name: grpc, port: 7704, targetPort: grpc}
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

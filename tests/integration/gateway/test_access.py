@@ -20,7 +20,7 @@ def tokens(gateway):
 
 
 def scope_of_route(method, path):
-    if re.search("^/(tokens|partitions|credentials:|rehearse)|/test$", path) or method in ("PUT", "DELETE"):
+    if re.search("^/(tokens|partitions|credentials[:/]|rehearse)|/test$", path) or method in ("PUT", "DELETE"):
         return "admin"
     return "read" if method == "GET" or path in ("/validate", "/preview") else "run"
 

@@ -4,8 +4,10 @@ from urllib.parse import quote
 import pytest
 
 from cauce.credentials.keyring import Keyring
+from cauce.v1.workflow_pb2 import GetRunRequest
+from cauce.v1.workflow_pb2_grpc import WorkflowServiceStub
 from tests.support.definitions import chain, node, unique
-from tests.support.gateway import Gateway, bearer
+from tests.support.gateway import ADMIN_TOKEN, Gateway, bearer
 from tests.support.local import wait_for
 
 BIG = 2**70 + 1
@@ -193,6 +195,32 @@ def test_schedules_have_their_next_times(gateway):
     name = gateway.deploy(chain(schedule="0 9 1 1 *", timezone="Asia/Tokyo"))
     (schedule,) = (each for each in gateway.api("GET", "/schedules")["schedules"] if each["workflow"] == name)
     assert [time[4:] for time in schedule["nextTimes"]] == ["-01-01T00:00:00Z"] * 5
+
+
+def test_a_schedule_that_is_off_is_listed_on_request_with_its_last_run(gateway):
+    def listed(**query):
+        found = gateway.api("GET", "/schedules", params=query)["schedules"]
+        return next((each for each in found if each["workflow"] == name), None)
+
+    definition = chain(schedule="* * * * * *", missedRuns="SKIP")
+    name = gateway.deploy(definition)
+    wait_for(lambda: listed()["lastRun"])
+    gateway.deploy(definition | {"active_schedule": "false"})
+    assert listed() is None
+    off = listed(includeInactive="true")
+    assert (off["active"], off["nextTimes"], off["missedRuns"], off["timezone"]) == (False, [], "skip", "UTC")
+    run = gateway.api("GET", f"/runs/{off['lastRun']['workflowId']}")
+    assert (run["trigger"], run["scheduledAt"]) == ("schedule", off["lastAt"])
+
+
+def test_a_time_past_the_calendar_reads_as_its_last_instant(gateway):
+    name = gateway.deploy(chain(node("delay", until="9999-12-31T23:59:59-05:00")))
+    run = gateway.start(name)["workflowId"]
+    assert gateway.api("GET", f"/runs/{run}")["waitingOn"][0]["dueAt"] == "9999-12-31T23:59:59.999000Z"
+    shown = WorkflowServiceStub(gateway.channel).GetRun(
+        GetRunRequest(workflow_id=run), metadata=[("authorization", f"Bearer {ADMIN_TOKEN}")]
+    )
+    assert shown.waiting_on[0].due_at.ToDatetime().year == 9999
 
 
 def test_cluster_status_and_log_paging(gateway):

@@ -4,10 +4,12 @@ from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.engine_client.api import Engines
 from cauce.engine_client.key_check import check_keys
 from cauce.gateway.catalog import Catalog, partition_count
+from cauce.gateway.health import Health
 from cauce.gateway.load import Admission, Waits
 from cauce.gateway.problems import Problem
 from cauce.gateway.settings import Settings
 from cauce.gateway.starter import Starter
+from cauce.gateway.token_store import TokenStore
 from cauce.gateway.tokens import Tokens
 from cauce.gateway.triggers import Triggers
 from cauce.history_client.remote import RemoteHistory
@@ -33,7 +35,8 @@ class Backend:
         self.catalog = Catalog(engines)
         # A secret read from a file usually ends in a line break.
         admin_token = settings.admin_token.get_secret_value().strip() if settings.admin_token else None
-        self.tokens = Tokens(self.catalog, admin_token)
+        self.tokens = Tokens(TokenStore(self.catalog, journal), admin_token)
+        self.health = Health(settings, journal, history)
         self.triggers = Triggers(self.catalog, self._keyring, limits)
         self.admission = Admission(settings.max_requests_in_flight, settings.max_bytes_in_flight)
         self.waits = Waits()

@@ -31,7 +31,9 @@ class Settings(ServiceSettings):
     expected_engines: NonNegativeInt = Field(
         default=0, description="Set by `cauce dev`: be ready only once this many engines share the partitions"
     )
-    scheduler: str = Field(default="", description="Set by `cauce dev`: be ready only once this scheduler serves")
+    scheduler: str = Field(
+        default="", description="Addresses of the schedulers, comma-separated, to tell whether they are up"
+    )
 
     @model_validator(mode="after")
     def _is_closed(self) -> Self:

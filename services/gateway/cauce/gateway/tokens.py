@@ -10,11 +10,9 @@ from enum import StrEnum
 import msgspec
 from msgspec import Struct
 
-from cauce.gateway.catalog import Catalog
 from cauce.gateway.coalescer import Coalescer
 from cauce.gateway.problems import Problem
-from cauce.records.commands import GetEntry
-from cauce.records.values import EntryKind
+from cauce.gateway.token_store import TokenStore
 
 _TOKEN = re.compile(rb"cauce_([0-9a-f]{16})_[\w-]{43}")
 _TRUSTED_FOR_S = 1
@@ -66,8 +64,8 @@ def read_token(body: bytes) -> StoredToken:
 
 
 class Tokens:
-    def __init__(self, catalog: Catalog, admin_token: str | None) -> None:
-        self._catalog = catalog
+    def __init__(self, store: TokenStore, admin_token: str | None) -> None:
+        self._store = store
         self._admin_hash = _hash(admin_token.encode()) if admin_token else b""
         self._known: dict[str, tuple[float, StoredToken]] = {}
         self._fetches: Coalescer[StoredToken | None] = Coalescer()
@@ -96,11 +94,11 @@ class Tokens:
 
     async def _fetch(self, token_id: str) -> StoredToken | None:
         trusted_until = time.monotonic() + _TRUSTED_FOR_S
-        entry = await self._catalog.find(GetEntry(EntryKind.TOKEN, token_id))
-        if entry is None:
+        body = await self._store.find(token_id)
+        if body is None:
             self.forget(token_id)
             return None
-        stored = read_token(entry.body)
+        stored = read_token(body)
         self._known[token_id] = trusted_until, stored
         return stored
 

@@ -9,6 +9,7 @@ from cauce.gateway.operations import (
     queries,
     rehearsal,
     runs,
+    schedules,
     tasks,
     workflows,
 )
@@ -16,7 +17,7 @@ from cauce.gateway.operations.operation import Operation
 
 OPERATIONS = tuple(
     member
-    for module in (workflows, editing, rehearsal, runs, queries, memory, tasks, credentials, access, cluster)
+    for module in (workflows, schedules, editing, rehearsal, runs, queries, memory, tasks, credentials, access, cluster)
     for member in vars(module).values()
     if isinstance(member, Operation)
 )

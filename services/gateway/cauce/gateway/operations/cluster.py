@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from cauce.gateway.backend import Backend
+from cauce.gateway.health import HISTORY_CONSUMER
 from cauce.gateway.operations.log_records import LogRecord, decode_entry
 from cauce.gateway.operations.operation import Natural, Request, Text, View, operation
 from cauce.gateway.problems import Problem
@@ -14,7 +15,6 @@ from cauce.journal_client.api import Head
 from cauce.journal_client.errors import Compacted
 from cauce.workflow.limits import MIB
 
-_HISTORY_CONSUMER = "history"
 _MAX_LOG_PAGE_BYTES = MIB
 
 
@@ -95,5 +95,5 @@ def _show(head: Head) -> Partition:
         first_index=head.first_index,
         last_index=head.last_index,
         checkpoint_index=head.checkpoint_index,
-        history_lag=head.last_index - head.consumers.get(_HISTORY_CONSUMER, 0),
+        history_lag=head.last_index - head.consumers.get(HISTORY_CONSUMER, 0),
     )

@@ -1,16 +1,22 @@
-"""Credentials, which go in and never come out."""
+"""Credentials, whose secrets go in and never come out."""
 
+import asyncio
+from collections.abc import Mapping
 from datetime import datetime
 
+from msgspec.structs import asdict
+
 from cauce.credentials.keyring import KeyringError, describe
-from cauce.credentials.models import parse_credential
+from cauce.credentials.models import SECRET_FIELDS, parse_credential
 from cauce.gateway.backend import Backend
-from cauce.gateway.operations.operation import Body, Paged, Request, Text, View, operation, to_time
-from cauce.gateway.problems import Problem, checked
+from cauce.gateway.operations.operation import Body, Natural, Paged, Request, Text, View, operation, to_time
+from cauce.gateway.problems import Problem, checked, not_found
 from cauce.gateway.tokens import TokenScope
+from cauce.records.commands import GetEntry
 from cauce.records.values import CatalogEntry, EntryKind
+from cauce.workflow.definition.credential_uses import credential_uses
 from cauce.workflow.scalars import parse_name
-from cauce.workflow.values import Json
+from cauce.workflow.values import Json, loads
 
 
 class CredentialName(Request, frozen=True, kw_only=True):
@@ -19,6 +25,7 @@ class CredentialName(Request, frozen=True, kw_only=True):
 
 class NewCredential(CredentialName, frozen=True, kw_only=True):
     credential: dict[str, Json]
+    expected_version: Natural | None = None
 
 
 class StoredCredential(View, frozen=True):
@@ -32,6 +39,23 @@ class Credential(View, frozen=True):
     key_id: str
     version: int
     updated_at: datetime
+
+
+class CredentialDetail(Credential, frozen=True):
+    fields: dict[str, Json]
+    """Those that are not secret."""
+    secrets: list[str]
+    """The names of the secret fields that have a value."""
+
+
+class CredentialUse(View, frozen=True):
+    credential: str
+    workflow: str
+    node_id: str | None
+
+
+class CredentialUses(View, frozen=True):
+    uses: list[CredentialUse]
 
 
 class CredentialPage(View, frozen=True):
@@ -49,7 +73,31 @@ async def put_credential(backend: Backend, request: NewCredential) -> StoredCred
     """Encrypt and store a credential."""
     name = checked("name", parse_name, request.name)
     sealed = backend.keyring.seal(name, checked("", parse_credential, request.credential))
-    return StoredCredential(name, (await backend.catalog.put(EntryKind.CREDENTIAL, name, sealed)).version)
+    stored = await backend.catalog.put(EntryKind.CREDENTIAL, name, sealed, request.expected_version)
+    return StoredCredential(name, stored.version)
+
+
+@operation(TokenScope.ADMIN, "GET /credentials/{name}")
+async def get_credential(backend: Backend, request: CredentialName) -> CredentialDetail:
+    """Get the fields of a credential that are not secret."""
+    if (entry := await backend.catalog.find(GetEntry(EntryKind.CREDENTIAL, request.name))) is None:
+        raise not_found("credential", request.name)
+    shown, fields = _show(entry), _open(backend, entry)
+    secret = SECRET_FIELDS[shown.type]
+    return CredentialDetail(
+        **asdict(shown),
+        fields={key: value for key, value in fields.items() if key != "type" and key not in secret},
+        secrets=[key for key in secret if fields.get(key)],
+    )
+
+
+@operation(TokenScope.READ, "GET /credential-uses")
+async def list_credential_uses(backend: Backend, request: Request) -> CredentialUses:
+    """List where the workflows' current versions name credentials."""
+    uses: list[CredentialUse] = []
+    async for entry in backend.catalog.scan(EntryKind.WORKFLOW):
+        uses += await asyncio.to_thread(_uses_in, entry)
+    return CredentialUses(uses)
 
 
 @operation(TokenScope.ADMIN, "DELETE /credentials/{name}", rpc="DeleteCredential")
@@ -73,14 +121,23 @@ async def reseal_credentials(backend: Backend, request: Request) -> Resealed:
     async for entry in backend.catalog.scan(EntryKind.CREDENTIAL):
         if _show(entry).key_id == keyring.key_id:
             continue
-        try:
-            sealed = keyring.seal(entry.name, keyring.open(entry.name, entry.body))
-        except KeyringError as error:
-            raise Problem(409, str(error)) from None
+        sealed = keyring.seal(entry.name, _open(backend, entry))
         # Naming the version keeps this from undoing a change that was made meanwhile.
         await backend.catalog.put(EntryKind.CREDENTIAL, entry.name, sealed, entry.version)
         resealed += 1
     return Resealed(keyring.key_id, resealed)
+
+
+def _open(backend: Backend, entry: CatalogEntry) -> Mapping[str, Json]:
+    try:
+        return backend.keyring.open(entry.name, entry.body)
+    except KeyringError as error:
+        raise Problem(409, str(error)) from None
+
+
+def _uses_in(workflow: CatalogEntry) -> list[CredentialUse]:
+    found = dict.fromkeys(credential_uses(loads(workflow.body)))
+    return [CredentialUse(credential, workflow.name, node) for credential, node in found]
 
 
 def _show(entry: CatalogEntry) -> Credential:

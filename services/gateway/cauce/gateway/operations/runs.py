@@ -4,13 +4,12 @@ import asyncio
 import re
 from contextlib import suppress
 from functools import partial
-from typing import Literal
 
 from msgspec import Raw, field
 from msgspec.structs import asdict, replace
 
 from cauce.gateway.backend import Backend
-from cauce.gateway.operations.operation import HOUR_MS, Call, Request, Text, View, duration_ms, operation
+from cauce.gateway.operations.operation import HOUR_MS, MAX_INT32, Call, Request, Text, View, duration_ms, operation
 from cauce.gateway.operations.run_views import RunError, Step, WaitingOn, raw, show_run
 from cauce.gateway.problems import Problem, checked, expect, invalid, is_rejected, not_found
 from cauce.gateway.starter import ENDED, reply_from_history
@@ -18,10 +17,11 @@ from cauce.gateway.tokens import TokenScope
 from cauce.gateway.triggers import Trigger
 from cauce.history_client.errors import HistoryUnavailable
 from cauce.logstream.records import Reply
-from cauce.records.commands import CancelRun, RetryRun, StartRun, Until
+from cauce.records.commands import CancelRun, GetEntry, RetryRun, StartRun, Until
 from cauce.records.replies import Done, Reason, RunAccepted, RunFinished
-from cauce.records.values import Origin, RunStatus
-from cauce.workflow.scalars import parse_key
+from cauce.records.routing import CATALOG_PARTITION
+from cauce.records.values import EntryKind, Origin, RunStatus
+from cauce.workflow.scalars import parse_integer, parse_key
 from cauce.workflow.values import Json, dumps, encode_payload
 from cauce.workflow.wording import show
 
@@ -47,7 +47,7 @@ class RunId(Request, frozen=True, kw_only=True):
 
 
 class Retry(RunId, frozen=True, kw_only=True):
-    version: Literal["latest"] | None = None
+    version: int | str | None = None
 
 
 class RunOutcome(View, frozen=True):
@@ -98,8 +98,29 @@ async def cancel_run(backend: Backend, request: RunId) -> None:
 @operation(TokenScope.RUN, "POST /runs/{workflowId}/retry", rpc="RetryRun")
 async def retry_run(backend: Backend, request: Retry) -> RunOutcome:
     """Go on from the failed node, under the same id."""
-    command = RetryRun(request.workflow_id, latest_version=request.version == "latest")
+    if request.version in (None, "latest"):
+        command = RetryRun(request.workflow_id, latest_version=request.version == "latest")
+    else:
+        command = await _retry_on(backend, request.workflow_id, _version_number(request.version))
     return await _outcome(backend, await _command_run(backend, command, "retried"))
+
+
+def _version_number(version: int | str | None) -> int:
+    try:
+        return parse_integer(version, 1, MAX_INT32)
+    except ValueError:
+        raise invalid("version", f'expected "latest" or the number of a version, found {show(version)}') from None
+
+
+async def _retry_on(backend: Backend, run_id: str, version: int) -> RetryRun:
+    if (run := await backend.history.get_run(run_id, steps=False)) is None:
+        raise not_found("run", run_id)
+    if version == run.version:
+        return RetryRun(run_id)
+    live = await backend.catalog.find(GetEntry(EntryKind.WORKFLOW, run.workflow), CATALOG_PARTITION)
+    if live is None or live.version != version:
+        raise Problem(409, f"version {version} is neither the run's own nor the latest")
+    return RetryRun(run_id, latest_version=True)
 
 
 async def _start(backend: Backend, request: Start, call: Call) -> Reply:

@@ -3,7 +3,6 @@
 import asyncio
 from datetime import datetime
 from functools import partial
-from itertools import islice
 
 import msgspec
 from msgspec import Raw, Struct
@@ -13,12 +12,10 @@ from cauce.gateway.operations.operation import Body, Natural, Paged, Request, Te
 from cauce.gateway.problems import FieldError, all_invalid, checked, expect, invalid, is_rejected, not_found
 from cauce.gateway.tokens import TokenScope
 from cauce.gateway.warnings import warnings_about
-from cauce.records.commands import GetEntry, ListSchedules, ListVersions
-from cauce.records.replies import Entries, Reason, Schedules
+from cauce.records.commands import GetEntry, ListVersions
+from cauce.records.replies import Entries, Reason
 from cauce.records.routing import CATALOG_PARTITION
-from cauce.records.values import CatalogEntry, EntryKind, Schedule
-from cauce.service.clock import now_ms
-from cauce.workflow import cron
+from cauce.records.values import CatalogEntry, EntryKind
 from cauce.workflow.definition.compile import load_workflow
 from cauce.workflow.definition.load import load_document
 from cauce.workflow.definition.problems import DefinitionError
@@ -27,8 +24,6 @@ from cauce.workflow.limits import Limits
 from cauce.workflow.scalars import parse_integer
 from cauce.workflow.values import dumps
 from cauce.workflow.wording import show
-
-_NEXT_TIMES = 5
 
 
 class Draft(Request, frozen=True, kw_only=True):
@@ -87,19 +82,6 @@ class VersionPage(View, frozen=True):
     next_page_token: str
 
 
-class ActiveSchedule(View, frozen=True):
-    workflow: str
-    version: int
-    schedule: str
-    timezone: str
-    missed_runs: str
-    next_times: list[datetime]
-
-
-class ScheduleList(View, frozen=True):
-    schedules: list[ActiveSchedule]
-
-
 class _Heading(Struct):
     """The keys of a definition that a summary shows. Decoding only these skips the rest at little cost."""
 
@@ -155,22 +137,7 @@ async def list_versions(backend: Backend, request: VersionsOf) -> VersionPage:
     return VersionPage([_summary(entry) for entry in page.entries], str(page.entries[-1].version) if page.more else "")
 
 
-@operation(TokenScope.READ, "GET /schedules")
-async def list_schedules(backend: Backend, request: Request) -> ScheduleList:
-    """List the active schedules with their next times."""
-    active = expect(await backend.engines.call(CATALOG_PARTITION, ListSchedules()), Schedules).schedules
-    return await asyncio.to_thread(lambda: ScheduleList([_with_next_times(schedule) for schedule in active]))
-
-
 def _summary(entry: CatalogEntry) -> WorkflowSummary:
     heading = msgspec.json.decode(entry.body, type=_Heading)
     description = None if heading.description is None else str(heading.description)
     return WorkflowSummary(entry.name, entry.version, description, heading.schedule or None, to_time(entry.created_ms))
-
-
-def _with_next_times(schedule: Schedule) -> ActiveSchedule:
-    instants = islice(cron.instants(schedule.cron, schedule.timezone, now_ms()), _NEXT_TIMES)
-    times = [to_time(instant_ms) for instant_ms in instants]
-    return ActiveSchedule(
-        schedule.workflow, schedule.version, schedule.cron, schedule.timezone, schedule.missed_runs, times
-    )

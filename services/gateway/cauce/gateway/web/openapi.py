@@ -77,6 +77,7 @@ def _request(operation: Operation, method: str, path: str) -> dict[str, Json]:
         parameters += _PRECONDITIONS if method == "PUT" else []
         content = {"application/json": _DEFINITION, "application/yaml": _DEFINITION}
     elif operation.body is Body.CREDENTIAL:
+        parameters += _PRECONDITIONS
         content = {"application/json": {"schema": {"anyOf": list(map(model_schema, CREDENTIAL_TYPES.values()))}}}
     else:
         content = {"application/json": {"schema": schema | {"required": required}}}

@@ -77,7 +77,7 @@ async def _body_fields(backend: Backend, request: Request, operation: Operation)
     fields = read_json(body, backend.limits)[0] if body.strip() else {}
     if not isinstance(fields, dict):
         raise invalid("", "the body must be a JSON object")
-    return {"credential": fields} if operation.body is Body.CREDENTIAL else fields
+    return {"credential": fields} | _precondition(request) if operation.body is Body.CREDENTIAL else fields
 
 
 def _precondition(request: Request) -> dict[str, Json]:
