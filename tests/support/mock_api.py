@@ -111,7 +111,8 @@ class _Handler(BaseHTTPRequestHandler):
             answer.hold.wait()
         self.send_response(answer.status, answer.reason)
         for name, value in {"Content-Length": len(answer.body), **answer.headers}.items():
-            self.send_header(name, str(value))
+            for each in value if isinstance(value, list) else [value]:
+                self.send_header(name, str(each))
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(answer.body)

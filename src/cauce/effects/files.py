@@ -1,14 +1,19 @@
 """Files, which travel through a run as `{"filename", "contentType", "base64"}`."""
 
 import base64
+import re
+from contextlib import suppress
 from email.message import Message
 from functools import lru_cache
 from typing import NamedTuple, Self
 
+from cauce.effects.text import decode_text
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.values import Json
 
 BINARY = "application/octet-stream"
+
+_BEFORE_NEXT_TYPE = re.compile(r",\s*(?=[\w.+-]+/[\w.+-]+\s*(?:[;,]|$))")
 
 
 class File(NamedTuple):
@@ -44,6 +49,22 @@ def one_line(text: str, place: str) -> str:
     return text
 
 
+def filename_in(disposition: str) -> str:
+    """The name in a Content-Disposition. `filename*` comes before `filename`, which is then only its ASCII stand-in."""
+    message = Message()
+    message["Content-Disposition"] = disposition
+    try:
+        parameters = message.get_params([], "Content-Disposition")
+    except (TypeError, ValueError):  # It fails on a name in pieces that are wrongly numbered.
+        return ""
+    for key, value in parameters:
+        if key.lower() == "filename" and isinstance(value, tuple) and value[2]:
+            # Some servers leave the name's own letters unescaped.
+            with suppress(UnicodeError):
+                return decode_text(value[2].encode("latin-1"), value[0])
+    return message.get_filename("")
+
+
 def encode_text(text: str, content_type: str) -> bytes:
     """A body in the charset that its type declares."""
     charset = parse_content_type(content_type)[1] or "utf-8"
@@ -55,7 +76,8 @@ def encode_text(text: str, content_type: str) -> bytes:
 
 @lru_cache(maxsize=256)
 def parse_content_type(header: str) -> tuple[str, str | None]:
-    """The media type in lower case, and the declared charset."""
+    """The media type in lower case, and the declared charset. Of a header that was sent twice, the last counts."""
+    header = _BEFORE_NEXT_TYPE.split(header)[-1]
     message = Message()
     message["Content-Type"] = header
     return header.partition(";")[0].strip().lower(), message.get_content_charset()

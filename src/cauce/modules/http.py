@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from cauce.credentials.redaction import names_a_secret
 from cauce.effects.files import one_line
 from cauce.effects.http.rendering import render_body
-from cauce.effects.http.request import BodyType, HttpRequest, add_query, encode_fields, fields_of
+from cauce.effects.http.request import ADDED_HEADERS, BodyType, HttpRequest, add_query, encode_fields, fields_of
 from cauce.effects.loading import preload
 from cauce.workflow.actions import Effect
 from cauce.workflow.config import (
@@ -25,12 +25,14 @@ from cauce.workflow.config import (
 from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.headers import check_header_name
+from cauce.workflow.levels import Since
 from cauce.workflow.marks import Caution
 from cauce.workflow.module import EffectContext, Module, Result
 from cauce.workflow.templates import Escape, Template, to_text
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
 
+_FAILING_STATUS = re.compile(r"[45]([0-9]{2}|xx)")
 _TOKEN_SCHEME = re.compile(r"(Bearer|Basic) \S{16,}")
 _URL_PASSWORD = re.compile(r"[^/?#]*//[^/?#:]*:[^/?#{]+@")
 _URL_FIELD = re.compile(r"[?&]([\w.-]+)=[^&#{]+(?=$|[&#])")
@@ -49,6 +51,16 @@ def _names_headers(template: Template) -> Template:
     return template
 
 
+def _statuses(value: Json) -> tuple[int | str, ...] | None:
+    if value is None:
+        return None
+    items = value if isinstance(value, list) else value.split(",") if isinstance(value, str) else [value]
+    texts = [str(item).strip().lower() for item in items]
+    if not all(map(_FAILING_STATUS.fullmatch, texts)):
+        raise ValueError(f'expected statuses from 400 to 599, "4xx" or "5xx", found {show(value)}')
+    return tuple(int(text) if text.isdigit() else text for text in texts)
+
+
 def _secrets_in_fields(template: Template) -> Iterator[tuple[Location, str]]:
     for name, value in template.source.items() if isinstance(template.source, dict) else ():
         text = "" if value is None or isinstance(value, bool) else to_text(value).strip()
@@ -61,14 +73,19 @@ def _secrets_in_url(template: Template) -> Iterator[tuple[Location, str]]:
         yield (), _WRITTEN_SECRET
 
 
+Statuses = Annotated[tuple[int | str, ...] | None, PlainValidator(_statuses, json_schema_input_type=list[int | str])]
 Fields = Annotated[Templated, AfterValidator(_gives_object), Caution(_secrets_in_fields)]
 
 
 class HttpConfig(NodeConfig):
     """Calls a URL and outputs the answer's body: parsed JSON, text, a file, or `{}` if it is empty.
 
-    A 4xx or 5xx answer is an `HTTP_ERROR` with `details.status` and `details.body`. A 408, 425, 429 or 5xx is retried,
-    as is a failed connection. Every attempt carries the same `Idempotency-Key` header, unless `headers` sets one.
+    A 4xx or 5xx answer is an `HTTP_ERROR` whose `details` are its `status`, `body` and `headers`, less any cookies. A
+    failed connection is retried, and so are the statuses in `retryOn`. Every attempt carries the same
+    `Idempotency-Key` header, unless `headers` sets it or makes it null.
+
+    An answer packed with gzip, deflate, br or zstd is unpacked, and any other coding is an error. Text is
+    [read as a webhook's is](webhooks.md#text).
     """
 
     url: Annotated[TemplatedText, Caution(_secrets_in_url)] | None = Field(
@@ -98,9 +115,19 @@ class HttpConfig(NodeConfig):
         default=None, description="A credential of the type `bearer`, `basic`, `header`, `query`, `oauth2` or `url`."
     )
     follow_redirects: bool = Field(
-        default=True, description="Follow up to 10 redirects. Secrets never go along to another origin."
+        default=True,
+        description="Follow up to 10 redirects, with the cookies that they set. The node's secrets never go along to "
+        "another origin.",
     )
-    full_response: bool = Field(default=False, description="Output `{status, headers, body}` instead of the body.")
+    full_response: bool = Field(
+        default=False,
+        description="Output `{status, headers, body}` instead of the body. Several cookies make `set-cookie` a list.",
+    )
+    retry_on: Annotated[Statuses, Since(2)] = Field(
+        default=None,
+        description="The statuses to retry, such as `[409, 429, 5xx]`. It replaces the default: 408, 425, 429 and "
+        "5xx, and 403 if it comes with `Retry-After`.",
+    )
 
     @model_validator(mode="after")
     def _has_address(self) -> Self:
@@ -121,7 +148,7 @@ def run(data: Json, config: HttpConfig, context: Context) -> Result:
         url = add_query(url, encode_fields(config.query.render(context), "query"))
     request: HttpRequest = {"method": config.method, "url": url}
     if config.headers:
-        request["headers"] = _render_headers(config.headers, context)
+        _add_headers(request, config.headers.render(context))
     if config.body and config.body.source != "":
         render_body(request, config.body, config.body_type, context)
     if config.credential:
@@ -130,19 +157,23 @@ def run(data: Json, config: HttpConfig, context: Context) -> Result:
         request["followRedirects"] = False
     if config.full_response:
         request["fullResponse"] = True
+    if config.retry_on is not None:
+        request["retryOn"] = list(config.retry_on)
     return {"_action": Effect(request)}
 
 
-def _render_headers(template: Template, context: Context) -> dict[str, str]:
+def _add_headers(request: HttpRequest, given: Json) -> None:
     headers: dict[str, str] = {}
-    for name, value in fields_of(template.render(context), "headers"):
+    for name, value in fields_of(given, "headers"):
         try:
             check_header_name(name)
         except ValueError as error:
             raise NodeError(ErrorType.TEMPLATE_ERROR, f"headers: {error}") from None
         text = one_line(to_text(value), f"headers.{name}").strip()
         headers[name] = f"{headers[name]}, {text}" if name in headers else text
-    return headers
+    request["headers"] = headers
+    if left_out := (ADDED_HEADERS & {name.lower() for name in given}) - {name.lower() for name in headers}:
+        request["withoutHeaders"] = sorted(left_out)
 
 
 async def perform(request: HttpRequest, context: EffectContext) -> Json:

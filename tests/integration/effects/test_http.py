@@ -118,7 +118,8 @@ async def test_full_response_without_following(nodes, api):
 @pytest.mark.parametrize("status", [400, 401, 404, 408, 409, 425, 429, 500, 503])
 async def test_only_statuses_that_may_pass_are_retried(nodes, api, status):
     error = await nodes.failure("http", url=api.route("/", reply({"why": "no"}, status)))
-    assert (error.type, error.details) == ("HTTP_ERROR", {"status": status, "body": {"why": "no"}})
+    assert (error.type, error.details["status"], error.details["body"]) == ("HTTP_ERROR", status, {"why": "no"})
+    assert error.refused is (status in (400, 401, 404, 425, 429))
     assert error.retryable is (status in (408, 425, 429, 500, 503))
 
 

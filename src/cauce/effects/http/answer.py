@@ -1,18 +1,20 @@
 """Turns an answer into a node's output, or into its error."""
 
 import time
+from collections.abc import Collection
 from contextlib import suppress
-from email.message import Message
 from email.utils import mktime_tz, parsedate_tz
 
-from cauce.effects.files import BINARY, File, parse_content_type
-from cauce.effects.http.client import Answer, describe
+from cauce.effects.files import BINARY, File, filename_in, parse_content_type
+from cauce.effects.http.messages import Answer
+from cauce.effects.media import is_json_type, read_json, read_text
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import DAY_S, Limits
-from cauce.workflow.values import Json, parse_json
+from cauce.workflow.values import Json
 
 _WORTH_RETRYING = (408, 425, 429)
-_TEXT_ENDINGS = ("json", "/xml", "+xml", "yaml", "/javascript", "/x-www-form-urlencoded", "/graphql")
+_PERHAPS_ACTED_ON = (408, 409)
+"""A 409 is also how a server says that it is still working on this idempotency key."""
 _MAX_RETRY_AFTER_S = 7 * DAY_S
 
 
@@ -22,36 +24,41 @@ def read_body(answer: Answer, limits: Limits) -> Json:
         return {}
     content_type = answer.headers.get("content-type", "")
     media_type, charset = parse_content_type(content_type)
-    is_json = media_type.endswith(("/json", "+json"))
-    if is_json or charset or not media_type or media_type.startswith("text/") or media_type.endswith(_TEXT_ENDINGS):
-        with suppress(LookupError, UnicodeError):
-            text = answer.body.decode(charset or "utf-8").removeprefix("\ufeff")
-            return _json_or_text(text, limits) if is_json else text
+    if is_json_type(media_type):
+        with suppress(ValueError):
+            return read_json(answer.body, charset, limits)[0]
+    if (text := read_text(answer.body, content_type)) is not None:
+        return text
     return File(_filename(answer), content_type or BINARY, answer.body).to_json()
 
 
-def raise_for_status(answer: Answer, limits: Limits) -> None:
+def raise_for_status(answer: Answer, limits: Limits, retry_on: Collection[int | str] | None = None) -> None:
     if answer.status >= 400:
         raise NodeError(
             ErrorType.HTTP_ERROR,
-            f"{describe(answer.request)} answered {answer.status}",
-            {"status": answer.status, "body": read_body(answer, limits)},
-            retryable=answer.status >= 500 or answer.status in _WORTH_RETRYING,
+            f"{answer.request} answered {answer.status}",
+            details_of(answer, read_body(answer, limits)),
+            retryable=_is_worth_retrying(answer, retry_on),
             retry_after_ms=_retry_after_ms(answer.headers.get("retry-after", "")),
+            refused=answer.status < 500 and answer.status not in _PERHAPS_ACTED_ON,
         )
 
 
-def _json_or_text(text: str, limits: Limits) -> Json:
-    try:
-        return parse_json(text, limits)
-    except ValueError:
-        return text
+def details_of(answer: Answer, body: Json) -> Json:
+    """An error travels to alerts and logs, so it holds no cookies."""
+    return {"status": answer.status, "headers": answer.headers, "body": body}
+
+
+def _is_worth_retrying(answer: Answer, retry_on: Collection[int | str] | None) -> bool:
+    status = answer.status
+    if retry_on is not None:
+        return status in retry_on or f"{status // 100}xx" in retry_on
+    # GitHub, for one, answers 403 to a caller that is past its rate limit.
+    return status >= 500 or status in _WORTH_RETRYING or (status == 403 and "retry-after" in answer.headers)
 
 
 def _filename(answer: Answer) -> str:
-    message = Message()
-    message["Content-Disposition"] = answer.headers.get("content-disposition", "")
-    name = message.get_filename() or answer.request.url.path
+    name = filename_in(answer.headers.get("content-disposition", "")) or answer.request.url.path
     return name.replace("\\", "/").rpartition("/")[2] or "download"
 
 

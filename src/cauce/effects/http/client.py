@@ -1,23 +1,22 @@
 """Sends one request and reads its answer, within the address guard and the size limit.
 
-It calls httpx's transport directly. httpx's client would add a cookie jar and proxy settings, which runs must not
-share, and redirects, which `exchange` has to check one by one.
+The session is shared by all runs, so it keeps no cookies. It follows no redirects, which must be checked one by one.
 """
 
 import asyncio
 import errno
 import socket
-import zlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, cast
 
 import aiohttp
 import httpx
-from httpx_aiohttp import AiohttpTransport
+import yarl
 
+from cauce.effects.codings import TooLarge, UnknownCoding, unpack
+from cauce.effects.http.messages import Answer, Outgoing
 from cauce.effects.network import NetworkPolicy, network_policy
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import Limits
@@ -26,55 +25,35 @@ from cauce.workflow.module import EffectContext
 _KEEPALIVE_S = 4
 """Below the 5 s after which many servers close an idle connection, perhaps just as it is being reused."""
 _MAX_HEADER_BYTES = 64 * 1024
-_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
-_MAX_GZIP_MEMBERS = 100
-_COMPRESSED = ("gzip", "x-gzip", "deflate")
 
 
-class Answer(NamedTuple):
-    request: httpx.Request
-    status: int
-    headers: dict[str, str]
-    """Names are in lower case, and the values of a repeated one are joined by commas."""
-    body: bytes
-
-
-async def send(request: httpx.Request, context: EffectContext) -> Answer:
-    transport = await context.shared(_GuardedTransport(await context.shared(network_policy)))
+async def send(request: Outgoing, context: EffectContext) -> Answer:
+    session = await context.shared(_GuardedSession(await context.shared(network_policy)))
     try:
-        response = await transport.handle_async_request(request)
-        stream = cast(httpx.AsyncByteStream, response.stream)
-        try:
-            body = await _read(stream, context)
-        finally:
-            await stream.aclose()
-        headers = _by_name(response.headers)
-        if headers.get("content-encoding", "").lower() in _COMPRESSED:
-            body = _inflate(body, context.limits)
-    except (httpx.TransportError, aiohttp.ClientError, zlib.error, ValueError) as error:
+        async with session.request(
+            request.method,
+            yarl.URL(str(request.url), encoded=True),
+            headers=request.headers,
+            data=request.content or None,
+            allow_redirects=False,
+        ) as response:
+            body = await _read(response.content.iter_any(), context)
+    except (aiohttp.ClientError, ValueError) as error:
         raise _failure(request, error) from None
-    return Answer(request, response.status_code, headers, body)
-
-
-def describe(request: httpx.Request) -> str:
-    """For messages: without the user and the query, where secrets are often put."""
-    url = request.url
-    return f"{request.method} {url.scheme}://{url.netloc.decode()}{url.raw_path.partition(b'?')[0].decode()}"
-
-
-class _Response(aiohttp.ClientResponse):
-    async def start(self, connection: aiohttp.connector.Connection) -> aiohttp.ClientResponse:
-        await super().start(connection)
-        self.reason = None  # The transport fails on a reason phrase in Latin-1, and nothing reads it.
-        return self
+    except _Dropped as dropped:
+        raise _failure(request, dropped.args[0]) from None
+    answer = _unpacked(Answer.of(request, response.status, response.raw_headers, body), context.limits)
+    if len(answer.body) > len(body):
+        await context.reserve(len(answer.body) - len(body))
+    return answer
 
 
 @dataclass(frozen=True)
-class _GuardedTransport:
+class _GuardedSession:
     policy: NetworkPolicy
 
     @asynccontextmanager
-    async def __call__(self) -> AsyncIterator[httpx.AsyncBaseTransport]:
+    async def __call__(self) -> AsyncIterator[aiohttp.ClientSession]:
         tls = await asyncio.to_thread(httpx.create_ssl_context)
         # No limit here: the engine bounds the effects in flight, and a slow host must not queue the others.
         connector = aiohttp.TCPConnector(
@@ -83,12 +62,25 @@ class _GuardedTransport:
         async with aiohttp.ClientSession(
             connector=connector,
             cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),  # The node's own is the only one.
+            skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
+            auto_decompress=False,
             max_field_size=_MAX_HEADER_BYTES,
-            response_class=_Response,
+            middlewares=(_only_once,),
         ) as session:
-            # aiohttp would repeat a PUT or DELETE whose connection drops, unknown to `retries` and `atMostOnce`.
-            session._retry_connection = False
-            yield AiohttpTransport(client=session, verify=tls)
+            yield session
+
+
+class _Dropped(Exception):
+    """Carries an error past aiohttp's own retry."""
+
+
+async def _only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """aiohttp would repeat a PUT or DELETE whose connection drops, unknown to `retries` and `atMostOnce`."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectionError as error:
+        raise _Dropped(error) from None
 
 
 def _open_socket(policy: NetworkPolicy, resolved: aiohttp.AddrInfoType) -> socket.socket:
@@ -99,17 +91,7 @@ def _open_socket(policy: NetworkPolicy, resolved: aiohttp.AddrInfoType) -> socke
     return socket.socket(family, kind, protocol)
 
 
-def _by_name(headers: httpx.Headers) -> dict[str, str]:
-    """The same as `dict(headers)`, without looking up the encoding for every name and value."""
-    encoding = headers.encoding
-    found: dict[str, str] = {}
-    for raw_name, raw_value in headers.raw:
-        name, value = raw_name.decode(encoding).lower(), raw_value.decode(encoding)
-        found[name] = f"{found[name]}, {value}" if name in found else value
-    return found
-
-
-async def _read(stream: httpx.AsyncByteStream, context: EffectContext) -> bytes:
+async def _read(stream: AsyncIterator[bytes], context: EffectContext) -> bytes:
     body, limits = bytearray(), context.limits
     async for chunk in stream:
         body += chunk
@@ -119,32 +101,34 @@ async def _read(stream: httpx.AsyncByteStream, context: EffectContext) -> bytes:
     return bytes(body)
 
 
-def _inflate(packed: bytes, limits: Limits) -> bytes:
-    """httpx's decoders take no size limit, and a small body can unpack to gigabytes."""
-    body = bytearray()
-    for _ in range(_MAX_GZIP_MEMBERS):
-        if not packed:
-            return bytes(body)
-        inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
-        body += inflater.decompress(packed, limits.max_payload_bytes + 1 - len(body))
-        if len(body) > limits.max_payload_bytes:
-            raise _too_large(limits)
-        if not inflater.eof:
-            raise zlib.error("the compressed answer is cut short")
-        packed = inflater.unused_data
-    raise zlib.error("the compressed answer has too many parts")
+def _unpacked(answer: Answer, limits: Limits) -> Answer:
+    if "content-encoding" not in answer.headers and "transfer-encoding" not in answer.headers:
+        return answer
+    codings = f"{answer.headers.get('content-encoding', '')},{answer.headers.get('transfer-encoding', '')}"
+    try:
+        return answer._replace(body=unpack(answer.body, codings, limits.max_payload_bytes))
+    except TooLarge:
+        raise _too_large(limits) from None
+    except ValueError as error:
+        if answer.status >= 400:  # The status says more than that its page is broken.
+            return answer._replace(body=b"")
+        message = f"the answer to {answer.request} cannot be unpacked: {error}"
+        raise NodeError(ErrorType.HTTP_ERROR, message, retryable=not isinstance(error, UnknownCoding)) from None
 
 
 def _too_large(limits: Limits) -> NodeError:
     return NodeError(ErrorType.LIMIT_EXCEEDED, f"the answer has more bytes than {limits.describe('max_payload_bytes')}")
 
 
-def _failure(request: httpx.Request, error: Exception) -> NodeError:
-    cause = error.__cause__ if isinstance(error, httpx.TransportError) else error
-    if isinstance(cause, aiohttp.ClientConnectorError) and cause.errno == errno.EACCES:
+def _failure(request: Outgoing, error: Exception) -> NodeError:
+    if isinstance(error, aiohttp.ClientConnectorError) and error.errno == errno.EACCES:
         message = "the address is not public. To allow it, add its network to CAUCE_ALLOWED_NETWORKS"
-        return NodeError(ErrorType.HTTP_ERROR, f"{describe(request)} was not sent: {message}")
+        return NodeError(ErrorType.HTTP_ERROR, f"{request} was not sent: {message}", refused=True)
     # A ValueError is a request that cannot be written, or a certificate that is not trusted.
-    reason = cause.message if isinstance(cause, aiohttp.ClientResponseError) else str(error) or type(cause).__name__
-    message = f"{describe(request)} failed: {reason}"
-    return NodeError(ErrorType.HTTP_ERROR, message, retryable=not isinstance(cause, ValueError))
+    reason = error.message if isinstance(error, aiohttp.ClientResponseError) else str(error) or type(error).__name__
+    return NodeError(
+        ErrorType.HTTP_ERROR,
+        f"{request} failed: {reason}",
+        retryable=not isinstance(error, ValueError),
+        refused=isinstance(error, aiohttp.ClientConnectorError | ValueError),
+    )

@@ -6,18 +6,24 @@ import time
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
-from urllib.parse import quote_plus
+from urllib.parse import parse_qsl, quote_plus, urlencode
 
-import httpx
 from cachetools import LRUCache
 
-from cauce.effects.http.answer import raise_for_status, read_body
-from cauce.effects.http.client import describe, send
+from cauce.effects.files import parse_content_type
+from cauce.effects.http.answer import details_of, raise_for_status
+from cauce.effects.http.client import send
+from cauce.effects.http.messages import Answer, Outgoing
 from cauce.effects.http.urls import parse_url
+from cauce.effects.media import read_json
+from cauce.effects.text import decode_text
 from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.limits import Limits
 from cauce.workflow.module import EffectContext
+from cauce.workflow.templates import to_text
 from cauce.workflow.values import Json, dumps
 
+_ERROR_FIELDS = ("error", "error_description")
 _DEFAULT_LIFETIME_S = 300
 _USABLE_SHARE = 0.9
 """Of a token's lifetime, so that it does not expire on its way."""
@@ -37,7 +43,11 @@ async def access_token(credential: Mapping[str, Json], context: EffectContext, r
     token = tokens.setdefault(dumps(credential), _Token())
     async with token.fetching:
         if token.value == refused or time.monotonic() >= token.usable_until_s:
-            token.value, lifetime_s = await _fetch(credential, context)
+            try:
+                token.value, lifetime_s = await _fetch(credential, context)
+            except NodeError as error:
+                error.refused = True  # Without a token, the node's own request is not sent.
+                raise
             token.usable_until_s = time.monotonic() + lifetime_s * _USABLE_SHARE
     context.mask(token.value)
     return token.value
@@ -53,19 +63,41 @@ def _token_cache() -> AbstractAsyncContextManager[LRUCache[bytes, _Token]]:
 
 async def _fetch(credential: Mapping[str, Json], context: EffectContext) -> tuple[str, float]:
     form = {"grant_type": "client_credentials"} | {k: credential[k] for k in ("scope", "audience") if k in credential}
-    headers = {"Accept": "application/json", "User-Agent": "Cauce"}
+    headers = {"Accept": "application/json", "Content-Type": "application/x-www-form-urlencoded", "User-Agent": "Cauce"}
     client_id, secret = credential["clientId"], credential["clientSecret"]
     if credential["clientAuth"] == "body":
         form |= {"client_id": client_id, "client_secret": secret}
     else:
         headers["Authorization"] = basic_authorization(quote_plus(client_id), quote_plus(secret))
         context.mask(headers["Authorization"].removeprefix("Basic "))
-    request = httpx.Request("POST", parse_url(credential["tokenUrl"]), headers=headers, data=form)
+    request = Outgoing("POST", parse_url(credential["tokenUrl"]), headers, urlencode(form).encode())
     answer = await send(request, context)
-    raise_for_status(answer, context.limits)
-    grant = read_body(answer, context.limits)
-    if not isinstance(grant, dict) or not isinstance(grant.get("access_token"), str):
-        raise NodeError(ErrorType.HTTP_ERROR, f"{describe(request)} answered {answer.status} with no access_token")
-    with suppress(KeyError, TypeError, ValueError):
-        return grant["access_token"], float(grant["expires_in"])
-    return grant["access_token"], _DEFAULT_LIFETIME_S
+    grant = _read_grant(answer, context.limits)
+    try:
+        raise_for_status(answer, context.limits)
+    except NodeError as error:
+        error.message += _reason(grant)
+        raise
+    if not isinstance(token := grant.get("access_token"), str) or not token.strip():
+        # Slack, GitHub and Zoho refuse with a 200. The rest of such a reply may hold other tokens.
+        details = details_of(answer, {key: grant[key] for key in _ERROR_FIELDS if key in grant})
+        message = f"{request} answered {answer.status} with no access_token{_reason(grant)}"
+        raise NodeError(ErrorType.HTTP_ERROR, message, details)
+    with suppress(TypeError, ValueError, OverflowError):
+        if (lifetime_s := float(grant.get("expires_in", grant.get("expires")))) >= 0:
+            return token.strip(), lifetime_s
+    return token.strip(), _DEFAULT_LIFETIME_S
+
+
+def _read_grant(answer: Answer, limits: Limits) -> Json:
+    """An object, from JSON or from the form that older servers send, whatever either is labelled as."""
+    charset = parse_content_type(answer.headers.get("content-type", ""))[1]
+    try:
+        grant = read_json(answer.body, charset, limits)[0]
+    except ValueError:
+        return dict(parse_qsl(decode_text(answer.body, charset, "replace").strip()))
+    return grant if isinstance(grant, dict) else {}
+
+
+def _reason(grant: Json) -> str:
+    return "".join(f": {to_text(grant[key])}" for key in _ERROR_FIELDS if grant.get(key))

@@ -4,6 +4,7 @@ import re
 
 from cauce.effects.files import parse_content_type
 from cauce.effects.http.request import BodyType, HttpRequest
+from cauce.effects.media import is_json_type
 from cauce.workflow.config import is_whole
 from cauce.workflow.context import Context
 from cauce.workflow.templates import Escape, Template
@@ -32,7 +33,7 @@ def render_body(request: HttpRequest, body: Template, body_type: BodyType | None
 
 def _implied_type(content_type: str | None) -> BodyType | None:
     media_type = parse_content_type(content_type or "")[0]
-    if media_type.endswith(("/json", "+json")):
+    if is_json_type(media_type):
         return "json"
     if media_type == _TEXT_TYPES["form"]:
         return "form"

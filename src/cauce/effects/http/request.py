@@ -10,18 +10,26 @@ from cauce.workflow.values import Json
 
 BodyType = Literal["json", "form", "multipart", "text", "file"]
 
+DEFAULT_HEADERS = {"accept": "*/*", "accept-encoding": "gzip", "user-agent": "Cauce"}
+ADDED_HEADERS = frozenset({*DEFAULT_HEADERS, "content-type", "idempotency-key", "traceparent"})
+"""Those that go out although the node does not name them."""
+
 
 class HttpRequest(TypedDict, total=False):
     method: Required[str]
     url: Required[str]
     """With its query. It may be relative to the credential's address."""
     headers: dict[str, str]
+    withoutHeaders: list[str]
+    """Some of `ADDED_HEADERS`."""
     bodyType: BodyType
     body: Json
     credential: str
     followRedirects: bool
     """True if absent."""
     fullResponse: bool
+    retryOn: list[int | str]
+    """Statuses, and classes such as "5xx". The usual ones if absent."""
 
 
 def fields_of(value: Json, place: str) -> Iterator[tuple[str, Json]]:
