@@ -1,4 +1,4 @@
-import { CalendarClock } from "lucide-react";
+import { CalendarClock, Unplug } from "lucide-react";
 import { useSession } from "../api/client";
 import { path } from "../api/http";
 import { useSchedules, type Workflow } from "../api/workflows";
@@ -31,6 +31,14 @@ function Webhook({ workflow }: { workflow: Workflow }) {
   const webhook = webhookOf(workflow.definition);
   const url = (publicUrl ?? location.origin).replace(/\/$/, "") + path`/webhooks/${workflow.name}`;
   const example = input != null && print(input).length <= MAX_EXAMPLE_CHARS ? input : object();
+  if (webhook.off)
+    return (
+      <Card title="Webhook">
+        <Empty icon={Unplug} title="The webhook is off">
+          Clear it under Settings in the editor, then deploy.
+        </Empty>
+      </Card>
+    );
   return (
     <Card title="Webhook">
       <div className="padded stack">

@@ -14,6 +14,7 @@ export function webhookOf(definition: JsonObject) {
   const methods = setting("methods") ?? "GET,POST,PUT,PATCH,DELETE";
   const auth = asText(setting("auth")).toLowerCase() || "token";
   return {
+    off: String(getIn(definition, ["webhook"])) === "false",
     auth,
     signed: auth !== "none" && !AUTH_FLAGS.has(auth),
     waits: asText(setting("mode")).toLowerCase() !== "async",

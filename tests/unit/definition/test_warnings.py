@@ -126,3 +126,8 @@ def test_references_are_the_names_that_are_written_out():
 def test_the_examples_give_no_warning():
     files = check_files([Path(__file__).parents[3] / "examples/workflows"], Limits())
     assert [warning for file in files for warning in find_warnings(file.workflow, NOW_MS)] == []
+
+
+def test_a_key_on_a_header_in_capitals():
+    keys = ['{{_request.headers["X-Id"]}}', '{{_request.headers["x-id"].toUpperCase()}}']
+    assert [list(warnings(webhook={"idempotencyKey": key})) for key in keys] == [["webhook.idempotencyKey"], []]

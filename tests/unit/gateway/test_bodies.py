@@ -32,6 +32,25 @@ def file(name, content_type, encoded):
         ("application/json", b"", {"q": "1"}),
         (FORM, b"t=a&t=b&n=Jos%C3%A9+M&e=", {"q": "1", "t": ["a", "b"], "n": "José M", "e": ""}),
         (f"{FORM}; charset=windows-1252", b"q=%80", {"q": "€"}),
+        (FORM, b"q=Jos%E9+%80&charset=windows-1252", {"q": "José €", "charset": "windows-1252"}),
+        (FORM, b"_charset_=Shift_JIS&q=%83e", {"_charset_": "Shift_JIS", "q": "テ"}),
+        (FORM, b"charset=latin1&q=%C3%A9", {"charset": "latin1", "q": "é"}),
+        (FORM, b"\xef\xbb\xbfq=Jos%E9&\xc3\xa9=", {"q": "Jos\ufffd", "é": ""}),
+        ("application/json; charset=utf8mb4", b'["\\ud83d"]', ["\ufffd"]),
+        ("text/plain; charset=klingon", b"a", {"q": "1", "body": "a"}),
+        ("text/plain", "é".encode("utf-16"), {"q": "1", "body": "é"}),
+        ("text/plain; charset=utf-8", b"\xff", {"q": "1", "body": file("body", "text/plain; charset=utf-8", "/w==")}),
+        ("image/png; charset=latin1", b"abc", {"q": "1", "body": file("body", "image/png; charset=latin1", "YWJj")}),
+        (
+            MULTIPART,
+            multipart((b'name="q"', b"\x80"), (b'name="f"; filename="\xf1"', b"abc"), (b'name="_charset_"', b"cp1252")),
+            {"q": "€", "f": file("ñ", "application/octet-stream", "YWJj"), "_charset_": "cp1252"},
+        ),
+        (
+            MULTIPART,
+            multipart((b"name=q; filename=\"=?utf-8?B?w7E=?=\"; filename*=utf-8''%C3%B1", b"abc")),
+            {"q": file("ñ", "application/octet-stream", "YWJj")},
+        ),
         ("text/plain; charset=iso-8859-15", b"5 \xa4", {"q": "1", "body": "5 €"}),
         ("application/soap+xml", "\ufeff<é/>".encode(), {"q": "1", "body": "<é/>"}),
         ("text/csv", b"\xe9", {"q": "1", "body": file("body", "text/csv", "6Q==")}),
@@ -65,15 +84,12 @@ def test_json_without_a_query_is_passed_on_as_it_came():
     [
         ("application/json", b'{"a": ', 400, "not valid JSON"),
         ("application/json", b'"\xff"', 400, "UTF-8"),
-        ("text/plain; charset=utf-8", b"\xff", 400, "utf-8"),
-        ("text/plain; charset=klingon", b"a", 400, "klingon"),
-        (FORM, b"a=%ff", 400, "utf-8"),
         (FORM, b"a&" * 10_001, 413, "10,000 fields"),
         ("multipart/form-data", b"x", 400, "boundary"),
         (MULTIPART, multipart((b'name="a"', b"1"))[:-8], 400, "ends before"),
         (MULTIPART, multipart((b'filename="a"', b"1")), 400, "no name"),
     ],
-    ids=range(9),
+    ids=range(6),
 )
 def test_a_bad_body_is_refused_with_its_cause(content_type, body, status, cause):
     with pytest.raises(Problem, match=cause) as refusal:

@@ -70,6 +70,7 @@ CASES = {
         {"x-mac": "m " + base64.b64encode(hmac.digest("clé".encode(), b"\xff\x00", "sha512")).decode()},
     ),
 }
+CASES["meta"] = CASES["github"]._replace(options={"auth": "meta"})
 
 
 def assert_refused(signed, saying=""):

@@ -6,7 +6,7 @@ engine refuses stale ones, and because no caller is refused until the copy has b
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from cauce.credentials.keyring import Keyring, KeyringError
@@ -16,6 +16,7 @@ from cauce.gateway.problems import Problem, all_invalid, not_found
 from cauce.records.commands import GetEntry
 from cauce.records.values import CatalogEntry, EntryKind
 from cauce.workflow.definition.compile import compile_workflow
+from cauce.workflow.definition.input_schema import InputCheck
 from cauce.workflow.definition.options import WorkflowOptions
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.limits import Limits
@@ -32,7 +33,7 @@ class Trigger:
     workflow: str
     version: int
     options: WorkflowOptions
-    input_errors: Callable[[Json], list[tuple[str, str]]]
+    input_errors: InputCheck
     credential: tuple[str, int] | None = None
     """The name and version of the webhook's credential."""
     secret: Mapping[str, Json] | None = None
@@ -66,7 +67,7 @@ class Triggers:
         trigger = self._cached.get(workflow)
         if trigger is None or trigger.version != entry.version:
             trigger = await asyncio.to_thread(self._compile, entry)
-        if name := trigger.options.webhook.credential:
+        if (webhook := trigger.options.webhook) and (name := webhook.credential):
             sealed = await self._catalog.find(GetEntry(EntryKind.CREDENTIAL, name), partition)
             credential = (name, sealed.version) if sealed else None
             if credential != trigger.credential:

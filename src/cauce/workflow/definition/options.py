@@ -1,6 +1,7 @@
 """The top-level keys of a definition that say how and when it runs."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
@@ -9,6 +10,7 @@ from cauce.workflow.config import (
     Choice,
     CredentialName,
     Key,
+    Location,
     Name,
     PositiveCount,
     Section,
@@ -17,13 +19,16 @@ from cauce.workflow.config import (
 )
 from cauce.workflow.definition.schedule import check_cron, check_timezone, seconds_look_first
 from cauce.workflow.headers import check_header_name
+from cauce.workflow.levels import Since
 from cauce.workflow.marks import Caution, Names
+from cauce.workflow.templates import Template
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
 
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
-Auth = Literal["token", "none", "basic", "header", "github", "stripe", "slack", "standard", "hmac"]
+Auth = Literal["token", "none", "basic", "header", "github", "stripe", "slack", "standard", "hmac", "twilio", "meta"]
 
+_HEADER_READ = re.compile(r"""_request\??\.headers(?:\??\.)?(?:\[\s*["'])?([\w-]+)""")
 _ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://[a-z0-9._:\[\]-]+")
 
 
@@ -44,6 +49,18 @@ def _check_origin(text: str) -> str:
     return origin
 
 
+def _headers_in_capitals(key: Template) -> Iterator[tuple[Location, str]]:
+    for name in _HEADER_READ.findall(key.source):
+        if name != name.lower():
+            yield (), f"header names are in lower case here, so {show(name)} is always missing"
+
+
+def _unless_off(value: Json) -> Json:
+    if value is None or value is True:
+        raise ValueError(f"expected an object or false, found {show(value)}")
+    return None if value is False or value == "false" else value
+
+
 _BlankIsAbsent = BeforeValidator(lambda value: None if value == "" else value)
 
 
@@ -55,7 +72,9 @@ class Signature(Section):
 
 
 class WebhookOptions(Section):
-    auth: Choice[Auth] = Field(default="token", description="How callers prove who they are.")
+    auth: Annotated[Choice[Auth], Since(2, ("twilio", "meta"))] = Field(
+        default="token", description="How callers prove who they are."
+    )
     credential: CredentialName | None = Field(default=None, description="What `auth` checks callers against.")
     methods: Annotated[
         tuple[Choice[Method], ...], BeforeValidator(_listed, json_schema_input_type=list[Method] | str)
@@ -64,11 +83,16 @@ class WebhookOptions(Section):
     timeout_ms: TimeoutMs = Field(
         default="30s", validate_default=True, alias="timeout", description="How long a caller waits before a 202."
     )
-    idempotency_key: TemplatedText | None = Field(default=None, description="Calls with the same key start one run.")
+    idempotency_key: Annotated[TemplatedText | None, Caution(_headers_in_capitals)] = Field(
+        default=None, description="Calls with the same key start one run."
+    )
     idempotency_ttl_ms: TimeoutMs = Field(
         default="24h", validate_default=True, alias="idempotencyTtl", description="How long a key is remembered."
     )
     signature: Signature | None = Field(default=None, description="The form of the signature, for `hmac`.")
+    verify_token: Annotated[str | None, Since(2)] = Field(
+        default=None, description="What Meta's challenge must show, for `meta`. By default, the credential's secret."
+    )
     cors: Annotated[
         tuple[Annotated[str, AfterValidator(_check_origin)], ...],
         BeforeValidator(_origins, json_schema_input_type=list[str] | str | bool),
@@ -83,6 +107,13 @@ class WebhookOptions(Section):
                 raise ValueError(f'auth "{auth}" needs a "{info.field_name}"')
             if not needed and value is not None:
                 raise ValueError(f'auth "{auth}" uses no {info.field_name}; remove it or set "auth"')
+        return value
+
+    @field_validator("verify_token")
+    @classmethod
+    def _check_is_for_meta(cls, value: str | None, info: ValidationInfo) -> str | None:
+        if value is not None and info.data.get("auth", "meta") != "meta":
+            raise ValueError('only auth "meta" uses a verifyToken')
         return value
 
 
@@ -104,8 +135,11 @@ class WorkflowOptions(Section):
     missed_runs: Choice[Literal["skip", "latest", "all"]] = Field(
         default="latest", description="Which instants are made up for after an outage."
     )
-    webhook: WebhookOptions = Field(
-        default_factory=dict, validate_default=True, description="How `/webhooks/{name}` behaves."
+    webhook: Annotated[WebhookOptions | None, BeforeValidator(_unless_off), Since(2, (None,))] = Field(
+        default_factory=dict,
+        validate_default=True,
+        description="How `/webhooks/{name}` behaves, or `false` for no such address.",
+        json_schema_extra={"type": ["object", "boolean"], "not": {"const": True}},
     )
     variables: dict[Key, Json] = Field(default_factory=dict, description="Memory variables and their first values.")
     parallel: bool = Field(default=False, description="Let effects on different branches overlap.")

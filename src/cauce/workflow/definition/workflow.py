@@ -1,10 +1,11 @@
 """A checked definition, in the form that the engine and the gateway use."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from cauce.workflow.definition.graph import Graph
+from cauce.workflow.definition.input_schema import InputCheck
 from cauce.workflow.definition.options import WorkflowOptions
 from cauce.workflow.module import Module
 from cauce.workflow.values import Json
@@ -38,7 +39,7 @@ class Workflow:
     """It has memory variables, and a template or a module may read them, so a run loads them first."""
     reads_context: bool
     """A module may read `context.steps`, so a run keeps that list."""
-    check_input: Callable[[Json], list[tuple[str, str]]]
+    check_input: InputCheck
     """The path and message of each way in which an input fails `inputSchema`."""
     document: Json
     """The definition as it was written."""

@@ -1,23 +1,29 @@
 """One HTTP request and its answer, with no more machinery than ASGI needs."""
 
-import codecs
 from collections.abc import Sequence
+from contextlib import suppress
 from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 
 from starlette.types import Receive, Scope
 
+from cauce.effects.codings import TooLarge, UnknownCoding, unpack
+from cauce.effects.media import read_json
+from cauce.effects.text import decode_text
 from cauce.gateway.load import Admission
 from cauce.gateway.problems import Problem
 from cauce.service.tracing.traceparent import valid_traceparent
 from cauce.workflow.limits import Limits
-from cauce.workflow.values import Json, dumps, parse_json
+from cauce.workflow.values import Json, dumps
 
 Headers = Sequence[tuple[bytes, bytes]]
 
 JSON = (b"content-type", b"application/json")
+FORM = "application/x-www-form-urlencoded"
 MAX_FIELDS = 10_000
+CHARSET_FIELDS = ("_charset_", "charset")
+"""Where browsers, and PayPal, name a form's charset."""
 
 _PROBLEM_JSON = (b"content-type", b"application/problem+json")
 _RETRY_AFTER = (b"retry-after", b"1")
@@ -31,8 +37,8 @@ class Response(NamedTuple):
 
 class Request:
     __slots__ = (
-        "_admission", "_body", "_limits", "_receive", "headers", "held_bytes", "method", "path", "route", "scope",
-        "traceparent",
+        "_admission", "_body", "_limits", "_raw_body", "_receive", "headers", "held_bytes", "method", "path", "route",
+        "scope", "traceparent",
     )  # fmt: skip
 
     def __init__(self, scope: Scope, receive: Receive, admission: Admission, limits: Limits) -> None:
@@ -49,6 +55,7 @@ class Request:
         self._receive = receive
         self._admission = admission
         self._limits = limits
+        self._raw_body: bytes | None = None
         self._body: bytes | None = None
 
     def header(self, name: bytes) -> str:
@@ -56,16 +63,21 @@ class Request:
 
     @property
     def query(self) -> list[tuple[str, str]]:
-        return parse_form(self.scope["query_string"], "utf-8", "the query")
+        return parse_form(self.scope["query_string"], None, "the query")
 
     async def body(self) -> bytes:
         """Until this is called the body stays in the socket, so a refused request costs no memory."""
-        if self._body is not None:
-            return self._body
+        if self._body is None:
+            raw = await self.raw_body()
+            self._body = self._unpacked(raw) if b"content-encoding" in self.headers else raw
+        return self._body
+
+    async def raw_body(self) -> bytes:
+        """As it was sent, with any Content-Encoding."""
+        if self._raw_body is not None:
+            return self._raw_body
         if int(self.headers.get(b"content-length", 0)) > self._limits.max_payload_bytes:
             raise self._too_large()
-        if self.headers.get(b"content-encoding", b"identity").lower() != b"identity":
-            raise Problem(415, "a compressed body is not accepted: send it without a Content-Encoding")
         chunks: list[bytes] = []
         while True:
             message = await self._receive()
@@ -77,8 +89,22 @@ class Request:
             self.held_bytes += len(chunk)
             chunks.append(chunk)
             if not message["more_body"]:
-                self._body = b"".join(chunks)
-                return self._body
+                self._raw_body = b"".join(chunks)
+                return self._raw_body
+
+    def _unpacked(self, raw: bytes) -> bytes:
+        try:
+            body = unpack(raw, self.header(b"content-encoding"), self._limits.max_payload_bytes)
+        except TooLarge:
+            raise self._too_large() from None
+        except ValueError as error:
+            status = 415 if isinstance(error, UnknownCoding) else 400
+            raise Problem(status, f"the body cannot be unpacked: {error}") from None
+        # The larger of the two counts, or a body within its own limit might never fit in the gateway's.
+        growth = max(len(body) - len(raw), 0)
+        self._admission.hold(growth)
+        self.held_bytes += growth
+        return body
 
     def _too_large(self) -> Problem:
         return Problem(413, f"the body has more bytes than {self._limits.describe('max_payload_bytes')}")
@@ -91,21 +117,26 @@ def _joined(headers: Headers) -> dict[bytes, bytes]:
     return joined
 
 
-def parse_form(encoded: bytes, charset: str, what: str) -> list[tuple[str, str]]:
-    try:
-        text = encoded.decode(charset)
-        return parse_qsl(text, keep_blank_values=True, encoding=charset, errors="strict", max_num_fields=MAX_FIELDS)
-    except (UnicodeError, LookupError):
-        raise Problem(400, f"{what} is not text in the charset {charset!r}") from None
-    except ValueError:
-        raise Problem(413, f"{what} has more than {MAX_FIELDS:,} fields") from None
+def parse_form(encoded: bytes, charset: str | None, what: str) -> list[tuple[str, str]]:
+    """As in a browser, no bytes make this fail."""
+    if encoded.count(b"&") >= MAX_FIELDS:
+        raise Problem(413, f"{what} has more than {MAX_FIELDS:,} fields")
+    if charset is None:
+        with suppress(UnicodeError):
+            return parse_qsl(decode_text(encoded), keep_blank_values=True, errors="strict")
+    # Latin-1 leaves each byte as it is, until the form's own charset is known.
+    fields = parse_qsl(encoded.decode("latin-1"), keep_blank_values=True, encoding="latin-1")
+    label = charset or next((value for name, value in fields if name in CHARSET_FIELDS), None)
+
+    def read(text: str) -> str:
+        return decode_text(text.encode("latin-1"), label, "replace")
+
+    return [(read(name), read(value)) for name, value in fields]
 
 
-def read_json(body: bytes, limits: Limits) -> tuple[Json, bytes]:
-    """The value, and its text without a byte order mark."""
-    text = body.removeprefix(codecs.BOM_UTF8)
+def json_body(body: bytes, charset: str | None, limits: Limits) -> tuple[Json, bytes]:
     try:
-        return parse_json(text, limits), text
+        return read_json(body, charset, limits)
     except ValueError as error:
         raise Problem(400, f"the body is not valid JSON: {error}") from None
 

@@ -12,7 +12,7 @@ from cauce.gateway.operations.operation import Body, Call, Operation
 from cauce.gateway.operations.workflows import Deployed, Workflow
 from cauce.gateway.problems import Problem, invalid
 from cauce.gateway.web.callers import identify
-from cauce.gateway.web.exchange import JSON, Request, Response, method_not_allowed, read_json
+from cauce.gateway.web.exchange import JSON, Request, Response, json_body, method_not_allowed
 from cauce.gateway.web.openapi import PREFIX, openapi_json
 from cauce.workflow.values import Json, dumps
 from cauce.workflow.wording import show
@@ -74,7 +74,7 @@ async def _body_fields(backend: Backend, request: Request, operation: Operation)
     if operation.body is Body.DEFINITION:
         draft = {"definition": body, "yaml": "yaml" in request.header(b"content-type").lower()}
         return draft | _precondition(request) if request.method == "PUT" else draft
-    fields = read_json(body, backend.limits)[0] if body.strip() else {}
+    fields = json_body(body, None, backend.limits)[0] if body.strip() else {}
     if not isinstance(fields, dict):
         raise invalid("", "the body must be a JSON object")
     return {"credential": fields} | _precondition(request) if operation.body is Body.CREDENTIAL else fields

@@ -12,30 +12,33 @@ from cauce.gateway.triggers import Trigger
 from cauce.gateway.web.callers import identify
 from cauce.gateway.web.exchange import Request
 from cauce.gateway.webhooks.signatures import read_claim, verify
+from cauce.gateway.webhooks.twilio import verify_twilio
+from cauce.workflow.definition.options import WebhookOptions
 from cauce.workflow.values import Json
 
 _BASIC_CHALLENGE = [(b"www-authenticate", b'Basic realm="webhook", charset="UTF-8"')]
 
 
-async def authenticate(backend: Backend, trigger: Trigger, request: Request) -> None:
+async def authenticate(backend: Backend, trigger: Trigger, options: WebhookOptions, request: Request) -> None:
     """Only a signature that looks right makes this read the body."""
-    options = trigger.options.webhook
     match options.auth:
         case "none":
             pass
         case "token":
             (await identify(backend, request)).require(TokenScope.RUN)
         case "basic":
-            _check_basic(_secret(trigger, "basic"), request)
+            _check_basic(secret_of(trigger, "basic"), request)
         case "header":
-            _check_header(_secret(trigger, "header"), request)
+            _check_header(secret_of(trigger, "header"), request)
+        case "twilio":
+            await verify_twilio(request, secret_of(trigger, "secret")["value"], backend.settings.public_url)
         case _:
-            secret = _secret(trigger, "secret")["value"]
+            secret = secret_of(trigger, "secret")["value"]
             claim = read_claim(request.headers, options, time.time())
-            verify(claim, options.auth, secret, await request.body())
+            verify(claim, options.auth, secret, await request.body(), await request.raw_body())
 
 
-def _secret(trigger: Trigger, kind: str) -> Mapping[str, Json]:
+def secret_of(trigger: Trigger, kind: str) -> Mapping[str, Json]:
     if trigger.secret is None or trigger.secret["type"] != kind:
         raise Problem(401, f'the webhook\'s credential is missing, unreadable, or not of the type "{kind}"')
     return trigger.secret

@@ -3,21 +3,24 @@
 from functools import partial
 
 from cauce.gateway.backend import Backend
-from cauce.gateway.problems import Problem, as_problem, expect
+from cauce.gateway.problems import Problem, as_problem, expect, not_found
 from cauce.gateway.tracing import WEBHOOK_ROUTE
 from cauce.gateway.triggers import Trigger
 from cauce.gateway.web.exchange import JSON, Request, Response, method_not_allowed, problem_response
 from cauce.gateway.web.openapi import PREFIX
 from cauce.gateway.webhooks.auth import authenticate
-from cauce.gateway.webhooks.bodies import collect, read_data
+from cauce.gateway.webhooks.bodies import collect, read_data, text_fields
 from cauce.gateway.webhooks.context import describe_request, idempotency_key
 from cauce.gateway.webhooks.cors import cors_headers
+from cauce.gateway.webhooks.handshakes import Handshake, answer_slack_challenge, answer_unsigned, cloudevents_consent
 from cauce.gateway.webhooks.signatures import SCHEMES
+from cauce.gateway.webhooks.twilio import BODY_HASH
 from cauce.logstream.records import Reply
 from cauce.records.commands import StartRun, Until
 from cauce.records.replies import RunAccepted, RunAnswered
 from cauce.records.values import Origin, RunStatus
-from cauce.workflow.values import dumps
+from cauce.workflow.definition.options import WebhookOptions
+from cauce.workflow.values import Json, dumps, encode_payload
 
 _STARTING_NOTHING = ("HEAD", "OPTIONS")
 _FRAMING = frozenset({b"content-length", b"transfer-encoding", b"connection", b"upgrade", b"cauce-run-id"})
@@ -41,31 +44,50 @@ async def serve_webhook(backend: Backend, request: Request) -> Response:
             response = _describe(request, await backend.triggers.refresh(name))
         else:
             response = _answer(await backend.starter.start(name, partial(_prepare, backend, request)))
+    except Handshake as handshake:
+        response = handshake.response
     except Exception as error:
         response = problem_response(as_problem(error, request.traceparent))
-    if b"origin" in request.headers and (trigger := backend.triggers.cached(name)):
+    if b"origin" in request.headers and (trigger := backend.triggers.cached(name)) and trigger.options.webhook:
         own = {name for name, _ in response.headers} - {b"vary"}
         added = [header for header in cors_headers(request, trigger.options.webhook) if header[0] not in own]
         return response._replace(headers=[*response.headers, *added])
     return response
 
 
+def _options_of(trigger: Trigger) -> WebhookOptions:
+    if trigger.options.webhook is None:
+        raise not_found("webhook", trigger.workflow)
+    return trigger.options.webhook
+
+
 def _describe(request: Request, trigger: Trigger) -> Response:
-    allowed = ", ".join((*trigger.options.webhook.methods, *_STARTING_NOTHING))
-    return Response(200 if request.method == "HEAD" else 204, [(b"allow", allowed.encode())])
+    methods = _options_of(trigger).methods
+    consent = cloudevents_consent(request, methods) if request.method == "OPTIONS" else ()
+    allowed = ", ".join((*methods, *_STARTING_NOTHING))
+    return Response(200 if consent or request.method == "HEAD" else 204, [(b"allow", allowed.encode()), *consent])
 
 
 async def _prepare(backend: Backend, request: Request, trigger: Trigger) -> tuple[StartRun, float]:
-    options = trigger.options.webhook
+    options = _options_of(trigger)
+    if options.auth in ("slack", "meta"):
+        await answer_unsigned(request, trigger, options)
     if request.method not in options.methods:
         raise method_not_allowed((*options.methods, *_STARTING_NOTHING))
-    await authenticate(backend, trigger, request)
+    await authenticate(backend, trigger, options, request)
     query = collect(request.query) if request.scope["query_string"] else {}
-    described, described_json = describe_request(request, query, trigger)
-    trusted_query = {} if options.auth in SCHEMES else query
-    data, data_json = read_data(await request.body(), request.header(b"content-type"), trusted_query, backend.limits)
-    trigger.check_input(data)
-    key = idempotency_key(request, options.idempotency_key, data, described, backend.limits)
+    described, described_json = describe_request(request, query, trigger, options)
+    trusted_query = query and _trusted(query, options.auth)
+    content_type = request.header(b"content-type")
+    data, data_json = read_data(await request.body(), content_type, trusted_query, backend.limits)
+    if options.auth == "slack":
+        answer_slack_challenge(data)
+    if trigger.input_errors(data):
+        if fields := text_fields(data, content_type, trusted_query):
+            data = trigger.input_errors.with_texts_read(data, fields)
+            data_json = encode_payload(data, backend.limits)
+        trigger.check_input(data)
+    key = idempotency_key(request, query, options.idempotency_key, data, described, backend.limits)
     waits = options.mode == "sync" and b"respond-async" not in request.headers.get(b"prefer", b"").lower()
     return StartRun(
         run=backend.starter.new_run_id(trigger.workflow, key),
@@ -78,6 +100,13 @@ async def _prepare(backend: Backend, request: Request, trigger: Trigger) -> tupl
         idempotency_key=key,
         idempotency_ttl_ms=options.idempotency_ttl_ms if key else 0,
     ), options.timeout_ms / 1000
+
+
+def _trusted(query: dict[str, Json], auth: str) -> dict[str, Json]:
+    """Of all signatures, only Twilio's covers the query."""
+    if auth == "twilio":
+        return {name: value for name, value in query.items() if name != BODY_HASH}
+    return {} if auth in SCHEMES else query
 
 
 def _answer(reply: Reply) -> Response:

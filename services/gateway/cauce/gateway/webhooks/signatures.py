@@ -68,6 +68,7 @@ def _custom(headers: Headers, options: WebhookOptions) -> Claim:
 
 SCHEMES: Mapping[str, Callable[[Headers, WebhookOptions], Claim]] = {
     "github": _github,
+    "meta": _github,
     "stripe": _stripe,
     "slack": _slack,
     "standard": _standard,
@@ -87,15 +88,20 @@ def read_claim(headers: Headers, options: WebhookOptions, now_s: float) -> Claim
     return claim
 
 
-def verify(claim: Claim, auth: str, secret: str, body: bytes) -> None:
+def verify(claim: Claim, auth: str, secret: str, *bodies: bytes) -> None:
+    """Of a packed body, some senders sign the bytes that they send, and others those that they packed."""
+    if not any(_matches(claim, auth, secret, body) for body in bodies):
+        raise Problem(401, "the signature does not match")
+
+
+def _matches(claim: Claim, auth: str, secret: str, body: bytes) -> bool:
     mac = hmac.new(_key(auth, secret), claim.before_body, claim.algorithm)
     mac.update(body)
     if claim.encoding == "hex":
         expected, shown = mac.hexdigest().encode(), [signature.lower() for signature in claim.signatures]
     else:
         expected, shown = base64.b64encode(mac.digest()), list(claim.signatures)
-    if not any(hmac.compare_digest(expected, signature) for signature in shown):
-        raise Problem(401, "the signature does not match")
+    return any(hmac.compare_digest(expected, signature) for signature in shown)
 
 
 def _key(auth: str, secret: str) -> bytes:
