@@ -1,6 +1,8 @@
 """The types of credential and their fields."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 
@@ -8,6 +10,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pydantic.alias_generators import to_camel
 
 from cauce.workflow.values import Json
+
+_PORT = re.compile(r"[0-9]{0,5}")
+_STRAY_AT_SIGN = re.compile(r"(?:[^@/]*+@)?+[^?@]*+@")
 
 
 def _one_line(text: str) -> str:
@@ -28,10 +33,20 @@ def _web_address(text: str) -> str:
     raise ValueError("expected an address that starts with http:// or https://")
 
 
-def _database_address(text: str) -> str:
-    if not text.startswith(("postgres://", "postgresql://")):
-        raise ValueError("expected an address such as postgresql://user:password@host/database")
-    return text
+def check_database_address(text: str) -> str:
+    """As libpq reads it. An unescaped password spills into the host, the port or the database, which errors quote."""
+    from psycopg import ProgrammingError
+    from psycopg.conninfo import conninfo_to_dict
+
+    if text.startswith(("postgres://", "postgresql://")):
+        with suppress(ProgrammingError, UnicodeError):  # Their messages would quote the secret.
+            ports = str(conninfo_to_dict(text).get("port", "")).split(",")
+            if all(map(_PORT.fullmatch, ports)) and not _STRAY_AT_SIGN.match(text.partition("//")[2]):
+                return text
+    raise ValueError(
+        "expected an address such as postgresql://user:password@host:5432/database?sslmode=require, with only libpq's "
+        "parameters; in a name or a password, write @ as %40, / as %2F, % as %25 and a space as %20"
+    )
 
 
 Line = Annotated[str, AfterValidator(_one_line)]
@@ -103,7 +118,7 @@ class Postgres(_Credential):
     """A database for `sql` nodes."""
 
     type: Literal["postgres"]
-    url: Annotated[Line, AfterValidator(_database_address)] = Field(json_schema_extra=_SECRET)
+    url: Annotated[Line, AfterValidator(check_database_address)] = Field(json_schema_extra=_SECRET)
 
 
 class Smtp(_Credential):

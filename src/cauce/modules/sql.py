@@ -26,14 +26,21 @@ def _parse_query(value: Json, info: ValidationInfo) -> Query:
 class SqlConfig(NodeConfig):
     """Runs SQL on PostgreSQL in a transaction of its own, and outputs a list of rows, or `{"rowCount": n}`.
 
-    NUMERIC comes as exact text, and dates, times and intervals as ISO 8601 text. Lost connections, deadlocks and
-    timeouts are retried. Any other failure is an `SQL_ERROR` with `details.sqlState`.
+    A value is bound as a parameter, and means what it would mean as a literal, or is refused. A list is JSON for `json`
+    and `jsonb`, an array wherever one fits, as in `any({{ids}})`, and its items in `in ({{ids}})` or `array[{{ids}}]`.
+    Nothing is `in` an empty list, so every row is `not in` it. A list can be stored as JSON text, but not compared with
+    text. An object is JSON, and a file is its bytes for `bytea`.
+    Inside a literal that is JSON, such as `'{"name": "{{name}}"}'`, values are escaped. A value is never a name:
+    `order by {{n}}` takes a column's position. A column of a type such as `interval day` reads a bound `'30'` as
+    seconds, so write `interval '{{n}}' day` there too.
+
+    NUMERIC comes as exact text, arrays as lists, and dates, times and intervals as ISO 8601 text. Lost connections,
+    deadlocks and timeouts are retried. Any other failure is an `SQL_ERROR`, with Postgres's code in `details.sqlState`.
     """
 
     query: Annotated[Query, PlainValidator(_parse_query), hint("sql", "string")] = Field(
-        description="The statement. A template is always a bound parameter, whether bare, quoted or inside a longer "
-        "literal such as `'%{{name}}%'`; objects and lists go as JSON. A query with no parameter may hold several "
-        "statements, and gives the result of the last."
+        description="The statement. A template may be bare, quoted or inside a longer literal such as `'%{{name}}%'`. "
+        "A query with no parameter may hold several statements, and gives the result of the last."
     )
     params: Templated | None = Field(default=None, description="A list of the values for `$1`, `$2` and so on.")
     credential: CredentialName = Field(description="A credential of the type `postgres`.")

@@ -1,11 +1,13 @@
 import asyncio
+from contextlib import suppress
 
 import psycopg
 import pytest
 
 from cauce.workflow.limits import Limits
 from tests.support.effects import open_nodes
-from tests.support.local import free_port
+from tests.support.local import free_port, wait_for
+from tests.support.pgbouncer import needs_pgbouncer, pooled
 
 DATA = {"name": "O'Hara; --", "n": 30_000, "big": 2**70, "price": 0.1, "none": None, "tags": {"a": [1]}}
 
@@ -85,6 +87,39 @@ async def test_a_reused_connection_has_no_memory(sql):
     assert await sql(probe) == before
 
 
+@needs_pgbouncer
+@pytest.mark.parametrize("ending", ["", "; commit", "; select 1 / 0"])
+async def test_nothing_is_left_on_a_server_behind_pgbouncer(nodes, url, ending):
+    probe = """
+        select current_setting('search_path'), current_user, to_regclass('scratch'),
+            (select count(*) from pg_locks where locktype = 'advisory' and pid = pg_backend_pid()),
+            (select count(*) from pg_prepared_statements)"""
+    mess = """
+        create temp table scratch (); select pg_advisory_lock(2); prepare left_over as select 1;
+        set search_path = elsewhere; set role pg_monitor"""
+
+    def on_both_servers():
+        with suppress(psycopg.OperationalError), psycopg.connect(pool) as one, psycopg.connect(pool) as two:
+            return [one.execute(probe).fetchall(), two.execute(probe).fetchall()]
+
+    with pooled(url, default_pool_size=2, server_round_robin=1) as pool:
+        wait_for(on_both_servers)
+        before = on_both_servers()
+        attempt = nodes.failure if "/ 0" in ending else nodes.output
+        await attempt("sql", query=mess + ending, credential=nodes.credential("pooled", type="postgres", url=pool))
+        assert on_both_servers() == before
+
+
+async def test_arrays_of_the_database_s_own_types_are_lists(sql):
+    rows = await sql("""
+        create type mood as enum ('up', 'so, so', '{x}'); create domain amount as int;
+        create type pair as (a int, b text);
+        select array['up', 'so, so', null]::mood[] as moods, '{x}'::mood as mood, array[[1], [2]]::amount[] as amounts,
+            array[(1, 'a b')::pair] as pairs, '{}'::mood[] as nothing, null::mood[] as unknown""")
+    moods = {"moods": ["up", "so, so", None], "mood": "{x}", "nothing": [], "unknown": None}
+    assert rows == [moods | {"amounts": [[1], [2]], "pairs": ['(1,"a b")']}]
+
+
 async def test_connections_are_bounded_and_a_dead_one_is_replaced(sql, url):
     results = await asyncio.gather(*(sql("select pg_backend_pid() as pid") for _ in range(30)))
     pids = {rows[0]["pid"] for rows in results}
@@ -112,6 +147,30 @@ async def test_only_failures_that_may_pass_are_retried(nodes, db, sql, query, st
     error = await nodes.failure("sql", DATA, query=query, credential=db)
     assert (error.type, error.details["sqlState"], error.retryable) == ("SQL_ERROR", state, retryable)
     assert await sql("select 1 as n") == [{"n": 1}]
+
+
+DIES_AT_COMMIT = """
+    create temp table t ();
+    create function pg_temp.die() returns trigger language plpgsql as
+        $$ begin perform pg_terminate_backend(pg_backend_pid()), pg_sleep(60); end $$;
+    create constraint trigger die after insert on t initially deferred for each row execute function pg_temp.die();
+    insert into t default values"""
+
+
+@pytest.mark.parametrize(
+    ("query", "refused"),
+    [
+        ("select 1 / ({{n}} * 0)", True),
+        ("select 1 order by {{name}}", True),
+        ("select pg_terminate_backend(pg_backend_pid())", True),
+        ("create temp table t (n int unique initially deferred); insert into t values (1), (1)", True),
+        ("select 1; commit; select 1 / 0", False),
+        (DIES_AT_COMMIT, False),
+    ],
+    ids=range(6),
+)
+async def test_a_failure_says_whether_it_surely_left_nothing(nodes, db, query, refused):
+    assert (await nodes.failure("sql", DATA, query=query, credential=db)).refused is refused
 
 
 @pytest.mark.parametrize(("query", "cause"), [("select {{_input}}", "NUL"), ("copy (select 1) to stdout", "COPY")])

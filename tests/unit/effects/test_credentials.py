@@ -139,3 +139,17 @@ def test_a_request_is_shown_without_literal_secrets():
     }
     assert request["headers"]["cookie"] == "hush"
     assert redact_request([1]) == [1]
+
+
+@pytest.mark.parametrize("password", ["hu@sh", "hu/sh", "12/sh", "hu@s/h", "hu%sh", "hu sh", "hu%ffsh", "hu@s?h"])
+def test_a_database_address_that_would_be_misread_is_refused(password):
+    with pytest.raises(ValueError, match="write @ as %40") as caught:
+        parse_credential({"type": "postgres", "url": f"postgresql://ann:{password}@db.test/shop"})
+    assert password not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "address", ["ann:h%40%2F#?:@db.test/shop", "a:1,[::1]:2/shop?user=ann@corp", "/shop?host=/run/postgresql", ""]
+)
+def test_libpq_s_forms_of_address_are_taken(address):
+    assert parse_credential({"type": "postgres", "url": f"postgresql://{address}"})["url"].endswith(address)

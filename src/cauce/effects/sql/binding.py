@@ -1,52 +1,30 @@
 """Turns the templates in a query into bound parameters, once, when the workflow is deployed.
 
-No rendered value ever becomes SQL text. If this file misreads a query, Postgres refuses it; nothing is injected.
+No rendered text ever becomes SQL. If this file misreads a query, Postgres refuses it; nothing is injected.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
 
+from cauce.effects.files import is_file
+from cauce.effects.sql.lexer import HOLE, Token, scan
+from cauce.effects.sql.literals import Literal
 from cauce.workflow.context import Context
-from cauce.workflow.templates import Template, to_text
+from cauce.workflow.templates import Template, compile_template, to_text
 from cauce.workflow.values import Json
 
-_HOLE = "\0"
-"""Stands for a template while the query is scanned. SQL cannot hold this character."""
+Filler = Callable[[Iterator[Json]], Json]
+"""Makes a parameter from the values of its templates."""
 
-_TOKEN = re.compile(
-    r"""
-      (?P<line_comment> --[^\n\r]* )
-    | (?P<block_comment> /\* )
-    | (?P<escaped> [eE]'(?:[^'\\]|\\.|'')*+' )
-    | (?: (?P<type> (?i: date | interval | time(?:stamp)?(?:tz | \s+with(?:out)?\s+time\s+zone)?
-                       | uuid | jsonb? | numeric | text ) ) \s* )?
-      (?P<quoted> '(?:[^']|'')*+' )
-    | (?P<identifier> "[^"]*" )
-    | (?P<dollar_quoted> (?P<tag>\$(?:[^\W\d]\w*)?\$) .*? (?P=tag) )
-    | \$(?P<position>[0-9]+)
-    | (?P<hole> \0 )
-    | (?P<unclosed> ['"] | \$(?:[^\W\d]\w*)?\$ )
-    | [\w$]+ | .
-    """,
-    re.VERBOSE | re.DOTALL,
+_NEARBY_CHARS = 200
+_TYPE_BEFORE = re.compile(
+    r"""(?<![\w$]) ( date | interval | time(?:stamp)?(?:tz | \s+with(?:out)?\s+time\s+zone)?
+                   | uuid | jsonb? | numeric | text ) \s*\Z""",
+    re.VERBOSE | re.IGNORECASE,
 )
-_COMMENT_EDGE = re.compile(r"/\*|\*/")
-
-
-class _Token(NamedTuple):
-    text: str
-    match: re.Match[str]
-
-
-class _Literal(NamedTuple):
-    """A quoted literal with templates in it. The whole of it is one text parameter."""
-
-    pieces: Sequence[str | Template]
-
-    def render(self, context: Context) -> Json:
-        values = [piece if isinstance(piece, str) else piece.render(context) for piece in self.pieces]
-        return None if values == [None] else "".join(map(to_text, values))
+_JSON_AFTER = re.compile(r"\s*(::\s*jsonb?\b(?!\s*\[)|as\s+jsonb?\s*\))", re.IGNORECASE)
+_LIST_BEFORE = re.compile(r"\b(in\s*\(|array\s*\[|(any|all)\s*\()\s*\Z", re.IGNORECASE)
 
 
 class Query:
@@ -54,59 +32,63 @@ class Query:
 
     def __init__(self, template: Template) -> None:
         """Raises ValueError for a template where Postgres takes no parameter."""
-        if any(isinstance(part, str) and _HOLE in part for part in template.parts):
+        if any(isinstance(part, str) and HOLE in part for part in template.parts):
             raise ValueError("SQL cannot hold a NUL character")
-        tokens = list(_scan("".join(part if isinstance(part, str) else _HOLE for part in template.parts)))
-        self.param_count = max((int(token.match["position"] or 0) for token in tokens), default=0)
-        self._bound: list[Template | _Literal] = []
+        sql = "".join(part if isinstance(part, str) else HOLE for part in template.parts)
+        tokens = list(scan(sql))
+        self.param_count = max((int(sql[t.start + 1 : t.end]) for t in tokens if t.kind == "parameter"), default=0)
+        self._fillers: list[Filler] = []
+        self._sources: list[Json] = []
         expressions = (part for part in template.parts if not isinstance(part, str))
-        self.text = "".join(
-            self._rewrite(token, expressions) if _HOLE in token.text else token.text for token in tokens
-        )
+        pieces, position = [], 0
+        for token in tokens:
+            if holes := sql.count(HOLE, token.start, token.end):
+                inside = [next(expressions) for _ in range(holes)]
+                pieces.append(self._rewrite(sql, position, token, inside))
+            else:
+                pieces.append(sql[position : token.end])
+            position = token.end
+        self.text = "".join(pieces) + sql[position:]
+        # As one template, they share one limit on their work and their size.
+        self._expressions = compile_template(self._sources)
 
     def values(self, context: Context) -> list[Json]:
-        return [bound.render(context) for bound in self._bound]
+        rendered = iter(self._expressions.render(context))
+        return [fill(rendered) for fill in self._fillers]
 
-    def _rewrite(self, token: _Token, expressions: Iterator[Template]) -> str:
-        match = token.match
-        inside = [next(expressions) for _ in range(token.text.count(_HOLE))]
-        if match["line_comment"] or match["block_comment"]:
-            return token.text.replace(_HOLE, "{{...}}")
-        if match["identifier"] or any(expression.is_raw for expression in inside):
+    def _rewrite(self, sql: str, position: int, token: Token, inside: list[Template]) -> str:
+        """The SQL from `position` to the token's end."""
+        before, text = sql[position : token.start], sql[token.start : token.end]
+        if token.kind == "comment":
+            return before + text.replace(HOLE, "{{...}}")
+        if token.kind == "identifier" or any(expression.is_raw for expression in inside):
             raise ValueError("a template in SQL is always a value: it cannot be a name, or raw()")
-        if match["escaped"]:
+        if token.kind == "escaped":
             raise ValueError("a template cannot be inside E'...'; join it with ||, as in E'\\n' || '{{x}}'")
-        if match["hole"]:
-            return self._bind(inside[0])
-        if match["quoted"]:
-            content = match["quoted"][1:-1].replace("''", "'")
+        self._sources += [expression.source for expression in inside]
+        if token.kind == "hole":
+            return before + self._bind(next)
+        nearby, cast = max(len(before) - _NEARBY_CHARS, 0), ""
+        if token.kind == "quoted":
+            content = text[1:-1].replace("''", "'")
+            if typed := _TYPE_BEFORE.search(before, nearby):
+                # `date '…'` takes only a literal, and a cast means the same.
+                before, cast = before[: typed.start()], f"::{typed[1]}"
         else:
-            content = token.text[len(match["tag"]) : -len(match["tag"])]
-        pieces = [inside.pop(0) if text == _HOLE else text for text in re.split(f"({_HOLE})", content) if text]
-        # `date '…'` takes only a literal, and a cast means the same.
-        return self._bind(_Literal(pieces), f"::{match['type']}" if match["type"] else "")
+            tag_length = text.index("$", 1) + 1
+            content = text[tag_length:-tag_length]
+        if content == HOLE:
+            return before + self._bind(partial(_quoted_alone, bool(_LIST_BEFORE.search(before, nearby))), cast)
+        cast_to_json = bool(_JSON_AFTER.match(cast) or _JSON_AFTER.match(sql, token.end))
+        return before + self._bind(Literal(content, inside, cast_to_json=cast_to_json).fill, cast)
 
-    def _bind(self, value: Template | _Literal, cast: str = "") -> str:
-        self._bound.append(value)
+    def _bind(self, filler: Filler, cast: str = "") -> str:
+        self._fillers.append(filler)
         # The spaces keep `orders_{{year}}` or `{{n}}0` from reading as another name or number.
-        return f" ${self.param_count + len(self._bound)}{cast} "
+        return f" ${self.param_count + len(self._fillers)}{cast} "
 
 
-def _scan(sql: str) -> Iterator[_Token]:
-    position = 0
-    while match := _TOKEN.match(sql, position):
-        if match["unclosed"]:
-            raise ValueError(f"the quote {match[0]} on line {sql.count(chr(10), 0, position) + 1} is never closed")
-        end = _end_of_comment(sql, position) if match["block_comment"] else match.end()
-        yield _Token(sql[position:end], match)
-        position = end
-
-
-def _end_of_comment(sql: str, start: int) -> int:
-    """Block comments nest."""
-    depth = 0
-    for edge in _COMMENT_EDGE.finditer(sql, start):
-        depth += 1 if edge[0] == "/*" else -1
-        if depth == 0:
-            return edge.end()
-    raise ValueError("a /* comment is never closed")
+def _quoted_alone(takes_list: bool, values: Iterator[Json]) -> Json:
+    """`'{{x}}'` is text, unless the quotes can only be habit: around null, a file, or the list in `in ('{{x}}')`."""
+    value = next(values)
+    return value if value is None or is_file(value) or (takes_list and isinstance(value, list)) else to_text(value)

@@ -3,11 +3,13 @@
 psycopg's own pool connects in the background, so a wrong password would reach the node as a timeout with no cause.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 import psycopg
+from psycopg import generators, pq
 from psycopg.rows import TupleRow
 
 from cauce.effects.idle import IdleSet
@@ -18,6 +20,21 @@ from cauce.workflow.module import EffectContext
 Connection = psycopg.AsyncConnection[TupleRow]
 
 _CONNECTIONS_PER_DATABASE = 10
+_RESET = (
+    b"RESET ALL; SET SESSION AUTHORIZATION DEFAULT; RESET ROLE; CLOSE ALL; DEALLOCATE ALL; UNLISTEN *;"
+    b" SELECT pg_catalog.pg_advisory_unlock_all(); DISCARD TEMP; DISCARD SEQUENCES"
+)
+"""What DISCARD ALL does. That must be sent alone, and PgBouncer would hand it to another of its servers."""
+_MAY_END_TRANSACTION = re.compile(rb"[;\n/][ \t]*+(?:commit|end|rollback|abort)\b", re.IGNORECASE)
+
+
+def may_end_transaction(statements: bytes) -> bool:
+    return bool(_MAY_END_TRANSACTION.search(b";" + statements))
+
+
+def kept_in_transaction(statements: bytes) -> bytes:
+    """After a COMMIT of the author's own, PgBouncer would give the server to others before it has been reset."""
+    return statements + b"\n;BEGIN" if may_end_transaction(statements) else statements
 
 
 class Connections:
@@ -38,20 +55,20 @@ class Connections:
         # SET LOCAL, unlike a session's settings, also holds behind PgBouncer.
         begin = (
             f"BEGIN; SET LOCAL statement_timeout = {min(context.timeout_ms, 2**31 - 1):d};"
-            " SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601"
+            " SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601; SET LOCAL client_encoding = utf8"
         ).encode()
         async with context.turn_at(self._slots[url]):
             connection = await self._begin(url, begin)
             try:
                 yield connection
-                await connection.commit()
             except psycopg.Error:
-                await self._release(url, connection)
+                with suppress(psycopg.Error):
+                    await self._end(url, connection, b"ROLLBACK")
                 raise
             except BaseException:
                 _close(connection)  # It may be in the middle of a result. Closing rolls back.
                 raise
-            await self._release(url, connection)
+            await self._end(url, connection, b"COMMIT")
 
     async def _begin(self, url: str, begin: bytes) -> Connection:
         while connection := self._idle[url].take():
@@ -67,11 +84,20 @@ class Connections:
         )
         return await _execute_or_close(connection, begin)
 
-    async def _release(self, url: str, connection: Connection) -> None:
-        with suppress(psycopg.Error):
-            if connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
-                await _execute_or_close(connection, b"ROLLBACK")
-            self._idle[url].put(await _execute_or_close(connection, b"DISCARD ALL"))
+    async def _end(self, url: str, connection: Connection, ending: bytes) -> None:
+        """Raises if the ending fails. If only the reset does, the work stands and the connection is dropped."""
+        try:
+            connection.pgconn.send_query(ending + b"; " + _RESET)
+            results = await connection.wait(generators.execute(connection.pgconn))
+        except BaseException:
+            _close(connection)
+            raise
+        if results[-1].status == pq.ExecStatus.FATAL_ERROR:
+            _close(connection)
+        else:
+            self._idle[url].put(connection)
+        if results[0].status == pq.ExecStatus.FATAL_ERROR:
+            raise psycopg.errors.error_from_result(results[0])
 
 
 async def _execute_or_close(connection: Connection, statement: bytes) -> Connection:

@@ -2,19 +2,23 @@
 
 import math
 import re
+from collections.abc import Callable
+from itertools import chain
 
 import psycopg
 from psycopg.abc import Buffer
-from psycopg.adapt import AdaptersMap, Loader
+from psycopg.adapt import AdaptersMap, Loader, Transformer
+from psycopg.types import TypeInfo
 from psycopg.types.string import TextLoader
 
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.templates import to_text
 from cauce.workflow.values import Json, loads
 
-_TYPES = psycopg.postgres.types
+BUILT_IN = psycopg.postgres.types
 UNTYPED = 0
-TEXT = _TYPES["text"].oid
+TEXT, JSON, BYTEA = (BUILT_IN[name].oid for name in ("text", "json", "bytea"))
+JSON_TYPES = (JSON, BUILT_IN["jsonb"].oid)
 _NATIVE = ("bool", "int2", "int4", "int8", "oid")
 _WHOLE_HOURS = re.compile(r"(?<=:\d\d)((?:\.\d+)?[+-]\d\d)$")
 
@@ -23,15 +27,43 @@ def to_parameter(value: Json) -> tuple[bytes | None, int]:
     """A value's text and type, which are those of the same value written as a literal."""
     if value is None:
         return None, UNTYPED
-    text = to_text(value)
+    name = "bool" if isinstance(value, bool) else _number_type(value) if isinstance(value, int | float) else None
+    return to_bytes(to_text(value)), BUILT_IN[name].oid if name else UNTYPED
+
+
+def to_bytes(text: str) -> bytes:
     if "\0" in text:
         raise NodeError(ErrorType.SQL_ERROR, "a value holds a NUL character, which Postgres cannot store as text")
-    if isinstance(value, bool):
-        return text.encode(), _TYPES["bool"].oid
-    if isinstance(value, int | float):
-        bits = value.bit_length() if isinstance(value, int) else math.inf
-        return text.encode(), _TYPES["int4" if bits < 32 else "int8" if bits < 64 else "numeric"].oid
-    return text.encode(), UNTYPED
+    return text.encode()
+
+
+def natural_array_type(items: list[Json]) -> int:
+    """The type of ARRAY[…] with these items as literals."""
+    while (kinds := {type(item) for item in items} - {type(None)}) == {list}:
+        items = list(chain.from_iterable(filter(None, items)))
+    if kinds == {int}:
+        name = _number_type(max(max(item, ~item) for item in items if item is not None))
+    elif kinds & {dict, list}:
+        name = "jsonb"
+    else:
+        name = "text" if str in kinds or not kinds else "bool" if bool in kinds else "numeric"
+    return BUILT_IN[name].array_oid
+
+
+def array_reader(item_type: int, delimiter: str) -> Callable[[bytes], Json]:
+    """For an array type that psycopg does not know."""
+    item = BUILT_IN.get(item_type)
+    if item is None or item.oid != item_type:
+        item = BUILT_IN[TEXT]
+    adapters = AdaptersMap(JSON_ADAPTERS)
+    TypeInfo(item.name, item.oid, item.array_oid, delimiter=delimiter).register(adapters)
+    return Transformer(adapters).get_loader(item.array_oid, psycopg.pq.Format.TEXT).load
+
+
+def _number_type(number: float) -> str:
+    if isinstance(number, float) or not -(2**63) <= number < 2**63:
+        return "numeric"
+    return "int4" if -(2**31) <= number < 2**31 else "int8"
 
 
 class _FloatLoader(Loader):
@@ -55,7 +87,7 @@ class _TimeLoader(Loader):
 def _json_adapters() -> AdaptersMap:
     """A type that JSON lacks stays the text that Postgres wrote, in arrays too."""
     adapters = AdaptersMap(psycopg.adapters)
-    for info in _TYPES:
+    for info in BUILT_IN:
         if info.name not in _NATIVE:
             adapters.register_loader(info.oid, TextLoader)
     for names, loader in (

@@ -1,96 +1,103 @@
 """Runs the statement of a `sql` node in a transaction of its own."""
 
-import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import psycopg
-from psycopg import generators, pq
-from psycopg.adapt import Transformer
 
-from cauce.effects.columns import distinct_names
+from cauce.credentials.models import check_database_address
 from cauce.effects.lookup import require_credential
-from cauce.effects.sql.connections import Connection, Connections
-from cauce.effects.sql.conversion import TEXT, UNTYPED, to_parameter
+from cauce.effects.sql.connections import Connection, Connections, kept_in_transaction, may_end_transaction
+from cauce.effects.sql.containers import settle_containers
+from cauce.effects.sql.places import places_in
+from cauce.effects.sql.results import receive
+from cauce.effects.sql.statement import Statement
+from cauce.effects.threads import off_loop
 from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.limits import Limits
 from cauce.workflow.module import EffectContext
-from cauce.workflow.values import Json, check_size, encode_payload
+from cauce.workflow.values import MISSING, Json
 
 _MAY_PASS = ("08", "25006", "40", "53", "55006", "55P03", "57", "58")
 """SQLSTATE prefixes: connection, read-only after a failover, deadlock, resources, locks, shutdown, I/O."""
-_ROWS_PER_CHUNK = 64
-_PARAMETER = re.compile(r"\$(\d+)")
+_SHORT_QUERY_CHARS = 10_000
+
+_places_in_short = lru_cache(maxsize=256)(places_in)
+_check_address = lru_cache(maxsize=256)(check_database_address)
 
 
 async def execute(query: str, values: Sequence[Json], credential_name: str, context: EffectContext) -> Json:
+    execution = _Execution(context)
+    try:
+        return await execution.run(query, values, await _address(credential_name, context))
+    except NodeError as error:
+        error.refused = not execution.may_have_committed
+        raise
+
+
+async def _address(credential_name: str, context: EffectContext) -> str:
     credential = await require_credential(context, credential_name, ("postgres",), ErrorType.SQL_ERROR)
-    connections = await context.shared(Connections)
-    parameters = [to_parameter(value) for value in values]
-    while True:
+    try:
+        # One that was stored unchecked would show pieces of its password in libpq's errors.
+        return _check_address(credential["url"])
+    except ValueError as error:
+        raise NodeError(ErrorType.SQL_ERROR, f"the url of the credential {credential_name!r}: {error}") from None
+
+
+class _Execution:
+    def __init__(self, context: EffectContext) -> None:
+        self._context = context
+        self.may_have_committed = False
+
+    async def run(self, query: str, values: Sequence[Json], url: str) -> Json:
+        short = len(query) <= _SHORT_QUERY_CHARS
+        statement = await off_loop(_statement, query, values, self._context.limits, small=short)
+        mended: psycopg.Error | None = None
+        while True:
+            try:
+                return await self._try(statement, url)
+            except psycopg.Error as error:
+                small = short and statement.is_small
+                if self.may_have_committed or not await off_loop(statement.mend, error, small=small):
+                    # If mending did not help, the first complaint is the one about what the author wrote.
+                    cause = mended if mended and isinstance(error, psycopg.ProgrammingError) else error
+                    raise _failure(cause) from None
+                if not isinstance(error, psycopg.errors.IndeterminateDatatype | psycopg.errors.AmbiguousParameter):
+                    mended = mended or error
+
+    async def _try(self, statement: Statement, url: str) -> Json:
+        connections = await self._context.shared(Connections)
+        output: Json = MISSING
         try:
-            async with connections.transaction(credential["url"], context) as connection:
-                _send(connection, query, parameters)
-                return await _receive(connection, context)
+            async with connections.transaction(url, self._context) as connection:
+                if any(parameter.is_open for parameter in statement.parameters):
+                    await settle_containers(connection, statement)
+                self._send(connection, statement)
+                output = await receive(connection, self._context)
         except psycopg.Error as error:
-            if not _settle_type(error, parameters):
-                raise _failure(error) from None
+            self.may_have_committed |= output is not MISSING and not _is_refusal(error)
+            raise
+        return output
+
+    def _send(self, connection: Connection, statement: Statement) -> None:
+        """Below psycopg's cursors, which either hold a whole result in memory or refuse a statement that has none."""
+        sql = statement.sql()
+        if parameters := statement.parameters:
+            texts, types = [each.text for each in parameters], [each.type for each in parameters]
+            connection.pgconn.send_query_params(sql, texts, types)
+        else:
+            self.may_have_committed = may_end_transaction(sql)
+            connection.pgconn.send_query(kept_in_transaction(sql))  # This form takes several statements.
 
 
-def _settle_type(error: psycopg.Error, parameters: list[tuple[bytes | None, int]]) -> bool:
-    """Where nothing gives text a type, as in `$1 IS NULL`, Postgres takes a literal as text but refuses a parameter."""
-    if not isinstance(error, psycopg.errors.IndeterminateDatatype):
-        return False
-    named = _PARAMETER.search(error.diag.message_primary or "")
-    index = int(named[1]) - 1 if named else -1
-    if not 0 <= index < len(parameters) or parameters[index][1] != UNTYPED:
-        return False
-    parameters[index] = (parameters[index][0], TEXT)
-    return True
+def _statement(query: str, values: Sequence[Json], limits: Limits) -> Statement:
+    find = _places_in_short if len(query) <= _SHORT_QUERY_CHARS else places_in
+    return Statement(query, find(query) if values else (), values, limits)
 
 
-def _send(connection: Connection, query: str, parameters: Sequence[tuple[bytes | None, int]]) -> None:
-    """Below psycopg's cursors, which either hold a whole result in memory or refuse a statement that has none."""
-    if parameters:
-        texts, types = zip(*parameters, strict=True)
-        connection.pgconn.send_query_params(query.encode(), texts, types)
-    else:
-        connection.pgconn.send_query(query.encode())  # This form takes several statements.
-    connection.pgconn.set_chunked_rows_mode(_ROWS_PER_CHUNK)
-
-
-async def _receive(connection: Connection, context: EffectContext) -> Json:
-    """The result of the last statement."""
-    limits = context.limits
-    await connection.wait(generators.send(connection.pgconn))
-    transformer = Transformer(connection)
-    output: Json = {"rowCount": 0}
-    rows: list[Json] = []
-    size_bytes = 0
-    failure = None
-    while result := await connection.wait(generators.fetch(connection.pgconn)):
-        match result.status:
-            case pq.ExecStatus.TUPLES_CHUNK:
-                chunk = _load_rows(result, transformer)
-                size_bytes += (chunk_bytes := len(encode_payload(chunk, limits)))
-                check_size(size_bytes, limits)
-                await context.reserve(chunk_bytes)
-                rows += chunk
-            case pq.ExecStatus.TUPLES_OK:
-                output, rows, size_bytes = rows, [], 0
-            case pq.ExecStatus.COMMAND_OK | pq.ExecStatus.EMPTY_QUERY:
-                output = {"rowCount": result.command_tuples or 0}
-            case pq.ExecStatus.FATAL_ERROR:
-                failure = psycopg.errors.error_from_result(result)
-            case _:
-                raise NodeError(ErrorType.SQL_ERROR, "COPY to or from the client is not supported")
-    if failure:
-        raise failure
-    return output
-
-
-def _load_rows(result: pq.abc.PGresult, transformer: psycopg.abc.Transformer) -> list[Json]:
-    names = distinct_names([(result.fname(column) or b"").decode() for column in range(result.nfields)])
-    transformer.set_pgresult(result)
-    return transformer.load_rows(0, result.ntuples, lambda values: dict(zip(names, values, strict=True)))
+def _is_refusal(error: psycopg.Error) -> bool:
+    """Whether the database itself answered a COMMIT with no. Otherwise the answer may only have been lost."""
+    return error.diag.severity_nonlocalized == "ERROR" and not (error.sqlstate or "08").startswith(("08", "40003"))
 
 
 def _failure(error: psycopg.Error) -> NodeError:

@@ -87,7 +87,12 @@ class Template:
     @property
     def is_raw(self) -> bool:
         """Whether it is one whole `raw(…)`."""
-        return self._whole is not None and self._whole.function == "raw"
+        return self.function == "raw"
+
+    @property
+    def function(self) -> str | None:
+        """The function's name, if it is one whole call."""
+        return self._whole.function if self._whole else None
 
     @cached_property
     def _whole(self) -> "_Expression | None":

@@ -1,0 +1,105 @@
+"""Writes each list and file as the type that its place in the statement takes, which Postgres is asked for."""
+
+import psycopg
+from psycopg import generators, pq
+
+from cauce.effects.files import File, is_file
+from cauce.effects.sql.catalog import Shape, shapes_of
+from cauce.effects.sql.connections import Connection
+from cauce.effects.sql.conversion import BYTEA, JSON, JSON_TYPES, UNTYPED, to_bytes
+from cauce.effects.sql.literals import array_item
+from cauce.effects.sql.statement import Parameter, Statement
+from cauce.effects.threads import off_loop
+from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.templates import to_text
+from cauce.workflow.values import Json, dumps
+
+
+async def settle_containers(connection: Connection, statement: Statement) -> None:
+    shapes = await _ask_shapes(connection, statement)
+    if spread := [each for each, shape in shapes.items() if each.can_spread and not _takes_list(shape)]:
+        for parameter in spread:
+            parameter.is_spread = True
+        shapes = await _ask_shapes(connection, statement)
+    small = statement.is_small
+    for parameter, shape in shapes.items():
+        is_list = isinstance(parameter.value, list)
+        if is_list and shape.is_array:
+            parameter.text = to_bytes(await off_loop(_array, parameter.value, shape, small=small))
+        elif shape.base == BYTEA and not shape.is_array:
+            parameter.text = to_bytes(await off_loop(_file_bytes, parameter.value, small=small))
+        elif is_list and shape.is_text:
+            await _refuse_comparison(connection, statement, parameter)
+
+
+def _takes_list(shape: Shape) -> bool:
+    return shape.is_array or shape.base in JSON_TYPES
+
+
+async def _ask_shapes(connection: Connection, statement: Statement) -> dict[Parameter, Shape]:
+    await _parse(connection, statement)
+    connection.pgconn.send_describe_prepared(b"")
+    description = await _result(connection)
+    types = {each: description.param_type(index) for index, each in enumerate(statement.parameters) if each.is_open}
+    shapes = await shapes_of(connection, set(types.values()))
+    return {parameter: shapes[oid] for parameter, oid in types.items()}
+
+
+async def _refuse_comparison(connection: Connection, statement: Statement, parameter: Parameter) -> None:
+    """A list may be stored or passed on as JSON text, but `sku <> $1` would be true of every row.
+
+    With the type `json` it can still be assigned to text, and no operator compares it.
+    """
+    parameter.type = JSON
+    try:
+        async with connection.transaction():
+            await _parse(connection, statement)
+    except psycopg.ProgrammingError as error:
+        if error.diag.source_function == "op_error":
+            raise NodeError(
+                ErrorType.SQL_ERROR,
+                "a list stands where one text is expected: write `in ({{list}})` with nothing else in the brackets, "
+                "`{{list}}::text[]` for an array, or `{{list}}::text` for its JSON",
+            ) from None
+        parameter.type = UNTYPED
+
+
+async def _parse(connection: Connection, statement: Statement) -> None:
+    connection.pgconn.send_prepare(b"", statement.sql(), [parameter.type for parameter in statement.parameters])
+    await _result(connection)
+
+
+async def _result(connection: Connection) -> pq.abc.PGresult:
+    result: pq.abc.PGresult = (await connection.wait(generators.execute(connection.pgconn)))[0]
+    if result.status == pq.ExecStatus.FATAL_ERROR:
+        raise psycopg.errors.error_from_result(result)
+    return result
+
+
+def _array(items: list[Json], shape: Shape) -> str:
+    return "{" + shape.delimiter.join([_item(item, shape) for item in items]) + "}"
+
+
+def _item(item: Json, shape: Shape) -> str:
+    if item is None:
+        return "NULL"
+    if shape.base in JSON_TYPES:
+        text = dumps(item).decode()
+    elif isinstance(item, list):
+        return _array(item, shape)
+    elif not isinstance(item, dict):
+        text = to_text(item)
+    elif shape.base == BYTEA:
+        text = _file_bytes(item)
+    else:
+        raise NodeError(
+            ErrorType.SQL_ERROR,
+            "a list of objects stands where plain values are expected: take one field, as in {{rows.map(r => r.id)}}",
+        )
+    return f'"{array_item(text)}"'
+
+
+def _file_bytes(value: Json) -> str:
+    if not is_file(value):
+        raise NodeError(ErrorType.SQL_ERROR, "bytea takes a file or text, not a list or another object")
+    return "\\x" + File.from_json(value, "query").content.hex()
