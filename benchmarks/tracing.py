@@ -81,7 +81,7 @@ async def _cost_us(cluster: LocalCluster, workload: workloads.Workload) -> float
     return (time.thread_time() - began_s) / _RUNS_A_ROUND * 1e6
 
 
-async def _answer(job: Job, fetch_credential: FetchCredential) -> bytes:
+async def _answer(job: Job, *_: object) -> bytes:
     return workloads.MOCK_ANSWER.encode()
 
 

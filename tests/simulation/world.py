@@ -73,7 +73,7 @@ class Node(Process):
             self.skew_ms += 5
         return world.clock() + world.leap_ms + self.skew_ms
 
-    async def _perform(self, job, _):
+    async def _perform(self, job, *_):
         world, random = self._world, self._world.random
         world.audit.performed(job, partition_of(job.step.run, world.plan.partitions), may_be_late=self.deluded)
         await asyncio.sleep(random.choice([0, 0.01, 0.15]) * random.random())

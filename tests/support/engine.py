@@ -58,7 +58,7 @@ class Rig:
     async def call(self, key, command, wait_s=0):
         return await self.cluster.call(partition_of(key, self.cluster.partitions), command, wait_s)
 
-    async def _perform(self, job, fetch_credential):
+    async def _perform(self, job, *_):
         key = job.step.run, job.step.step
         self.performed.append(job)
         self.effects[key] = job, asyncio.get_running_loop().create_future()

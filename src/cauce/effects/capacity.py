@@ -93,11 +93,13 @@ class Grant:
         if size_bytes > 0 and self._answer_bytes > _UNCOUNTED_BYTES:
             await self._take(size_bytes, self._capacity.answer_overdrafts)
 
-    async def room_to_begin(self) -> None:
-        """Wait while the outputs of the share's other effects have overdrawn the memory."""
-        memory = self._capacity.memory
-        if memory.free < 0 and memory.held(self.share) > self._counted_bytes:
-            await self._take(1, self._capacity.request_overdrafts)
+    async def waited_for_outputs(self) -> bool:
+        """Wait if outputs have overdrawn the memory, and the share's other effects hold some of it."""
+        memory, overdrafts = self._capacity.memory, self._capacity.request_overdrafts
+        if memory.free >= 0 or memory.held(self.share) <= self._counted_bytes or overdrafts in self._overdrafts:
+            return False
+        await self._take(1, overdrafts)
+        return True
 
     def count_output(self, size_bytes: int) -> None:
         """An output exists already, whether or not its effect had reserved memory for it."""

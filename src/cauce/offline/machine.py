@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from cauce.effects.capacity import Grant
 from cauce.engine.environment import Environment
 from cauce.engine.processor import EngineProcessor
 from cauce.engine.state.values import Job
@@ -28,7 +29,7 @@ class _Unplugged:
     async def send(self, sender: int, receiver: int, first_sequence: int, commands: Sequence[bytes]) -> int:
         raise AssertionError("the sandbox runs no workers")
 
-    async def perform(self, job: Job, fetch_credential: FetchCredential) -> bytes:
+    async def perform(self, job: Job, fetch_credential: FetchCredential, grant: Grant) -> bytes:
         raise AssertionError("the sandbox runs no workers")
 
 

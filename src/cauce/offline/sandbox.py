@@ -21,6 +21,7 @@ from cauce.records import internal
 from cauce.records.catalog_events import VariableChanged
 from cauce.records.codec import CODEC
 from cauce.records.commands import CancelRun, PutEntry, PutVariable, StartRun
+from cauce.records.flow_events import RunYielded
 from cauce.records.replies import Rejected
 from cauce.records.run_events import BlobStored, RunEnded, RunResponded, StepCompleted, StepFailed, StepOpened
 from cauce.records.values import EntryKind, Origin, Payload, StepRef
@@ -103,8 +104,6 @@ class _Sandbox:
                 return self._script.wake(self._steps[timer.step.step], due_ms)
             case internal.ExpireRun():
                 return self._script.deadline(due_ms)
-            case internal.ContinueRun():
-                return _AT_ONCE
         return None
 
     def _begin_visit(self, visit: Visit) -> None:
@@ -129,6 +128,8 @@ class _Sandbox:
                 self._end_attempt(event)
             case StepOpened():
                 self._open(event)
+            case RunYielded() if event.scopes:
+                self._schedule(_AT_ONCE, internal.ContinueRun(event.run))
             case CommandEnqueued():
                 self._pass_on(CODEC.command(event.command))
             case VariableChanged(key=key, value=None):

@@ -78,4 +78,4 @@ def _without_credentials(perform: Perform) -> Perform:
     async def refuse(name: str) -> bytes | None:
         raise NodeError(ErrorType.UNKNOWN_ERROR, f"the credential {show(name)} is kept by a server; {_WAY_OUT}")
 
-    return lambda job, _: perform(job, refuse)
+    return lambda job, _, grant: perform(job, refuse, grant)

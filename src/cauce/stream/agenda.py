@@ -1,4 +1,4 @@
-"""Pending work in key order: timers, jobs, the outbox.
+"""Pending work in key order: timers, the outbox.
 
 An agenda is a table whose first keys are also held in a sorted window. Since the window is filled from state,
 whatever was pending before a crash is handed out again after it, and a million sleepers cost no memory.

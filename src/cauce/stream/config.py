@@ -16,7 +16,7 @@ class StreamConfig:
     inbox_bytes: int = 64 * _MIB
     inbox_wait_ms: int = 2_000
     consumer_lag_entries: int = 200_000
-    """Past any of these four, sheddable commands are refused."""
+    """Past one of the inbox's three, the shares that fill it have sheddable commands refused. Past the lag, all do."""
 
     slice_ms: int = 4
     """How long a partition processes before it lets the others, and the network, have a turn."""
@@ -37,8 +37,11 @@ class StreamConfig:
     cache_bytes: int = 24 * _MIB
     """Checkpointed state that each partition keeps in memory."""
     agenda_keys: int = 1_000
-    """How far each agenda reads ahead."""
+    """How far each agenda reads ahead. A share with twice as many waiting has its sheddable commands refused."""
 
+    outbox_commands: int = 256
+    outbox_bytes: int = 8 * _MIB
+    """A share with this much that is not yet delivered is `slowed`."""
     delivery_commands: int = 500
     delivery_bytes: int = 2 * _MIB
     resend_delay_ms: int = 100

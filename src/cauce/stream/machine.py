@@ -1,12 +1,13 @@
 """The synchronous core of a partition: commands in, events out, each command whole or not at all."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 from msgspec import Raw
 
+from cauce.fairness.queue import NOBODY, Share
 from cauce.logstream.codec import Codec, Transaction, encode
 from cauce.logstream.extension import encode_for_level_1
 from cauce.logstream.records import (
@@ -22,6 +23,7 @@ from cauce.logstream.records import (
 from cauce.stream.agenda import Agenda
 from cauce.stream.config import StreamConfig
 from cauce.stream.errors import AboveLevel, TooLarge, Unwritable
+from cauce.stream.lanes import Lanes
 from cauce.stream.levels import Levels
 from cauce.stream.outbox import Outbox
 from cauce.stream.processor import (
@@ -88,10 +90,13 @@ class StateMachine:
         """Of the next command that is logged."""
         self.event_filter: EventFilter | None = None
         self.key_validator: KeyValidator | None = None
-        self.agendas: list[Agenda[Any]] = []
+        self.share_of: Callable[[Command], Share] = lambda _: NOBODY
+        self.agendas: list[Agenda[Any] | Lanes[Any]] = []
         self.workers: list[Worker] = []
         self.pressures: list[Callable[[], bool]] = []
-        self.outbox = Outbox(codec, sender)
+        self.culprits: list[Callable[[], Iterable[Share]]] = []
+        self.outbox = Outbox(codec, sender, config)
+        self.slowed = self.outbox.debts.slowed
         self._encode = codec.encode_transaction
         self._ask_refill = ask_refill
         self._levels = Levels()
@@ -112,14 +117,26 @@ class StateMachine:
 
     def agenda(self, name: str, value_type: Any, level: int = 1) -> Agenda[Any]:
         self._table_levels[name] = level
-        self.agendas.append(Agenda(self.state, name, value_type, self.config.agenda_keys, self._ask_refill))
-        return self.agendas[-1]
+        self.agendas.append(
+            agenda := Agenda[Any](self.state, name, value_type, self.config.agenda_keys, self._ask_refill)
+        )
+        return agenda
+
+    def lanes(self, name: str, value_type: Any, weigh: Callable[[Any], int], level: int = 1) -> Lanes[Any]:
+        self._table_levels[name] = level
+        self.agendas.append(
+            lanes := Lanes(self.state, name, value_type, weigh, self.config.agenda_keys, self._ask_refill)
+        )
+        return lanes
 
     def add_worker(self, worker: Worker) -> None:
         self.workers.append(worker)
 
     def add_pressure(self, overloaded: Callable[[], bool]) -> None:
         self.pressures.append(overloaded)
+
+    def add_culprits(self, culprits: Callable[[], Iterable[Share]]) -> None:
+        self.culprits.append(culprits)
 
     def load_level(self) -> None:
         if not self._levels.current:

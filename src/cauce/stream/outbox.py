@@ -16,6 +16,7 @@ from cauce.logstream.records import (
 )
 from cauce.stream.agenda import Agenda
 from cauce.stream.config import StreamConfig
+from cauce.stream.debts import Debts
 from cauce.stream.processor import InterPartitionCommandSender, PartitionHandle, RecordProcessorContext
 from cauce.stream.result import ProcessingResult, ProcessingResultBuilder
 from cauce.stream.state import Table
@@ -24,7 +25,10 @@ from cauce.stream.state import Table
 class Outbox:
     """The platform's own processor."""
 
-    def __init__(self, codec: Codec, sender: InterPartitionCommandSender) -> None:
+    def __init__(self, codec: Codec, sender: InterPartitionCommandSender, config: StreamConfig) -> None:
+        self.debts = Debts(config)
+        self.uncharged = False
+        """A command may have been enqueued since `debts` was last told."""
         self._encode = codec.encode_command
         self._sender = sender
 
@@ -36,14 +40,15 @@ class Outbox:
             receiver: context.agenda(f"outbox{receiver}", bytes) for receiver in range(1, context.partitions + 1)
         }
         for receiver, pending in self._pending.items():
-            context.add_worker(_Courier(self._sender, context.partition, receiver, pending, context.config))
-        context.add_pressure(lambda: any(pending.backed_up for pending in self._pending.values()))
+            context.add_worker(_Courier(self._sender, context.partition, receiver, pending, self.debts, context.config))
+        context.add_culprits(lambda: self.debts.backed_up)
 
     @property
     def backlog(self) -> int:
         return sum(pending.known for pending in self._pending.values())
 
     def enqueue(self, receiver: int, command: Command) -> Event:
+        self.uncharged = True
         return CommandEnqueued(receiver, (self._enqueued.get(str(receiver)) or 0) + 1, self._encode(command))
 
     def received_from(self, sender: int) -> int:
@@ -87,12 +92,14 @@ class _Courier:
         sender: int,
         receiver: int,
         pending: Agenda[bytes],
+        debts: Debts,
         config: StreamConfig,
     ) -> None:
         self._transport = transport
         self._sender = sender
         self._receiver = receiver
         self._pending = pending
+        self._debts = debts
         self._config = config
 
     async def run(self, partition: PartitionHandle) -> None:
@@ -103,6 +110,7 @@ class _Courier:
             await partition.settled()
             while await self._transport.send(self._sender, self._receiver, first, commands) < last:
                 await asyncio.sleep(self._config.resend_delay_ms / 1000)
+            self._debts.settle(self._receiver, last)
             partition.submit(AcknowledgeCommands(self._receiver, last))
 
     async def drain(self) -> None:

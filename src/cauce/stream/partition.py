@@ -6,27 +6,31 @@ new epoch and recovers from the journal.
 
 import asyncio
 import contextlib
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
+from cauce.fairness.queue import NOBODY, Share
 from cauce.journal_client.api import Head, Journal
 from cauce.logstream.codec import Codec
 from cauce.logstream.log import LogStream
 from cauce.logstream.records import Command, RaiseLevel, Reply
 from cauce.stream import metrics
 from cauce.stream.config import StreamConfig
+from cauce.stream.inbox import Inbox
 from cauce.stream.levels import HUB
 from cauce.stream.machine import Received, StateMachine
-from cauce.stream.pace import Pace
 from cauce.stream.processor import Clock, InterPartitionCommandSender, RecordProcessor
 from cauce.stream.requests import Refusal, Request
 from cauce.stream.state import StateMiss
 from cauce.stream.store import StateStore
 from cauce.stream.writer import CommitListener, Writer
 
+T = TypeVar("T")
+
 _SHORT_INBOX = 256
+_SHORT_SHARE = 32
 _STALL_SLICES = 4
 
 
@@ -65,12 +69,9 @@ class Partition:
         self._application = application
         self._config = application.config
         self._clock = application.clock
-        self._store = StateStore(application.journal, self.id, self.machine.state)
+        self._store = StateStore(application.journal, self.id, self.machine.state, self._wake.set)
         self._writer = Writer(self.log, self.machine, application.listeners)
-        self._inbox: deque[Request] = deque()
-        self._inbox_bytes = 0
-        self._dequeued = 0
-        self._pace = Pace(application.config.inbox_wait_ms)
+        self._inbox = Inbox(application.config)
         self._busy_turn = busy_turn
         """Busy partitions go on one at a time, since each network call takes several rounds of the event loop."""
         self._parked: list[Request] = []
@@ -78,6 +79,7 @@ class Partition:
         self._progress = asyncio.Event()
         self._closed = False
         self._overloaded = False
+        self._culprits: set[Share] = set()
         self._stalled = False
         self._head = head
         self._lease_until_ms = lease_until_ms
@@ -96,8 +98,10 @@ class Partition:
         finally:
             self.serving, self._closed = False, True
             self._writer.abandon()
-            for request in (*self._parked, *self._inbox):
+            for request in self._parked:
                 request.finish(Refusal.NOT_OWNER)
+            while self._inbox.length:
+                self._inbox.pop().finish(Refusal.NOT_OWNER)
 
     async def drain(self) -> None:
         """Finish what was begun and checkpoint it, so that no caller is left in doubt and the successor is quick."""
@@ -105,7 +109,7 @@ class Partition:
             async with asyncio.timeout(self._config.drain_ms / 1000):
                 await asyncio.gather(*(worker.drain() for worker in self.machine.workers))
         self._closed = True
-        await self._until(lambda: not (self._inbox or self._parked))
+        await self._until(lambda: not (self._inbox.length or self._parked))
         self._writer.ask_checkpoint()
         await self._writer.committed()
 
@@ -117,15 +121,13 @@ class Partition:
     def offer(self, request: Request) -> None:
         """Take a command from outside. During recovery it waits in the inbox."""
         validator = self.machine.key_validator
+        request.share = share = self.machine.share_of(request.command)
         if self._closed:
             request.finish(Refusal.NOT_OWNER)
         elif validator is not None and not validator(request.command):
             request.finish(Refusal.MISROUTED)
         elif request.command.sheddable and (
-            self._overloaded
-            or len(self._inbox) >= self._config.inbox_commands
-            or self._inbox_bytes >= self._config.inbox_bytes
-            or self._pace.too_slow_for(len(self._inbox))
+            self._overloaded or share in self._culprits or self._inbox.is_full_for(share)
         ):
             metrics.REFUSALS.inc()
             request.finish(Refusal.OVERLOADED)
@@ -134,8 +136,9 @@ class Partition:
 
     async def deliver(self, sender: int, first_sequence: int, commands: Sequence[bytes]) -> int:
         """The receiving end of `InterPartitionCommandSender.send`. Overload never refuses these."""
+        in_order: Share = "", "", f"partition {sender}"
         requests = [
-            Request(self._application.codec.command(data), size_bytes=len(data), sender=sender, sequence=sequence)
+            Request(self._application.codec.command(data), None, 0, len(data), sender, sequence, in_order)
             for sequence, data in enumerate(commands, first_sequence)
         ]
         for request in requests[:-1]:
@@ -143,24 +146,32 @@ class Partition:
         answer = await self._ask(requests[-1])
         return answer.sequence if isinstance(answer, Received) else 0
 
-    def submit(self, command: Command) -> None:
-        self._enqueue(Request(command))
+    def submit(self, command: Command, share: Share | None = None) -> None:
+        self._enqueue(Request(command, share=share or self.machine.share_of(command)))
+
+    async def read(self, look: Callable[[], T]) -> T:
+        return await self._store.read(look)
 
     async def execute(self, command: Command) -> Reply | None:
-        answer = await self._ask(Request(command))
+        answer = await self._ask(Request(command, share=self.machine.share_of(command)))
         return None if isinstance(answer, Refusal) else answer
 
     async def settled(self) -> None:
         await self._writer.committed()
         await self._leased()
 
-    async def room(self) -> None:
+    async def room(self, share: Share | None = None) -> None:
         if self._stalled:
             # The pause lets in the commands that reached the sockets meanwhile.
             await asyncio.sleep(_STALL_SLICES * self._config.slice_ms / 1000)
             await self._writer.committed()
-        turn = self._dequeued + len(self._inbox)
-        await self._until(lambda: len(self._inbox) < _SHORT_INBOX or self._dequeued >= turn)
+        inbox = self._inbox
+        turn = inbox.dequeued + inbox.length
+        if share is None:
+            await self._until(lambda: inbox.length < _SHORT_INBOX or inbox.dequeued >= turn)
+        else:
+            await self._until(lambda: inbox.length_of(share) < _SHORT_SHARE or inbox.dequeued >= turn)
+            await self._until(lambda: share not in self.machine.slowed)
 
     async def _leased(self) -> None:
         """Safety never rests on this clock. It spares the world a thawed owner's stale effects and answers."""
@@ -177,8 +188,7 @@ class Partition:
         if self._closed:
             request.finish(Refusal.NOT_OWNER)
             return
-        self._inbox.append(request)
-        self._inbox_bytes += request.size_bytes
+        self._inbox.push(request)
         self._wake.set()
 
     async def _ask(self, request: Request) -> Reply | Refusal | None:
@@ -209,10 +219,12 @@ class Partition:
     async def _process(self) -> None:
         while True:
             self._wake.clear()
-            began_ms, dequeued = self._clock(), self._dequeued
+            began_ms, dequeued = self._clock(), self._inbox.dequeued
             for agenda in self.machine.agendas:
                 while agenda.needs_refill:
                     await agenda.refill(self._application.journal, self.id)
+            if self._store.readers:
+                await self._store.serve_readers()
             await self._writer.room()
             await self._leased()
             missing = self._process_slice()
@@ -225,23 +237,23 @@ class Partition:
             self.machine.state.evict(self._config.cache_bytes)
             self._assess_load()
             self._progress.set()
-            if self._inbox:
+            if self._inbox.length:
                 async with self._busy_turn:
                     await asyncio.sleep(0)
-            self._pace.note(self._dequeued - dequeued, self._clock() - began_ms)
-            if not self._inbox:
+            self._inbox.pace.note(self._inbox.dequeued - dequeued, self._clock() - began_ms)
+            if not self._inbox.length:
                 await self._wake.wait()
 
     def _process_slice(self) -> list[str]:
         missing: list[str] = []
         blocked: set[int] = set()
-        until_ms = self._clock() + self._config.slice_ms
-        while self._inbox and not self._writer.full and self._clock() <= until_ms:
-            request = self._inbox.popleft()
-            self._inbox_bytes -= request.size_bytes
-            self._dequeued += 1
-            self._try(request, missing, blocked)
-        self._stalled = self._clock() > until_ms + _STALL_SLICES * self._config.slice_ms
+        inbox, now_ms = self._inbox, self._clock()
+        until_ms = now_ms + self._config.slice_ms
+        while inbox.length and not self._writer.full and now_ms <= until_ms:
+            self._try(request := inbox.pop(), missing, blocked)
+            began_ms, now_ms = now_ms, self._clock()
+            inbox.charge(request.share, now_ms - began_ms)
+        self._stalled = now_ms > until_ms + _STALL_SLICES * self._config.slice_ms
         return missing
 
     def _retry_parked(self) -> list[str]:
@@ -261,6 +273,8 @@ class Partition:
             missing += self.machine.keys_wanted_by(request)
             self._parked.append(request)
             return
+        # Asked beforehand, since the command may end its run.
+        owner = self.machine.share_of(request.command) if request.sender or request.share is NOBODY else request.share
         try:
             result, transaction = self.machine.process(request)
         except StateMiss as miss:
@@ -269,6 +283,9 @@ class Partition:
             if request.sender:
                 blocked.add(request.sender)
         else:
+            if (outbox := self.machine.outbox).uncharged:
+                outbox.uncharged = False
+                outbox.debts.charge(owner, result.events)
             self._writer.add(request, result, transaction)
 
     def _assess_load(self) -> None:
@@ -277,6 +294,7 @@ class Partition:
         self._overloaded = consumer_lag > self._config.consumer_lag_entries or (
             self.serving and any(overloaded() for overloaded in self.machine.pressures)
         )
+        self._culprits = {share for culprits in self.machine.culprits for share in culprits()}
 
     async def _maintain(self) -> None:
         """Checkpoint now and then, and compact the log behind the checkpoint and the consumers."""

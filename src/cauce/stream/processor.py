@@ -1,13 +1,17 @@
 """The plug points: what an application implements, and what it is given."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, Protocol, TypeVar
 
+from cauce.fairness.queue import Share
 from cauce.logstream.records import Command, Event, Record, Reply
 from cauce.stream.agenda import Agenda
 from cauce.stream.config import StreamConfig
+from cauce.stream.lanes import Lanes
 from cauce.stream.result import ProcessingResult, ProcessingResultBuilder
 from cauce.stream.state import Table
+
+T = TypeVar("T")
 
 Clock = Callable[[], int]
 """Milliseconds since 1970."""
@@ -34,7 +38,10 @@ class InterPartitionCommandSender(Protocol):
 class PartitionHandle(Protocol):
     """What a worker can do."""
 
-    def submit(self, command: Command) -> None: ...
+    def submit(self, command: Command, share: Share | None = None) -> None: ...
+
+    async def read(self, look: Callable[[], T]) -> T:
+        """Call a function that reads the tables, once the keys that it needs are loaded."""
 
     async def execute(self, command: Command) -> Reply | None:
         """Submit the command, and wait until it is committed."""
@@ -42,10 +49,11 @@ class PartitionHandle(Protocol):
     async def settled(self) -> None:
         """Wait until all that has been processed is committed, and the lease is not known to have lapsed."""
 
-    async def room(self) -> None:
+    async def room(self, share: Share | None = None) -> None:
         """Wait until the inbox is short, or all that is in it now has had its turn, so that a flood starves nobody.
 
         After a command that took long, also wait until the callers who were kept waiting have their answers.
+        With a share, only its own commands count, and the wait also lasts while it is `slowed`.
         """
 
 
@@ -64,6 +72,12 @@ class RecordProcessorContext(Protocol):
 
     event_filter: EventFilter | None
     key_validator: KeyValidator | None
+    share_of: Callable[[Command], Share]
+    """Whose work a command is. Shares take turns, and only one's own commands keep their order. It may only `peek`."""
+
+    @property
+    def slowed(self) -> Collection[Share]:
+        """The shares that have their fill of the outbox. A processor should put their work off, if it can."""
 
     @property
     def partition(self) -> int: ...
@@ -86,10 +100,15 @@ class RecordProcessorContext(Protocol):
 
     def agenda(self, name: str, value_type: Any, level: int = 1) -> Agenda[Any]: ...
 
+    def lanes(self, name: str, value_type: Any, weigh: Callable[[Any], int], level: int = 1) -> Lanes[Any]: ...
+
     def add_worker(self, worker: Worker) -> None: ...
 
     def add_pressure(self, overloaded: Callable[[], bool]) -> None:
-        """While this is true, sheddable commands are refused."""
+        """While this is true, all sheddable commands are refused."""
+
+    def add_culprits(self, culprits: Callable[[], Iterable[Share]]) -> None:
+        """The sheddable commands of the shares that this names are refused."""
 
 
 class RecordProcessor(Protocol):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
+from cauce.fairness.queue import NOBODY, Share
 from cauce.logstream.records import Command, Reply
 
 
@@ -29,6 +30,8 @@ class Request:
     sender: int = 0
     """The partition whose outbox it came from, if any."""
     sequence: int = 0
+    share: Share = NOBODY
+    """In whose turn it is processed."""
 
     def finish(self, answer: Reply | Refusal | None) -> None:
         if self.respond is not None:

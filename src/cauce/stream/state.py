@@ -156,6 +156,11 @@ class Table(Generic[V]):
             raise KeyError(self.prefix + id)
         return value
 
+    def peek(self, id: str) -> V | None:
+        """The value if it happens to be in memory. Nothing that is logged may depend on it."""
+        value: V | None = self._values.get(self.prefix + id)
+        return value
+
     def prefetch(self, ids: Iterable[str]) -> None:
         """Have all of these loaded in one call, rather than one by one as they are read."""
         if not self._state.complete and (keys := [key for id in ids if (key := self.prefix + id) not in self._values]):

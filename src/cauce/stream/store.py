@@ -1,18 +1,26 @@
 """Brings checkpointed keys back into memory."""
 
+import asyncio
 from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from cauce.journal_client.api import Journal
 from cauce.stream.state import State, StateMiss
+
+T = TypeVar("T")
 
 _KEYS_PER_CALL = 1_000
 
 
 class StateStore:
-    def __init__(self, journal: Journal, partition: int, state: State) -> None:
+    def __init__(
+        self, journal: Journal, partition: int, state: State, ask_load: Callable[[], None] = lambda: None
+    ) -> None:
         self._journal = journal
         self._partition = partition
         self._state = state
+        self._ask_load = ask_load
+        self.readers: list[tuple[Callable[[], Any], asyncio.Future[Any]]] = []
 
     async def preload(self, most_keys: int) -> None:
         """Load the whole state if it is small, so that looking up an absent key needs no call."""
@@ -28,6 +36,32 @@ class StateStore:
                 return action()
             except StateMiss as miss:
                 await self.load(miss.keys)
+
+    async def read(self, look: Callable[[], T]) -> T:
+        """For a worker. Keys can be loaded only while no command is processed, so a miss waits for `serve_readers`."""
+        try:
+            return look()
+        except StateMiss:
+            seen: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self.readers.append((look, seen))
+        self._ask_load()
+        return await seen
+
+    async def serve_readers(self) -> None:
+        readers, self.readers = self.readers, []
+
+        def look_again() -> None:
+            missing: list[str] = []
+            for look, seen in readers:
+                try:
+                    if not seen.done():
+                        seen.set_result(look())
+                except StateMiss as miss:
+                    missing += miss.keys
+            if missing:
+                raise StateMiss(missing)
+
+        await self.retry_until_loaded(look_again)
 
     async def load(self, keys: Sequence[str]) -> None:
         unique = list(dict.fromkeys(keys))

@@ -22,7 +22,7 @@ class Engine:
         self.failing = set()
         self.cluster = LocalCluster(self._perform, partitions=2, consumers=["history"])
 
-    async def _perform(self, job, _):
+    async def _perform(self, job, *_):
         url = json.loads(job.request)["url"]
         if url in self.failing:
             raise NodeError("HTTP_ERROR", "down", {"status": 503}, retryable=True)

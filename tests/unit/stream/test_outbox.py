@@ -3,6 +3,7 @@ import asyncio
 from cauce.logstream.codec import encode
 from cauce.stream.agenda import Agenda
 from cauce.stream.config import StreamConfig
+from cauce.stream.debts import Debts
 from cauce.stream.outbox import _Courier
 from cauce.stream.state import State
 from tests.support.stream import Add, Found, Get, Put, ask, in_virtual_time
@@ -37,5 +38,5 @@ async def test_an_offer_never_spans_a_gap_that_would_renumber_its_commands(clust
         pending.create(f"{sequence:016x}", b"%d" % sequence)
     state.commit()
     await pending.refill(cluster.journal, 1)
-    courier = _Courier(cluster.sender, 1, 2, pending, StreamConfig())
+    courier = _Courier(cluster.sender, 1, 2, pending, Debts(StreamConfig()), StreamConfig())
     assert [courier._take(), courier._take()] == [(4, [b"4", b"5"]), (7, [b"7", b"8"])]

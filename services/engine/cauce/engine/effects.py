@@ -1,5 +1,6 @@
 """Performs jobs for real, with the installed modules."""
 
+from cauce.effects.capacity import Grant
 from cauce.effects.runner import EffectRunner
 from cauce.engine.environment import Environment
 from cauce.engine.state.values import Job
@@ -8,7 +9,7 @@ from cauce.workflow.errors import ErrorType, NodeError
 
 
 def real_effects(runner: EffectRunner, environment: Environment) -> Perform:
-    async def perform(job: Job, fetch_credential: FetchCredential) -> bytes:
+    async def perform(job: Job, fetch_credential: FetchCredential, grant: Grant) -> bytes:
         if (module := environment.modules.get(job.module)) is None:
             raise NodeError(ErrorType.UNKNOWN_ERROR, f"this engine has no module {job.module!r}", retryable=True)
         traceparent = job.traceparent and environment.observer.traceparent_of_attempt(job.traceparent, job.step)
@@ -19,6 +20,7 @@ def real_effects(runner: EffectRunner, environment: Environment) -> Perform:
             timeout_ms=job.timeout_ms,
             trace_headers={"traceparent": traceparent} if traceparent else {},
             fetch_credential=fetch_credential,
+            grant=grant,
         )
 
     return perform

@@ -64,7 +64,7 @@ async def _serve(settings: Settings, lifecycle: Lifecycle, environment: Environm
         directory = Directory(journal)
         channels = Channels(settings, directory)
         sender = GrpcSender(directory, channels)
-        executor = Executor(real_effects(runner, environment), settings.effect_slots)
+        executor = Executor(real_effects(runner, environment), settings.effect_slots, settings.effect_bytes)
         application = Application(
             codec=CODEC,
             processors=lambda: [EngineProcessor(environment, executor)],

@@ -12,8 +12,8 @@ from cauce.engine.runs import ending
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.state.tables import ONLY, Tables
 from cauce.engine.work import HANDLERS, Work
-from cauce.engine.workers.jobs import Executor, JobWorker
-from cauce.engine.workers.timers import TimerWorker
+from cauce.engine.workers.crew import add_workers
+from cauce.engine.workers.jobs import Executor
 from cauce.logstream.records import Command, Event, Record, Reply
 from cauce.records.commands import (
     FireSchedule,
@@ -52,10 +52,7 @@ class EngineProcessor:
         self._tables = Tables(context)
         context.event_filter = self._refuse_banned
         context.key_validator = self._is_at_home
-        timers = TimerWorker(self._tables.timers, context)
-        context.add_worker(timers)
-        context.add_worker(JobWorker(self._tables.jobs.agenda, self._executor))
-        context.add_pressure(lambda: self._tables.jobs.agenda.backed_up or timers.far_behind)
+        add_workers(self._tables, context, self._executor)
 
     def accepts(self, record_type: type[Record]) -> bool:
         return record_type in HANDLERS or record_type in APPLIERS

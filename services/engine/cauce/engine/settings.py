@@ -2,6 +2,7 @@
 
 from pydantic import Field, PositiveInt, SecretStr
 
+from cauce.effects.capacity import DEFAULT_BYTES, DEFAULT_SLOTS
 from cauce.logstream.records import NEWEST_LEVEL
 from cauce.service.settings import Address, Addresses, PublicUrl, ServiceSettings
 from cauce.stream.config import StreamConfig
@@ -30,7 +31,10 @@ class Settings(ServiceSettings):
     log_node_lines: bool = Field(
         default=True, description="Copy the lines that `logger` and other nodes write to this engine's log"
     )
-    effect_slots: PositiveInt = Field(default=1_000, description="Effects that this engine runs at a time")
+    effect_slots: PositiveInt = Field(default=DEFAULT_SLOTS, description="Effects that this engine runs at a time")
+    effect_bytes: PositiveInt = Field(
+        default=DEFAULT_BYTES, description="Memory for the requests and answers of the effects that are running"
+    )
     lease_ms: int = Field(default=_DEFAULTS.lease_ms, ge=400, description="Silence after which a peer takes over")
     cache_bytes: PositiveInt = Field(
         default=64 * 1024 * 1024, description="Checkpointed state kept in memory, divided among all the partitions"

@@ -11,7 +11,7 @@ from cauce.engine.state.values import Pages, Run, Scope, SlotClaim, Token
 from cauce.records.answers import answer_at_end
 from cauce.records.coordination_events import ReceiptIssued
 from cauce.records.flow_events import DeadlineSet, RunBanned, RunForgotten, RunYielded, SlotRequested
-from cauce.records.internal import ContinueRun, ExpireRun
+from cauce.records.internal import ExpireRun
 from cauce.records.run_events import MemoryChanged, RunAdmitted, RunEnded, RunResponded, RunResumed, RunStarted
 from cauce.records.values import ROOT_SCOPE, Answer, RunStatus
 
@@ -70,7 +70,7 @@ def memory_changed(tables: Tables, event: MemoryChanged) -> None:
 def run_yielded(tables: Tables, event: RunYielded) -> None:
     run = _without_continuation(tables, event.run, tables.runs[event.run])
     if event.scopes:
-        tables.set_timer(event.due_ms, f"continue/{event.run}", ContinueRun(event.run))
+        tables.set_turn(run.workflow, event.due_ms, event.run)
         run = replace(run, runnable=event.scopes, yielded_ms=event.due_ms)
     tables.runs.put(event.run, run)
 
@@ -136,7 +136,7 @@ def _expiring(tables: Tables, id: str, run: Run, due_ms: int) -> Run:
 
 def _without_continuation(tables: Tables, id: str, run: Run) -> Run:
     if run.runnable:
-        tables.clear_timer(run.yielded_ms, f"continue/{id}")
+        tables.clear_turn(run.workflow, run.yielded_ms, id)
     return replace(run, runnable=(), yielded_ms=0)
 
 

@@ -16,6 +16,7 @@ All of that happens inside one command, so a stretch of pure nodes costs one com
 from cauce.engine.runs import attempts, ending, loops, merges
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.visit import Visit
+from cauce.engine.shares import must_wait
 from cauce.engine.state.values import Scope, TokenKind
 from cauce.records.flow_events import RunYielded
 from cauce.records.values import RunStatus
@@ -27,7 +28,7 @@ def advance(live: LiveRun, *scopes: int) -> None:
     runnable.update(dict.fromkeys(scopes))
     clock = work.context.clock
     until_ms = work.result.now_ms + work.context.config.slice_ms
-    for _ in range(work.environment.steps_per_turn):
+    for _ in range(0 if must_wait(work.context, live) else work.environment.steps_per_turn):
         if not (runnable and live.active):
             break
         if not _step(live, scope_id := next(iter(runnable))):

@@ -1,28 +1,82 @@
-"""The effects that runs have asked for, from their commit until their outcome. A job's id is `job_id`."""
+"""The effects that runs have asked for, from their commit until their outcome. A job's id is `job_id`.
+
+Level 1 has one queue, which holds the jobs themselves. From level 2 each workflow and credential has a lane of
+references, and a large request is kept apart, so that it is read only when its job runs.
+"""
 
 from msgspec.structs import replace
 
 from cauce.engine.state.values import Job
-from cauce.stream.agenda import Agenda
+from cauce.fairness.queue import NOBODY, Share
+from cauce.logstream.records import Growable
+from cauce.records.shares import share_of
+from cauce.stream.lanes import Lanes, in_lane
 from cauce.stream.processor import RecordProcessorContext
+from cauce.stream.state import Table
+
+_INLINE_REQUEST_BYTES = 2_048
+
+
+class QueuedJob(Growable, frozen=True):
+    job: Job
+    lane: str
+    request_apart: bool
 
 
 class Jobs:
     def __init__(self, context: RecordProcessorContext) -> None:
-        self.agenda: Agenda[Job] = context.agenda("job", Job)
+        self._context = context
+        self.single_queue: Lanes[Job] = context.lanes("job", Job, lambda job: len(job.request))
+        self.lanes: Lanes[int] = context.lanes("job-lane", int, int, level=2)
+        """The size of each job's request."""
+        self._queued: Table[QueuedJob] = context.table("queued-job", QueuedJob, level=2)
+        self._requests: Table[bytes] = context.table("request", bytes, level=2)
 
     def enqueue(self, id: str, job: Job, workflow: str, credential: str = "") -> None:
-        self.agenda.create(id, job)
+        if self._context.level < 2:
+            self.single_queue.create(id, job)
+            return
+        lane, size_bytes = f"{workflow} {credential}", len(job.request)
+        self.lanes.create(in_lane(lane, id), size_bytes)
+        if apart := size_bytes > _INLINE_REQUEST_BYTES:
+            self._requests.create(id, job.request)
+            job = replace(job, request=b"")
+        self._queued.create(id, QueuedJob(job, lane, apart))
 
     def get(self, id: str) -> Job | None:
-        return self.agenda.get(id)
+        """Its `request` may be left out: see `with_request`."""
+        return queued.job if (queued := self._find(id)) else self.single_queue.get(id)
 
     def __getitem__(self, id: str) -> Job:
-        return self.agenda[id]
+        return queued.job if (queued := self._find(id)) else self.single_queue[id]
+
+    def with_request(self, id: str) -> Job | None:
+        if (queued := self._find(id)) is None:
+            return self.single_queue.get(id)
+        if not queued.request_apart:
+            return queued.job
+        return None if (request := self._requests.get(id)) is None else replace(queued.job, request=request)
 
     def mark_begun(self, id: str) -> None:
-        self.agenda.put(id, replace(self.agenda[id], begun=True))
+        if queued := self._find(id):
+            self._queued.put(id, replace(queued, job=replace(queued.job, begun=True)))
+        else:
+            self.single_queue.put(id, replace(self.single_queue[id], begun=True))
 
     def withdraw(self, id: str) -> None:
         """An attempt that is being performed is cancelled."""
-        self.agenda.delete(id)
+        if (queued := self._find(id)) is None:
+            self.single_queue.delete(id)
+            return
+        self._queued.delete(id)
+        self.lanes.delete(in_lane(queued.lane, id))
+        if queued.request_apart:
+            self._requests.delete(id)
+
+    def _find(self, id: str) -> QueuedJob | None:
+        return self._queued.get(id) if self._context.level >= 2 else None
+
+
+def share_of_lane(lane: str) -> Share:
+    workflow, _, credential = lane.partition(" ")
+    return share_of(workflow, credential) if lane else NOBODY

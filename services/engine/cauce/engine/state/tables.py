@@ -4,8 +4,9 @@ import hashlib
 
 from cauce.engine.state.jobs import Jobs
 from cauce.engine.state.queues import Queues
+from cauce.engine.state.turns import turn_id, turn_lanes
 from cauce.engine.state.values import EntryHead, Loop, Message, Pool, Receipt, Run, Scope, Task
-from cauce.records.internal import Timer
+from cauce.records.internal import ContinueRun, Timer
 from cauce.records.routing import CATALOG_TABLE
 from cauce.records.values import Answer, CatalogEntry, EntryKind, Payload, Schedule, StepRef
 from cauce.stream.agenda import Agenda
@@ -20,6 +21,7 @@ _DUE_DIGITS = 15
 
 class Tables:
     def __init__(self, context: RecordProcessorContext) -> None:
+        self._context = context
         table = context.table
         self.runs: Table[Run] = table("run", Run)
         self.scopes: Table[Scope] = table("scope", Scope)
@@ -31,6 +33,7 @@ class Tables:
         self.banned: Table[tuple[str, ...]] = table("banned", tuple[str, ...])
 
         self.timers: Agenda[Timer] = context.agenda("timer", Timer)
+        self.turns = turn_lanes(context)
         self.jobs = Jobs(context)
         self.tasks: Table[Task] = table("task", Task)
         self.unleased: Queues[bool] = Queues(context, "unleased", bool)
@@ -67,6 +70,18 @@ class Tables:
 
     def clear_timer(self, due_ms: int, owner: str) -> None:
         self.timers.delete(_timer_id(due_ms, owner))
+
+    def set_turn(self, workflow: str, since_ms: int, run: str) -> None:
+        if self._context.level < 2:
+            self.set_timer(since_ms, f"continue/{run}", ContinueRun(run))
+        else:
+            self.turns.create(turn_id(workflow, since_ms, run), True)
+
+    def clear_turn(self, workflow: str, since_ms: int, run: str) -> None:
+        """It may have been set before the level was raised."""
+        self.clear_timer(since_ms, f"continue/{run}")
+        if self._context.level >= 2:
+            self.turns.delete(turn_id(workflow, since_ms, run))
 
 
 def _timer_id(due_ms: int, owner: str) -> str:

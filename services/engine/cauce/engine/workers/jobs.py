@@ -1,18 +1,21 @@
-"""Runs committed jobs outside the processor, and reports each result as a command."""
+"""Runs committed jobs outside the processor, each when its share has room, and reports each result as a command."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Any
 
+from cauce.effects.capacity import DEFAULT_BYTES, Capacity, Grant
 from cauce.engine.runs.attempts import outcome_unknown
+from cauce.engine.state.jobs import Jobs, share_of_lane
 from cauce.engine.state.values import Job
 from cauce.records.commands import GetEntry
 from cauce.records.internal import BeginJob, FinishStep
 from cauce.records.replies import Done, Entries
 from cauce.records.values import EntryKind, Failure
 from cauce.service.tracing.traceparent import trace_id
-from cauce.stream.agenda import Agenda
+from cauce.stream.lanes import Lane, Lanes, item_of
 from cauce.stream.processor import PartitionHandle
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.values import dumps
@@ -20,69 +23,108 @@ from cauce.workflow.values import dumps
 log = logging.getLogger(__name__)
 
 FetchCredential = Callable[[str], Awaitable[bytes | None]]
-Perform = Callable[[Job, FetchCredential], Awaitable[bytes]]
+Perform = Callable[[Job, FetchCredential, Grant], Awaitable[bytes]]
 """Returns the job's output as JSON within its timeout, or raises NodeError."""
 
 
 class Executor:
-    """An engine's partitions share its slots."""
+    """An engine's partitions share its slots and memory."""
 
-    def __init__(self, perform: Perform, slots: int) -> None:
+    def __init__(self, perform: Perform, slots: int, memory_bytes: int = DEFAULT_BYTES) -> None:
         self.perform = perform
-        self.slots = asyncio.Semaphore(slots)
+        self.capacity = Capacity(slots, memory_bytes)
 
 
 class JobWorker:
-    def __init__(self, jobs: Agenda[Job], executor: Executor) -> None:
+    def __init__(self, jobs: Jobs, lanes: Lanes[Any], executor: Executor) -> None:
         self._jobs = jobs
+        self._lanes = lanes
         self._executor = executor
         self._running: dict[str, asyncio.Task[None]] = {}
+        self._in_line: set[Lane] = set()
+        """The lanes whose first job waits for room."""
         self._draining = False
-        jobs.on_withdrawn = self._cancel
+        lanes.on_withdrawn = self._cancel
 
     async def run(self, partition: PartitionHandle) -> None:
-        slots = self._executor.slots
-        async with asyncio.TaskGroup() as tasks:
-            while not self._draining:
-                await self._jobs.wait()
-                await slots.acquire()
-                if self._draining or self._jobs.first is None:
-                    slots.release()
-                    continue
-                id, job = self._jobs.take()
-                self._running[id] = tasks.create_task(self._execute(partition, id, job))
-                self._running[id].add_done_callback(partial(self._finished, id))
+        self._partition = partition
+        async with asyncio.TaskGroup() as self._tasks:
+            while True:
+                for lane in await self._lanes.stirred():
+                    if lane not in self._in_line:
+                        self._serve(lane)
 
     async def drain(self) -> None:
         self._draining = True
         if self._running:
             await asyncio.wait(self._running.values())
 
-    async def _execute(self, partition: PartitionHandle, id: str, job: Job) -> None:
+    def _serve(self, lane: Lane) -> None:
+        share = share_of_lane(lane.name)
+        while not self._draining and (first := lane.first) is not None:
+            if (grant := self._executor.capacity.try_admit(share, first[1])) is None:
+                self._in_line.add(lane)
+                self._tasks.create_task(self._wait_in_line(lane, first))
+                return
+            self._start(lane, grant)
+
+    async def _wait_in_line(self, lane: Lane, first: tuple[str, int]) -> None:
+        grant = await self._executor.capacity.admit(share_of_lane(lane.name), first[1])
+        self._in_line.remove(lane)
+        if lane.first == first and not self._draining:
+            self._start(lane, grant)
+        else:
+            grant.release()
+        self._serve(lane)
+
+    def _start(self, lane: Lane, grant: Grant) -> None:
+        id = item_of(self._lanes.take(lane))
+        try:
+            task = self._running[id] = self._tasks.create_task(self._execute(id, grant))
+        except RuntimeError:  # The partition is stopping, and the capacity outlives it.
+            grant.release()
+            raise
+        task.add_done_callback(partial(self._finished, id, grant))
+
+    async def _execute(self, id: str, grant: Grant) -> None:
+        partition = self._partition
+        if (job := await partition.read(partial(self._jobs.with_request, id))) is None:
+            return
         if job.at_most_once and not job.begun and not isinstance(await partition.execute(BeginJob(id)), Done):
             return
         await partition.settled()
+        while await grant.waited_for_outputs():
+            await partition.settled()
+        outcome = await self._outcome(id, job, grant)
+        grant.release_slot()
+        grant.count_output(len(outcome.output) + (len(outcome.failure.details) if outcome.failure else 0))
+        if grant.holds_memory:
+            await partition.execute(outcome)
+        else:
+            partition.submit(outcome)
+
+    async def _outcome(self, id: str, job: Job, grant: Grant) -> FinishStep:
         try:
             if job.begun:
                 raise outcome_unknown()
-            outcome = FinishStep(job.step, await self._executor.perform(job, partial(_fetch_credential, partition)))
+            output = await self._executor.perform(job, partial(_fetch_credential, self._partition), grant)
         except NodeError as error:
-            outcome = _failed(job, error)
+            return _failed(job, error)
         except (Exception, asyncio.CancelledError) as error:
             # A module may await something that another task has cancelled. Its job must still get an outcome.
             if isinstance(error, asyncio.CancelledError) and self._running[id].cancelling():
                 raise
             ids = {"run_id": job.step.run, "trace_id": trace_id(job.traceparent)}
             log.exception("a %s job raised", job.module, extra=ids)
-            outcome = _failed(job, NodeError(ErrorType.UNKNOWN_ERROR, type(error).__name__, retryable=True))
-        partition.submit(outcome)
+            return _failed(job, NodeError(ErrorType.UNKNOWN_ERROR, type(error).__name__, retryable=True))
+        return FinishStep(job.step, output)
 
-    def _finished(self, id: str, _: asyncio.Task[None]) -> None:
+    def _finished(self, id: str, grant: Grant, _: asyncio.Task[None]) -> None:
         del self._running[id]
-        self._executor.slots.release()
+        grant.release()
 
     def _cancel(self, id: str) -> None:
-        if (task := self._running.get(id)) is not None:
+        if (task := self._running.get(item_of(id))) is not None:
             task.cancel()
 
 

@@ -1,0 +1,40 @@
+"""Whose work a command is, and which workflows are giving a partition more than it can do."""
+
+from cauce.engine.runs.live import LiveRun
+from cauce.engine.state.jobs import share_of_lane
+from cauce.engine.state.tables import Tables
+from cauce.fairness.queue import NOBODY, Share
+from cauce.logstream.records import Command
+from cauce.records.shares import share_of
+from cauce.stream.processor import RecordProcessorContext
+
+
+class Shares:
+    def __init__(self, tables: Tables) -> None:
+        self._tables = tables
+
+    def of_timer(self, timer: Command) -> Share:
+        """It may have to load the run."""
+        run = (id := _run_of(timer)) and self._tables.runs.get(id)
+        return share_of(run.workflow) if run else NOBODY
+
+    def at_a_glance(self, command: Command) -> Share:
+        if workflow := getattr(command, "workflow", ""):
+            return share_of(workflow)
+        run = (id := _run_of(command)) and self._tables.runs.peek(id)
+        return share_of(run.workflow) if run else NOBODY
+
+    def backed_up(self) -> list[Share]:
+        with_jobs = [share_of_lane(lane)[1] for lane in self._tables.jobs.lanes.backed_up]
+        return [share_of(workflow) for workflow in with_jobs + self._tables.turns.backed_up]
+
+
+def must_wait(context: RecordProcessorContext, live: LiveRun) -> bool:
+    """The run's workflow has its fill of the outbox, so the run yields at once. This is what slows a runaway."""
+    return (
+        bool(context.slowed) and context.level >= 2 and live.active and share_of(live.header.workflow) in context.slowed
+    )
+
+
+def _run_of(command: Command) -> str:
+    return getattr(command, "run", "") or getattr(getattr(command, "step", None), "run", "")
