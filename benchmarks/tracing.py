@@ -19,7 +19,6 @@ from benchmarks import report, workloads
 from cauce.engine.state.values import Job
 from cauce.engine.telemetry.monitor import Monitor
 from cauce.engine.telemetry.observer import Observer
-from cauce.engine.workers.jobs import FetchCredential
 from cauce.offline.cluster import LocalCluster
 from cauce.records.commands import PutEntry, StartRun, Until
 from cauce.records.routing import new_run_id

@@ -60,7 +60,7 @@ def test_a_chunked_body_is_refused_once_it_passes_the_limit(small, hook):
 
 
 @pytest.mark.parametrize(
-    ("held", "each", "setting"), [(3, 1, "CAUCE_MAX_REQUESTS_IN_FLIGHT"), (2, 700, "CAUCE_MAX_BYTES_IN_FLIGHT")]
+    ("held", "each", "setting"), [(3, 1, "CAUCE_MAX_REQUESTS_IN_FLIGHT"), (2, 670, "CAUCE_MAX_BYTES_IN_FLIGHT")]
 )
 def test_overload_gets_a_429_and_passes(small, hook, held, each, setting):
     head = f"POST {hook} HTTP/1.1\r\nContent-Length: 1000\r\nExpect: 100-continue\r\n\r\n"
@@ -72,7 +72,8 @@ def test_overload_gets_a_429_and_passes(small, hook, held, each, setting):
         assert setting in refusal.json()["detail"]
         assert small.http.get("/healthz").is_success
         with pytest.raises(grpc.RpcError) as error:
-            request, metadata = StartRunRequest(workflow="w" * 200), [("authorization", f"Bearer {ADMIN_TOKEN}")]
+            request = StartRunRequest(workflow=hook.rpartition("/")[2], workflow_id="k" * 200)
+            metadata = [("authorization", f"Bearer {ADMIN_TOKEN}")]
             WorkflowServiceStub(small.channel).StartRun(request, metadata=metadata)
         assert error.value.code() is grpc.StatusCode.RESOURCE_EXHAUSTED
         assert ("retry-after", "1") in error.value.trailing_metadata()

@@ -7,7 +7,11 @@ from typing import Any, TypeVar, cast
 
 from prometheus_client import Counter, Gauge
 
+from cauce.fairness.pool import Pool
+from cauce.fairness.queue import Share
 from cauce.gateway.problems import Problem
+from cauce.records.shares import share_of
+from cauce.workflow.scalars import MAX_NAME_CHARS
 
 T = TypeVar("T")
 
@@ -21,32 +25,49 @@ def request_counter(surface: str, status: int) -> Callable[[], None]:
 
 
 class Admission:
-    """Counts the requests in hand and their bytes, and refuses at once what would pass either limit."""
+    """Counts the requests in hand and their bytes, and refuses at once what a workflow's share has no room for."""
 
     def __init__(self, max_requests: int, max_bytes: int) -> None:
-        self._max_requests = max_requests
-        self._max_bytes = max_bytes
-        self._requests = 0
-        self._bytes = 0
-        _IN_FLIGHT.set_function(lambda: self._requests)
+        self.requests = Pool(max_requests)
+        self.bytes = Pool(max_bytes)
+        _IN_FLIGHT.set_function(lambda: max_requests - self.requests.free)
 
-    def enter(self) -> None:
-        if self._requests >= self._max_requests:
-            raise _busy(self._max_requests, "CAUCE_MAX_REQUESTS_IN_FLIGHT")
-        self._requests += 1
+
+class Seat:
+    """One request's part of the limits."""
+
+    __slots__ = ("_admission", "_share", "held_bytes")
+
+    def __init__(self, admission: Admission) -> None:
+        self._admission = admission
+        self._share: Share | None = None
+        self.held_bytes = 0
+
+    def take(self, workflow: str) -> None:
+        """In that workflow's share. The requests that name none have one of their own. It gives up any other seat."""
+        self.leave()
+        share = share_of(workflow[:MAX_NAME_CHARS])
+        if not self._admission.requests.try_take(share):
+            raise _busy(self._admission.requests, "CAUCE_MAX_REQUESTS_IN_FLIGHT")
+        self._share = share
 
     def hold(self, size_bytes: int) -> None:
-        if self._bytes + size_bytes > self._max_bytes:
-            raise _busy(self._max_bytes, "CAUCE_MAX_BYTES_IN_FLIGHT")
-        self._bytes += size_bytes
+        assert self._share is not None
+        if not self._admission.bytes.try_take(self._share, size_bytes, own=self.held_bytes):
+            raise _busy(self._admission.bytes, "CAUCE_MAX_BYTES_IN_FLIGHT")
+        self.held_bytes += size_bytes
 
-    def leave(self, held_bytes: int) -> None:
-        self._requests -= 1
-        self._bytes -= held_bytes
+    def leave(self) -> None:
+        if self._share is not None:
+            self._admission.requests.give_back(self._share)
+            if self.held_bytes:
+                self._admission.bytes.give_back(self._share, self.held_bytes)
+            self._share, self.held_bytes = None, 0
 
 
-def _busy(limit: int, setting: str) -> Problem:
-    return Problem(429, f"the gateway is at the limit of {limit:,} ({setting}); nothing was done")
+def _busy(pool: Pool, setting: str) -> Problem:
+    limit = f"the limit of {pool.capacity:,} ({setting})"
+    return Problem(429, f"the gateway is at {limit}, or at this workflow's share of it; nothing was done")
 
 
 def too_slow(read_timeout_s: float) -> str:

@@ -12,7 +12,7 @@ from grpc import StatusCode
 from msgspec import Struct
 
 from cauce.gateway.backend import Backend
-from cauce.gateway.load import request_counter, too_slow
+from cauce.gateway.load import Seat, request_counter, too_slow
 from cauce.gateway.operations import OPERATIONS
 from cauce.gateway.operations.operation import Call, Operation
 from cauce.gateway.problems import Problem, as_problem
@@ -85,22 +85,23 @@ class _Method:
     @asynccontextmanager
     async def _invoked(self, context: Context) -> AsyncIterator[Any]:
         """Admits and reads the request, and turns whatever then goes wrong into a status."""
-        backend, held_bytes = self._backend, 0
+        backend, seat = self._backend, Seat(self._backend.admission)
         metadata = {key: value for key, value in context.invocation_metadata() or () if isinstance(value, str)}
         traceparent = valid_traceparent(metadata.get("traceparent", ""))
         if span := self._tracer and RequestSpan(self._tracer, traceparent):
             traceparent = span.traceparent
         code = StatusCode.CANCELLED
         try:
-            backend.admission.enter()
+            seat.take("")
             try:
                 call = Call(await self._identify(metadata.get("authorization", "")), traceparent)
                 encoded = await self._read(context)
-                backend.admission.hold(len(encoded))
-                held_bytes = len(encoded)
-                yield self._operation.invoke(backend, call, self._decode(encoded, context.time_remaining()))
+                fields = self._decode(encoded, context.time_remaining())
+                seat.take(fields.get("workflow", ""))
+                seat.hold(len(encoded))
+                yield self._operation.invoke(backend, call, fields)
             finally:
-                backend.admission.leave(held_bytes)
+                seat.leave()
         except Exception as error:
             problem = as_problem(error, traceparent)
             code = _CODES.get(problem.status, StatusCode.INTERNAL)

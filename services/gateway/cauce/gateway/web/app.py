@@ -1,11 +1,12 @@
 """The ASGI application: admits a request, finds who answers it, and sends the answer."""
 
+import re
 from collections.abc import Awaitable, Callable
 
 from starlette.types import Receive, Scope, Send
 
 from cauce.gateway.backend import Backend
-from cauce.gateway.load import request_counter
+from cauce.gateway.load import Seat, request_counter
 from cauce.gateway.problems import as_problem
 from cauce.gateway.tracing import RequestSpan
 from cauce.gateway.web import approvals, rest
@@ -23,6 +24,7 @@ _SURFACES: dict[str, Handler] = {
     "api": rest.serve_api,
     "approvals": approvals.serve_approval,
 }
+_NAMING_A_WORKFLOW = re.compile("/(?:webhooks|api/v1/workflows)/([^/]+)")
 _WITHOUT_BODY = (204, 304)
 
 
@@ -44,15 +46,16 @@ class App:
 
     async def _serve(self, surface: str, handler: Handler, scope: Scope, receive: Receive, send: Send) -> None:
         backend = self._backend
-        request = Request(scope, receive, backend.admission, backend.limits)
+        seat = Seat(backend.admission)
+        request = Request(scope, receive, seat, backend.limits)
         if span := self._tracer and RequestSpan(self._tracer, request.traceparent):
             request.traceparent = span.traceparent
         try:
-            backend.admission.enter()
+            seat.take(named[1] if (named := _NAMING_A_WORKFLOW.match(request.path)) else "")
             try:
                 response = await handler(backend, request)
             finally:
-                backend.admission.leave(request.held_bytes)
+                seat.leave()
         except Exception as error:
             response = problem_response(as_problem(error, request.traceparent))
         request_counter(surface, response.status)()

@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope
 from cauce.effects.codings import TooLarge, UnknownCoding, unpack
 from cauce.effects.media import read_json
 from cauce.effects.text import decode_text
-from cauce.gateway.load import Admission
+from cauce.gateway.load import Seat
 from cauce.gateway.problems import Problem
 from cauce.service.tracing.traceparent import valid_traceparent
 from cauce.workflow.limits import Limits
@@ -37,11 +37,11 @@ class Response(NamedTuple):
 
 class Request:
     __slots__ = (
-        "_admission", "_body", "_limits", "_raw_body", "_receive", "headers", "held_bytes", "method", "path", "route",
-        "scope", "traceparent",
+        "_body", "_limits", "_raw_body", "_receive", "_seat", "headers", "method", "path", "route", "scope",
+        "traceparent",
     )  # fmt: skip
 
-    def __init__(self, scope: Scope, receive: Receive, admission: Admission, limits: Limits) -> None:
+    def __init__(self, scope: Scope, receive: Receive, seat: Seat, limits: Limits) -> None:
         self.scope = scope
         self.method: str = scope["method"]
         self.path: str = scope["path"]
@@ -51,9 +51,8 @@ class Request:
         self.route = ""
         """The pattern that the path matched, which its handler sets."""
         self.traceparent = valid_traceparent(self.header(b"traceparent")) if b"traceparent" in self.headers else ""
-        self.held_bytes = 0
         self._receive = receive
-        self._admission = admission
+        self._seat = seat
         self._limits = limits
         self._raw_body: bytes | None = None
         self._body: bytes | None = None
@@ -83,10 +82,9 @@ class Request:
             message = await self._receive()
             if (chunk := message.get("body")) is None:
                 raise Problem(400, "the connection closed before the body was complete")
-            if self.held_bytes + len(chunk) > self._limits.max_payload_bytes:
+            if self._seat.held_bytes + len(chunk) > self._limits.max_payload_bytes:
                 raise self._too_large()
-            self._admission.hold(len(chunk))
-            self.held_bytes += len(chunk)
+            self._seat.hold(len(chunk))
             chunks.append(chunk)
             if not message["more_body"]:
                 self._raw_body = b"".join(chunks)
@@ -101,9 +99,7 @@ class Request:
             status = 415 if isinstance(error, UnknownCoding) else 400
             raise Problem(status, f"the body cannot be unpacked: {error}") from None
         # The larger of the two counts, or a body within its own limit might never fit in the gateway's.
-        growth = max(len(body) - len(raw), 0)
-        self._admission.hold(growth)
-        self.held_bytes += growth
+        self._seat.hold(max(len(body) - len(raw), 0))
         return body
 
     def _too_large(self) -> Problem:
