@@ -62,6 +62,25 @@ def test_new_and_changed_files_are_deployed(dev, folder):
         wait_for(lambda word=word: greeting(dev, "año") == f"{word}, Ada!")
 
 
+def test_a_restart_deploys_only_the_files_that_have_changed(dev, folder):
+    def saying(word, name):
+        return json.loads(HELLO.read_text().replace("Hello", word)) | {"name": name}
+
+    for name in ("untouched", "edited", "deleted"):
+        (folder / f"{name}.json").write_text(json.dumps(saying("File", name)))
+        wait_for(lambda name=name: dev.http.get(f"/api/v1/workflows/{name}/file").json()["file"])
+        dev.deploy(saying("Console", name))
+    dev.http.delete("/api/v1/workflows/deleted")
+    dev.stop()
+    (folder / "edited.json").write_text(json.dumps(saying("Edit", "edited")))
+    dev.start()
+    greetings = [greeting(dev, name) for name in ("untouched", "edited", "deleted")]
+    assert greetings == ["Console, Ada!", "Edit, Ada!", "File, Ada!"]
+    assert dev.http.get("/api/v1/workflows/untouched/file").json() == {"file": str(folder / "untouched.json")}
+    (folder / "untouched.json").unlink()
+    wait_for(lambda: dev.http.get("/api/v1/workflows/untouched/file").json() == {"file": None})
+
+
 def test_status_names_every_process_and_secrets_stay_with_their_owner(dev):
     names = sorted(service["name"] for service in dev.services())
     assert names == ["engine", "gateway", "history", "journal", "postgres", "scheduler"]

@@ -44,6 +44,8 @@ def _print_report(report: Any) -> None:
     print_line(f"{counted(runs, 'run')} of {name}: {tally}.")
     if report["skipped"]:
         print_line(f"{report['skipped']:,} skipped, which never began or go otherwise even on their own version.")
+    for old, new in report.get("renamed", {}).items():
+        print_line(f"{new} is compared with the recorded {old}.")
     for group in report["groups"]:
         print_line()
         _print_group(group)

@@ -3,7 +3,7 @@
 import fcntl
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypedDict
@@ -25,6 +25,7 @@ class DataDir:
         self.postgres = path / "postgres"
         self.postgres_log = path / "postgres.log"
         self.mail = path / "mail"
+        self.watched_files = path / "watched.json"
         self._status = path / "status.json"
         self._private = path / "private"
 
@@ -43,6 +44,9 @@ class DataDir:
 
     def write_status(self, database_url: str, services: Sequence[ProcessStatus]) -> None:
         _replace(self._status, json.dumps({"database_url": database_url, "services": services}, indent=2) + "\n")
+
+    def write_watched_files(self, by_workflow: Mapping[str, str]) -> None:
+        _replace(self.watched_files, json.dumps(by_workflow))
 
     def recorded_pids(self) -> list[int]:
         try:

@@ -76,6 +76,7 @@ def service_children(options: DevOptions, data: DataDir, database_url: str, smtp
             credential_keys=keys,
             expected_engines=options.engines,
             scheduler=scheduler,
+            dev_files=data.watched_files,
         ),
     ]
 

@@ -55,7 +55,7 @@ class _Dev:
         self._postgres = None if isinstance(database, str) else database
         self._database_url = database if isinstance(database, str) else database.url
         self._supervisor = Supervisor(data, self._database_url)
-        self._files = WorkflowFiles(options.files, options.url, data.path)
+        self._files = WorkflowFiles(options.files, options.url, data)
 
     async def run(self) -> None:
         serving = asyncio.create_task(self._serve())

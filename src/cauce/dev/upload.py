@@ -1,15 +1,18 @@
-"""`python -m cauce.dev.upload URL FILES…` deploys files, and prints the name of each workflow that was accepted."""
+"""`python -m cauce.dev.upload URL DATA FILES…` deploys what has changed, and prints each good file's workflow."""
 
+import json
 import logging
 import sys
 import time
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote
 
 import httpx
 from pydantic import ValidationError
 
+from cauce.dev.data_dir import DataDir
 from cauce.service.logs import configure_logging
 from cauce.workflow.definition.load import load_file
 from cauce.workflow.definition.problems import DefinitionError, Problem, refusal
@@ -20,36 +23,44 @@ from cauce.workflow.wording import no_such
 log = logging.getLogger(__name__)
 
 _PATIENCE_S = 60
+_UPLOADS = "uploads"
 
 
-def upload(gateway: httpx.Client, path: Path, limits: Limits) -> tuple[str, list[Problem]]:
-    """The workflow's name, and its warnings."""
+def upload(gateway: httpx.Client, path: Path, limits: Limits, uploads: dict[str, str]) -> tuple[str, list[Problem]]:
+    """The workflow's name, and its warnings. `uploads` holds a digest of what each workflow's file last deployed."""
     document = load_file(path, limits)
     name = document.get("name") if isinstance(document, dict) else None
     if not isinstance(name, str) or not name:
         raise refusal('expected an object with the key "name"')
-    answer = _put(gateway, f"/api/v1/workflows/{quote(name, safe='')}", dumps(document))
+    route, definition = f"/api/v1/workflows/{quote(name, safe='')}", dumps(document)
+    digest = sha256(definition).hexdigest()
+    live = _ask(gateway, "GET", route).json() if uploads.get(name) == digest else {}
+    if "definition" in live and dumps(live["definition"]) != definition:
+        log.info("%s has not changed, so version %s of %s stays live", path, live["version"], name)
+        return name, []
+    answer = _ask(gateway, "PUT", route, definition)
     body = answer.json()
     if not answer.is_success:
         problems = [Problem(error["path"], error["message"]) for error in body.get("errors", [])]
         raise DefinitionError(problems) if problems else refusal(body["detail"])
+    uploads[name] = digest
     log.info("deployed %s, version %s, from %s", name, body["version"], path)
     return name, [Problem(warning["path"], warning["message"]) for warning in body["warnings"]]
 
 
-def _put(gateway: httpx.Client, route: str, body: bytes) -> httpx.Response:
+def _ask(gateway: httpx.Client, method: str, route: str, body: bytes | None = None) -> httpx.Response:
     """The services may still be starting, or restarting."""
     deadline = time.monotonic() + _PATIENCE_S
     while time.monotonic() < deadline:
         with suppress(httpx.TransportError):
-            answer = gateway.put(route, content=body, headers={"Content-Type": "application/json"})
+            answer = gateway.request(method, route, content=body, headers={"Content-Type": "application/json"})
             if answer.status_code != httpx.codes.SERVICE_UNAVAILABLE:
                 return answer
         time.sleep(0.1)
     raise refusal(f"the services did not answer within {_PATIENCE_S} s; save the file to try again")
 
 
-def main(url: str, *files: str) -> None:
+def main(url: str, data_dir: str, *files: str) -> None:
     configure_logging("dev", "info", "text")
     try:
         limits = Limits()
@@ -57,16 +68,19 @@ def main(url: str, *files: str) -> None:
         return  # The services report it, and do not start.
     warnings: dict[str, list[Problem]] = {}
     settled = set()
+    data = DataDir(Path(data_dir))
+    uploads = json.loads(data.remembered(_UPLOADS, lambda: "{}"))
     # Plain HTTP on loopback: there are no certificates to load.
     with httpx.Client(base_url=url, timeout=_PATIENCE_S, trust_env=False, verify=False) as gateway:
         for file in files:
             try:
-                name, warnings[file] = upload(gateway, Path(file), limits)
+                name, warnings[file] = upload(gateway, Path(file), limits, uploads)
                 settled.add(no_such("workflow", name))
-                print(name)
+                print(json.dumps([file, name]))
             except DefinitionError as error:
                 for problem in error.problems:
                     log.error("%s is not deployed: %s", file, problem)
+    data.remember(_UPLOADS, json.dumps(uploads))
     for file, found in warnings.items():
         for warning in found:
             if warning.message not in settled:

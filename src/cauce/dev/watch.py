@@ -1,6 +1,7 @@
-"""The user's workflow files, deployed at the start and again whenever they are saved."""
+"""The user's workflow files, deployed whenever they have changed."""
 
 import asyncio
+import json
 import logging
 import sys
 from collections.abc import Sequence
@@ -8,33 +9,42 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+from cauce.dev.data_dir import DataDir
 from cauce.workflow.definition.folders import workflow_files
 
 
 class WorkflowFiles:
-    def __init__(self, paths: Sequence[Path], url: str, data_dir: Path) -> None:
+    def __init__(self, paths: Sequence[Path], url: str, data: DataDir) -> None:
         self._paths = paths
-        self._data_dir = data_dir
+        self._data = data
         self._url = url
         self._seen: dict[Path, tuple[int, int]] = {}
+        self._workflows: dict[Path, str] = {}
         self._one_at_a_time = asyncio.Lock()
+        data.write_watched_files({})
 
     async def deploy_changes(self) -> list[str]:
         """Return the names of the workflows that were accepted."""
         before, self._seen = self._seen, self._stamps()
         changed = [path for path, stamp in self._seen.items() if before.get(path) != stamp]
-        if not changed:
-            return []
+        accepted = await self._upload(changed) if changed else {}
+        workflows = {path: name for path, name in (self._workflows | accepted).items() if path in self._seen}
+        if workflows != self._workflows:
+            self._workflows = workflows
+            self._data.write_watched_files({name: str(path.absolute()) for path, name in workflows.items()})
+        return list(accepted.values())
+
+    async def _upload(self, files: list[Path]) -> dict[Path, str]:
         # The parsers and the HTTP client leave with this process, instead of staying in the supervisor's memory.
-        command = [sys.executable, "-P", "-m", "cauce.dev.upload", self._url, *map(str, changed)]
+        command = [sys.executable, "-P", "-m", "cauce.dev.upload", self._url, str(self._data.path), *map(str, files)]
         upload = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE, process_group=0)
         try:
-            names, _ = await upload.communicate()
+            lines, _ = await upload.communicate()
         finally:
             with suppress(ProcessLookupError):
                 upload.kill()
             await upload.wait()
-        return names.decode().split()
+        return {Path(file): name for file, name in map(json.loads, lines.splitlines())}
 
     async def watch(self) -> None:
         logging.getLogger("watchfiles").setLevel(logging.WARNING)
@@ -47,7 +57,7 @@ class WorkflowFiles:
         batches = awatch(
             path if path.is_dir() else path.resolve().parent,
             recursive=path.is_dir(),
-            watch_filter=DefaultFilter(ignore_paths=[self._data_dir]),
+            watch_filter=DefaultFilter(ignore_paths=[self._data.path]),
             ignore_permission_denied=True,
             step=100,
             rust_timeout=1000,
@@ -65,7 +75,7 @@ class WorkflowFiles:
         stamps = {}
         for file in chain.from_iterable(map(workflow_files, self._paths)):
             with suppress(OSError):
-                if not file.resolve().is_relative_to(self._data_dir):
+                if not file.resolve().is_relative_to(self._data.path):
                     stat = file.stat()
                     stamps[file] = stat.st_mtime_ns, stat.st_size
         return stamps

@@ -1,12 +1,13 @@
 """A run's history, arranged by visit."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from cauce.history_client.views import Attempt, Run, Step, StepStatus
 from cauce.offline.sandbox import Setting
 from cauce.offline.script import VisitKey, whole_request
 from cauce.records.values import RunStatus, WaitKind
+from cauce.rehearsal.renames import with_renames
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.errors import ErrorType
 
@@ -32,6 +33,9 @@ class Recording:
     @property
     def began(self) -> bool:
         return bool(self.steps) or self.run.status is RunStatus.ERROR
+
+    def renamed(self, renames: Mapping[str, str]) -> "Recording":
+        return Recording(with_renames(self.run, renames), self.definition, self.own_version) if renames else self
 
     def setting(self, definition: bytes) -> Setting:
         run = self.run

@@ -7,6 +7,7 @@ from cauce.offline.sandbox import play
 from cauce.offline.script import PlayedRun
 from cauce.rehearsal.comparison import Difference, first_difference, has_same_result
 from cauce.rehearsal.recording import Recording
+from cauce.rehearsal.renames import find_renames
 from cauce.rehearsal.replay import Replay
 from cauce.rehearsal_client.messages import Aspect, Change, Example, Group, Rehearse, Report
 
@@ -25,12 +26,17 @@ _SUMMARIES = {
 def rehearse(environment: Environment, job: Rehearse, recordings: Iterable[Recording]) -> Report:
     report = Report(job.workflow)
     groups: dict[tuple[str | None, Aspect], Group] = {}
+    renames: dict[int, dict[str, str]] = {}
     for recording in recordings:
         report.runs += 1
         if not recording.began:
             report.skipped += 1
             continue
-        played, difference = _replay(environment, recording, job.draft)
+        if (version := recording.run.version) not in renames:
+            renames[version] = find_renames(recording.own_version, environment.compiled(job.draft))
+            report.renamed |= renames[version]
+        renamed = recording.renamed(renames[version])
+        played, difference = _replay(environment, renamed, job.draft)
         if difference is None:
             report.same += 1
         elif _replay(environment, recording, recording.definition)[1] is not None:
@@ -43,7 +49,7 @@ def rehearse(environment: Environment, job: Rehearse, recordings: Iterable[Recor
                 example = _example(recording, played, difference)
                 group = groups[node, aspect] = Group(node, aspect, _SUMMARIES[aspect], example)
             group.runs += 1
-            group.same_result += has_same_result(recording, played)
+            group.same_result += has_same_result(renamed, played)
     report.groups = sorted(groups.values(), key=lambda group: -group.runs)
     return report
 

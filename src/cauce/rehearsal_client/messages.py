@@ -80,6 +80,8 @@ class Report(Struct):
     different: int = 0
     skipped: int = 0
     groups: list[Group] = []
+    renamed: dict[str, str] = {}
+    """The draft's ids for recorded nodes that it has under another."""
 
 
 class Answer(Struct, frozen=True):

@@ -126,7 +126,8 @@ def _field(value: Json, info: ValidationInfo) -> Template:
 
 class Condition(Section):
     field: Annotated[Template, PlainValidator(_field), hint("template", "string")] = Field(
-        description="A path such as `order.total`, or a template. It may be missing."
+        description="A path such as `order.total`, or a template. It may be missing.",
+        json_schema_extra={"x-cauce-path": True},
     )
     operator: Choice[Operator] = Field(default="equals", description="How the field is tested.")
     value: Templated = Field(default=None, validate_default=True, description="What it is compared with.")

@@ -17,6 +17,7 @@ from cauce.rehearsal import worker
 from cauce.rehearsal_client.messages import Export, Recorded, Rehearse, Version
 from cauce.service.settings import ServiceSettings
 from cauce.testing.runner import run_file
+from cauce.workflow.renaming import rename_nodes
 from cauce.workflow.values import dumps, loads
 from tests.support.cluster import CAUCE, ENDINGS
 from tests.support.definitions import node
@@ -286,3 +287,20 @@ def test_the_commands(cluster, shop, tmp_path):
     tested = cauce("test")
     assert tested.returncode == 1
     assert 'expected "GET"' in tested.stdout
+
+
+def test_renamed_nodes_are_compared_with_their_recordings(cluster, api):
+    workflow = flow(
+        rows=node("iterator", "call", items=[1, 2]),
+        call=node("http", "join", url=api.url + "/ok?n={{_item}}"),
+        join=node("merge", "again"),
+        again=node("http", url=api.url + "/gone?n={{steps.join.mergedResult.length}}"),
+    )
+    record(cluster, workflow)
+    ids = {node_id: f"new-{node_id}" for node_id in workflow["modules"]}
+    draft = rename_nodes(workflow, ids, {})
+    report = rehearse(cluster, workflow, draft)
+    assert (report["same"], report["renamed"]) == (1, ids)
+
+    [group] = rehearse(cluster, workflow, edited(draft, "new-again", url=api.url + "/ok"))["groups"]
+    assert (group["nodeId"], group["kind"]) == ("new-again", "request")

@@ -34,6 +34,7 @@ class Settings(ServiceSettings):
     scheduler: str = Field(
         default="", description="Addresses of the schedulers, comma-separated, to tell whether they are up"
     )
+    dev_files: str = Field(default="", description="Set by `cauce dev`: where it lists the files that it watches")
 
     @model_validator(mode="after")
     def _is_closed(self) -> Self:

@@ -87,7 +87,7 @@ class _Parser:
         start = self._next.start
         node, optional = self._primary(), False
         while True:
-            holder_source = self._source_from(start)
+            holder_source, key_start = self._source_from(start), self._next.start
             if self._accept("("):
                 node = syntax.Call(node, self._listed(self._item, ")"))
                 continue
@@ -100,7 +100,8 @@ class _Parser:
                 key = Constant(self._name())
             else:
                 return node
-            node = syntax.Member(node, key, optional, holder_source, self._source_from(start))
+            key_span = key_start, self._tokens[self._position - 1].end
+            node = syntax.Member(node, key, optional, holder_source, self._source_from(start), key_span)
 
     def _primary(self) -> Node:
         if self._accept("("):
@@ -120,7 +121,7 @@ class _Parser:
             case "constant":
                 return Constant(token.value)
             case "label":
-                return syntax.Label(token.value)
+                return syntax.Label(token.value, (token.start, token.end))
             case "pattern":
                 return syntax.Pattern(*token.value)
             case "interpolation":

@@ -15,10 +15,11 @@ def parse_path(text: str) -> Placeholder:
     while match := _STEP.match(text, position):
         name, index, double_quoted, single_quoted = match.groups()
         if name and position == 0:
-            node = Label(name[1:].replace(" ", "_")) if name.startswith("@") else Name(name)
+            node = Label(name[1:].replace(" ", "_"), match.span()) if name.startswith("@") else Name(name)
         else:
             key = Constant(int(index) if index else name or double_quoted or single_quoted or "")
-            node = Member(node, key, False, excerpt(text, 0, position) or "the input", excerpt(text, 0, match.end()))
+            holder_source = excerpt(text, 0, position) or "the input"
+            node = Member(node, key, False, holder_source, excerpt(text, 0, match.end()), match.span())
         position = match.end()
     if not text or position < len(text):
         raise TemplateSyntaxError(

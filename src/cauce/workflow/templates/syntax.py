@@ -7,6 +7,9 @@ from cauce.workflow.values import Json
 MAX_DEPTH = 64
 """Nesting of an expression. Parsing, compiling and rendering all recurse, within Python's stack."""
 
+Span = tuple[int, int]
+"""Where something starts and ends in the text that was parsed."""
+
 
 class Node:
     pass
@@ -31,6 +34,7 @@ class Name(Node):
 @dataclass(frozen=True)
 class Label(Node):
     label: str
+    span: Span
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class Member(Node):
     """Whether a `?.` stands here or earlier in the chain."""
     holder_source: str
     source: str
+    key_span: Span
+    """The key with its dot or brackets."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What an editor needs before it deploys."""
 
 import asyncio
+from pathlib import Path
 from random import Random
 
 from msgspec import Raw, field
@@ -8,16 +9,19 @@ from msgspec import Raw, field
 from cauce.credentials.models import CREDENTIAL_TYPES
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Body, Natural, Request, View, operation
-from cauce.gateway.operations.workflows import Draft
-from cauce.gateway.problems import FieldError
+from cauce.gateway.operations.workflows import Draft, WorkflowName
+from cauce.gateway.problems import FieldError, checked, invalid
 from cauce.gateway.tokens import TokenScope
 from cauce.gateway.warnings import warnings_about
 from cauce.service.clock import now_ms
+from cauce.workflow.definition.load import check_limits
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.definition.schema import definition_schema, model_schema, module_catalog
 from cauce.workflow.errors import NodeError
+from cauce.workflow.renaming import rename_nodes
+from cauce.workflow.scalars import parse_key
 from cauce.workflow.templates import StaticContext, TemplateSyntaxError, compile_template
-from cauce.workflow.values import Json, dumps, encode_payload
+from cauce.workflow.values import Json, dumps, encode_payload, loads
 
 
 class Validation(View, frozen=True):
@@ -54,6 +58,20 @@ class Preview(View, frozen=True):
     error: str | None
 
 
+class Renaming(Request, frozen=True, kw_only=True):
+    definition: dict[str, Json]
+    ids: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+
+
+class Renamed(View, frozen=True):
+    definition: Raw
+
+
+class SourceFile(View, frozen=True):
+    file: str | None
+
+
 @operation(TokenScope.READ, "POST /validate", rpc="ValidateWorkflow", body=Body.DEFINITION)
 async def validate_workflow(backend: Backend, request: Draft) -> Validation:
     """Check a definition without storing it."""
@@ -62,6 +80,29 @@ async def validate_workflow(backend: Backend, request: Draft) -> Validation:
     except DefinitionError as error:
         return Validation([FieldError(problem.path, problem.message) for problem in error.problems], [])
     return Validation([], await warnings_about(workflow, backend.catalog, backend.settings.dev))
+
+
+@operation(TokenScope.READ, "POST /rename")
+async def rename_in_workflow(backend: Backend, request: Renaming) -> Renamed:
+    """Give nodes of a definition new ids or labels, also in its connections and templates. Nothing is stored."""
+    ids = {old: checked("ids", parse_key, new) for old, new in request.ids.items()}
+
+    def renamed() -> bytes:
+        check_limits(request.definition, backend.limits)
+        return dumps(rename_nodes(request.definition, ids, request.labels))
+
+    try:
+        return Renamed(Raw(await asyncio.to_thread(renamed)))
+    except (DefinitionError, ValueError) as error:
+        raise invalid("", str(error)) from None
+
+
+@operation(TokenScope.READ, "GET /workflows/{name}/file")
+async def get_source_file(backend: Backend, request: WorkflowName) -> SourceFile:
+    """Name the file from which `cauce dev` deploys a workflow, if there is one."""
+    if not backend.settings.dev_files:
+        return SourceFile(None)
+    return SourceFile(loads(await asyncio.to_thread(Path(backend.settings.dev_files).read_bytes)).get(request.name))
 
 
 @operation(TokenScope.READ, "GET /schema")
