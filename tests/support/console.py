@@ -12,6 +12,14 @@ def chain(name, *nodes, **options):
     return {"name": name, "start": nodes[0][0], "modules": modules, **options}
 
 
+def greeter(name, text="hello"):
+    return chain(name, ("a", "start", {}), ("b", "transform", {"output": text}))
+
+
+def definition(cluster, name):
+    return cluster.http.get(f"/api/v1/workflows/{name}").json()["definition"]
+
+
 def start(cluster, workflow, data=None, **request):
     answer = cluster.http.post(f"/api/v1/workflows/{workflow}/runs", json={"input": data or {}, **request})
     assert answer.is_success, answer.text

@@ -32,6 +32,8 @@ export interface Session {
 export const useSession = () =>
   useQuery({ queryKey: SESSION, queryFn: () => call<Session>("GET", "/whoami"), staleTime: Infinity });
 
+export const currentUser = () => queryClient.getQueryData<Session>(SESSION)?.name ?? "";
+
 export function useCan(scope: "run" | "admin"): boolean {
   const scopes = useSession().data?.scopes ?? [];
   return scopes.includes(scope) || scopes.includes("admin");

@@ -19,6 +19,8 @@ export interface Report {
   same: number;
   skipped: number;
   groups: Difference[];
+  /** The draft's ids, by the recorded ones. */
+  renamed?: Record<string, string>;
 }
 
 export const rehearse = (definition: JsonObject, last: number) =>

@@ -53,6 +53,7 @@ export interface Step extends Span {
   input: Json;
   data: Json;
   request: Json;
+  next: string[];
   attempts: number;
   attemptLog: Attempt[];
   child: string | null;

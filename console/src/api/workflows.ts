@@ -1,6 +1,6 @@
 import { keepPreviousData, queryOptions, useQuery } from "@tanstack/react-query";
 import { textOf } from "../json/print";
-import type { Json, JsonObject } from "../json/value";
+import { asObject, graft, type Json, type JsonObject } from "../json/value";
 import { parsePath, type Problem } from "../workflow/problems";
 import { type Catalog, type ModuleType, type Schema, simplify } from "../workflow/schema";
 import { refresh } from "./client";
@@ -68,19 +68,37 @@ export async function deploy(name: string, definition: JsonObject, over: number 
 export const deleteWorkflow = (name: string) =>
   send("DELETE", path`/workflows/${name}`).then(() => refresh("workflows"));
 
-export const useProblems = (definition: JsonObject) =>
+type Remark = { path: string; message: string };
+const located = (remarks: Remark[]) => remarks.map((each): Problem => ({ ...each, path: parsePath(each.path) }));
+
+export const useValidation = (definition: JsonObject) =>
   useQuery({
     queryKey: ["problems", textOf(definition)],
-    async queryFn({ signal }): Promise<Problem[]> {
-      const { errors } = await call<{ errors: { path: string; message: string }[] }>("POST", "/validate", {
+    async queryFn({ signal }) {
+      const found = await call<{ errors: Remark[]; warnings: Remark[] }>("POST", "/validate", {
         body: definition,
         signal,
       });
-      return errors.map((error) => ({ path: parsePath(error.path), message: error.message }));
+      return { problems: located(found.errors), warnings: located(found.warnings) };
     },
     placeholderData: keepPreviousData,
+    refetchInterval: ({ state }) => state.status === "error" && 2000,
     staleTime: Infinity,
     gcTime: 0,
+  });
+
+/** Both by the nodes' present ids. */
+type NewNames = Record<"ids" | "labels", ReadonlyMap<string, string>>;
+
+export async function renameNodes(definition: JsonObject, names: NewNames): Promise<JsonObject> {
+  const renamed = await call<{ definition: JsonObject }>("POST", "/rename", { body: { definition, ...names } });
+  return asObject(graft(definition, renamed.definition));
+}
+
+export const useSourceFile = (name: string) =>
+  useQuery({
+    queryKey: ["workflows", name, "file"],
+    queryFn: async () => (await call<{ file: string | null }>("GET", path`/workflows/${name}/file`)).file,
   });
 
 export const useCatalog = () =>

@@ -43,20 +43,23 @@ function Output({ node, port }: { node: WorkflowNode; port: Port }) {
   );
 }
 
-function NodeCardView({ data: { node, isStart, problems, status, visits }, isConnectable }: NodeProps<Card>) {
-  const tone = problems ? "red" : status && lookOf(status).tone;
+function NodeCardView({ data: { node, isStart, problems, warnings, status, visits }, isConnectable }: NodeProps<Card>) {
+  const remarks = problems || (status ? "" : warnings);
+  const tone = problems ? "red" : remarks ? "amber" : status && lookOf(status).tone;
+  const subtitle = subtitleOf(node);
   return (
     <div className="node-card" data-tone={tone} data-status={status} data-invalid={problems ? "" : undefined}>
       <Handle type="target" position={Position.Left} isConnectable={isConnectable} />
       <TypeIcon type={node.type} />
       <div className="grow">
         <div className="node-title truncate">{titleOf(node)}</div>
-        <div className="node-subtitle truncate">{subtitleOf(node)}</div>
+        <div className="node-subtitle truncate">{subtitle || node.id}</div>
       </div>
       {isStart && node.type !== "start" && <span className="node-start">Starts here</span>}
-      {problems ? (
-        <span className="node-mark" title={problems}>
-          <TriangleAlert aria-label="Has problems" />
+      {subtitle && <span className="node-id truncate">{node.id}</span>}
+      {remarks ? (
+        <span className="node-mark" title={remarks}>
+          <TriangleAlert aria-label={problems ? "Has problems" : "Has warnings"} />
         </span>
       ) : (
         status && (

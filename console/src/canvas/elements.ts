@@ -13,17 +13,21 @@ export type CardData = {
   isStart: boolean;
   /** Its problems, one a line. */
   problems: string;
+  warnings: string;
   status: string | undefined;
   visits: number;
 };
 export type Card = Node<CardData, "card">;
 export type Wire = Edge<{ link: Link; lane: number | undefined; taken: boolean }, "wire">;
 
+type Remarks = ReadonlyMap<string | undefined, { message: string }[]>;
+
 export interface Drawing {
   nodes: WorkflowNode[];
   positions: Positions;
   start: string;
-  problems?: ReadonlyMap<string | undefined, { message: string }[]>;
+  problems?: Remarks;
+  warnings?: Remarks;
   /** What a run did, by node id. */
   activity?: ReadonlyMap<string, NodeActivity>;
   /** The node whose failure ended that run. */
@@ -45,7 +49,10 @@ function reused<Key extends object, T>(cache: WeakMap<Key, T>, key: Key, fresh: 
   return fresh;
 }
 
-export function cardsOf({ nodes, positions, start, problems, activity, failedAt }: Drawing): Card[] {
+const linesOn = (id: string, remarks: Remarks | undefined) =>
+  (remarks?.get(id) ?? []).map(({ message }) => message).join("\n");
+
+export function cardsOf({ nodes, positions, start, problems, warnings, activity, failedAt }: Drawing): Card[] {
   return nodes.map((node) => {
     const size = { width: NODE_WIDTH, height: heightOf(node) };
     const did = activity?.get(node.id);
@@ -61,11 +68,8 @@ export function cardsOf({ nodes, positions, start, problems, activity, failedAt 
       data: {
         node,
         isStart: node.id === start,
-        problems:
-          problems
-            ?.get(node.id)
-            ?.map(({ message }) => message)
-            .join("\n") ?? "",
+        problems: linesOn(node.id, problems),
+        warnings: linesOn(node.id, warnings),
         status: did && statusOf(did, node.id === failedAt),
         visits: visitsOf(did),
       },

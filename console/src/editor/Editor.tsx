@@ -3,6 +3,7 @@ import { ReactFlowProvider } from "@xyflow/react";
 import { Download, Redo2, Settings2, Undo2 } from "lucide-react";
 import { useMemo, useState } from "react";
 import { Link } from "wouter";
+import { renameNodes } from "../api/workflows";
 import { pretty } from "../json/print";
 import { runPage } from "../shell/routes";
 import { Button, IconButton } from "../ui/Button";
@@ -27,10 +28,12 @@ function download(filename: string, text: string) {
 }
 
 export function Editor({ traced }: { traced: boolean }) {
-  const { name, store, catalog, problems, lastRun } = useWorkbench();
-  const { undo, redo, select, selection, past, future, typed, document } = useEditor((state) => state);
+  const { name, store, catalog, verdict, lastRun } = useWorkbench();
+  const { undo, redo, dropTyped, select, selection, past, future, typed, renames, document } = useEditor(
+    (state) => state,
+  );
   const nodes = useNodes();
-  const commands = useMemo(() => commandsFor(store, catalog), [store, catalog]);
+  const commands = useMemo(() => commandsFor(store, catalog, renameNodes), [store, catalog]);
   const [view, setView] = useState<"canvas" | "json">("canvas");
   const [settings, setSettings] = useState(false);
   const node = view === "canvas" && selection.size === 1 ? nodes.find(({ id }) => selection.has(id)) : undefined;
@@ -54,12 +57,13 @@ export function Editor({ traced }: { traced: boolean }) {
             <Notice
               tone="red"
               actions={
-                <Button small onClick={undo}>
+                <Button small onClick={dropTyped}>
                   Back to the last valid JSON
                 </Button>
               }
             >
-              {typed.error}
+              The JSON view has an error. {typed.error}.
+              {typed.outdated && " Its text lacks your later edits, and will replace them once it is valid."}
             </Notice>
           </div>
         )}
@@ -79,7 +83,12 @@ export function Editor({ traced }: { traced: boolean }) {
             onChange={setView}
           />
           <div>
-            <IconButton icon={Undo2} label={`Undo (${MOD}+Z)`} disabled={past.length === 0} onClick={undo} />
+            <IconButton
+              icon={Undo2}
+              label={`Undo (${MOD}+Z)`}
+              disabled={past.length + renames.length === 0}
+              onClick={undo}
+            />
             <IconButton icon={Redo2} label={`Redo (${MOD}+Shift+Z)`} disabled={future.length === 0} onClick={redo} />
             <IconButton
               icon={Download}
@@ -87,7 +96,7 @@ export function Editor({ traced }: { traced: boolean }) {
               onClick={() => download(`${name}.json`, `${pretty(document)}\n`)}
             />
           </div>
-          {nodes.length > 0 && <ProblemList problems={problems} onOpen={open} />}
+          {nodes.length > 0 && <ProblemList verdict={verdict} onOpen={open} />}
           <span className="grow" />
           {lastRun && (
             <Link className="row small muted last-run" href={runPage(lastRun.workflowId)}>

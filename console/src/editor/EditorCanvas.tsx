@@ -23,7 +23,8 @@ const ADD_BUTTON_REACH = 88;
 const DELETE_KEYS = ["Delete", "Backspace"];
 
 export function EditorCanvas({ commands, traced }: { commands: Commands; traced: boolean }) {
-  const { problems, lastRun } = useWorkbench();
+  const { verdict, lastRun } = useWorkbench();
+  const { problems, warnings } = verdict;
   const flow = useReactFlow();
   const frame = useRef<HTMLDivElement>(null);
   const nodes = useNodes();
@@ -39,10 +40,11 @@ export function EditorCanvas({ commands, traced }: { commands: Commands; traced:
       start,
       positions: positionsOf(nodes),
       problems: Map.groupBy(problems, nodeOf),
+      warnings: Map.groupBy(warnings, nodeOf),
       activity,
       failedAt,
     }),
-    [nodes, start, problems, activity, failedAt],
+    [nodes, start, problems, warnings, activity, failedAt],
   );
   const actions = useMemo<CanvasActions>(
     () => ({

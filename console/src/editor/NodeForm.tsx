@@ -9,30 +9,32 @@ import { asObject, asText, getIn, type Path, setIn, type Json } from "../json/va
 import { Field, TextInput } from "../ui/inputs";
 import { Notice } from "../ui/Notice";
 import { titleOf } from "../workflow/appearance";
-import { relabelNodes, renameNodes } from "../workflow/edits";
 import { configPath, ERROR_PORT, type WorkflowNode } from "../workflow/nodes";
-import { nodeOf } from "../workflow/problems";
+import { nodeOf, type Problem } from "../workflow/problems";
 import { fieldsOf } from "../workflow/schema";
 import { useEditor, useNodes, useWorkbench } from "./context";
+import { useRecorded } from "./useRecorded";
 
 const ON_FAILURE = ["retries", "retryDelay", "timeout", "continueOnError", ERROR_PORT];
 const ADVANCED = ["requireInput", "requireOutput", "atMostOnce", "_stopflowprocess", "_respondata"];
 
 function useSurroundings(id: string) {
-  const { name, problems, lastRun } = useWorkbench();
+  const { name, verdict, lastRun } = useWorkbench();
   const nodes = useNodes();
   const declared = useEditor((state) => state.document.get("variables"));
   const stored = useVariables(name, lastRun !== undefined).data;
+  const recorded = useRecorded(lastRun);
   const sample = useMemo(() => {
     const variables = new Map([
       ...asObject(declared),
       ...(stored ?? []).map(({ key, value }) => [key, value] as const),
     ]);
-    return sampleFor(id, nodes, lastRun, variables);
-  }, [id, nodes, lastRun, declared, stored]);
+    return sampleFor(id, nodes, recorded, variables);
+  }, [id, nodes, recorded, declared, stored]);
   return {
     sample,
-    problems: problems.filter((problem) => nodeOf(problem) === id),
+    problems: verdict.problems.filter((problem) => nodeOf(problem) === id),
+    warnings: verdict.warnings.filter((warning) => nodeOf(warning) === id),
     targets: nodes.map((node) => [node.id, `${titleOf(node)} (${node.id})`] as const),
   };
 }
@@ -40,7 +42,8 @@ function useSurroundings(id: string) {
 export function NodeForm({ node }: { node: WorkflowNode }) {
   const { id, config, ports } = node;
   const { store, catalog } = useWorkbench();
-  const { edit, select } = store.getState();
+  const { edit, rename } = store.getState();
+  const renames = useEditor((state) => state.renames).filter((each) => each.node === id);
   const surroundings = useSurroundings(id);
   const description = useEditor((state) => asText(getIn(state.document, ["modules", id, "description"])));
   const schema = catalog.get(node.type)?.config ?? {};
@@ -68,27 +71,28 @@ export function NodeForm({ node }: { node: WorkflowNode }) {
   );
   const errorsIn = (keys: string[]) =>
     surroundings.problems.filter(({ path }) => keys.includes(String(path[3]))).map(({ message }) => message);
-  const inUse = (keys: string[]) => keys.some((key) => config.has(key)) || errorsIn(keys).length > 0;
-  const rename = (to: string) => {
-    edit((document) => renameNodes(document, catalog, new Map([[id, to]])));
-    select([to]);
-  };
+  const inUse = (keys: string[]) =>
+    keys.some((key) => config.has(key) || surroundings.warnings.some(({ path }) => path[3] === key)) ||
+    errorsIn(keys).length > 0;
+  const notices = (remarks: Problem[], tone: "red" | "amber") =>
+    remarks
+      .filter(({ path }) => path[2] !== "config" || path.length < 4)
+      .map(({ message }) => (
+        <Notice key={message} tone={tone}>
+          {message}
+        </Notice>
+      ));
 
   return (
     <FormContext value={surroundings}>
-      {surroundings.problems
-        .filter(({ path }) => path[2] !== "config" || path.length < 4)
-        .map(({ message }) => (
-          <Notice key={message} tone="red">
-            {message}
-          </Notice>
-        ))}
+      {notices(surroundings.problems, "red")}
+      {notices(surroundings.warnings, "amber")}
       <Field label="Label" errors={errorsIn(["label"])}>
         <NameInput
           label="Label"
-          value={node.label}
+          value={renames.findLast((each) => each.label !== undefined)?.label ?? node.label}
           placeholder={titleOf(node)}
-          onCommit={(label) => edit((document) => relabelNodes(document, new Map([[id, label]])))}
+          onCommit={(label) => rename({ node: id, label })}
         />
       </Field>
       {fields(own)}
@@ -104,8 +108,8 @@ export function NodeForm({ node }: { node: WorkflowNode }) {
         <Field label="Node ID" hint="Connections and templates follow a change.">
           <NameInput
             label="Node ID"
-            value={id}
-            onCommit={rename}
+            value={renames.findLast((each) => each.id)?.id ?? id}
+            onCommit={(to) => rename({ node: id, id: to })}
             check={(to) =>
               (!to || surroundings.targets.some(([other]) => other === to)) && "Each node needs an ID of its own."
             }

@@ -14,7 +14,7 @@ const SCHEDULE = ["schedule", "active_schedule", "timezone", "missedRuns"];
 const NOT_UNDER_RUNS = ["$schema", "id", "name", "start", "modules", "description", "webhook", ...SCHEDULE];
 
 export function WorkflowSettings({ onClose }: { onClose: () => void }) {
-  const { name, store, problems } = useWorkbench();
+  const { name, store, verdict } = useWorkbench();
   const document = useEditor((state) => state.document);
   const fields = (schema: Schema, keys: string[]) => (
     <SchemaForm
@@ -39,7 +39,7 @@ export function WorkflowSettings({ onClose }: { onClose: () => void }) {
       onClose={onClose}
     >
       <div className="panel-body stack">
-        <FormContext value={{ problems, targets: [] }}>
+        <FormContext value={{ problems: verdict.problems, warnings: verdict.warnings, targets: [] }}>
           <Loaded query={useDefinitionSchema()}>
             {(schema) => (
               <>

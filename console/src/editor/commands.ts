@@ -1,5 +1,8 @@
+import type { renameNodes } from "../api/workflows";
+import { print } from "../json/print";
 import { type JsonObject, object, setIn } from "../json/value";
-import { extract, insert } from "../workflow/clipboard";
+import { toastError } from "../ui/toasts";
+import { extract, freeNames, insert } from "../workflow/clipboard";
 import {
   addNode,
   connect,
@@ -34,7 +37,7 @@ export interface Placement {
 const COLUMN = NODE_WIDTH + COLUMN_GAP;
 
 /** What can be done on the canvas. Each command is one step of undo. */
-export function commandsFor(store: EditorStore, catalog: Catalog) {
+export function commandsFor(store: EditorStore, catalog: Catalog, rename: typeof renameNodes) {
   const { edit, select } = store.getState();
   const nodes = () => nodesOf(store.getState().document, catalog);
 
@@ -84,26 +87,28 @@ export function commandsFor(store: EditorStore, catalog: Catalog) {
     select([id]);
   }
 
-  function paste(fragment: JsonObject, at: Point) {
+  async function paste(fragment: JsonObject, at: Point): Promise<void> {
     const whole = fragment.has("start") && nodes().length === 0;
     if (whole) return edit((document) => setIn(fragment, ["name"], document.get("name")));
-    reshape((document) => {
-      const pasted = insert(document, catalog, fragment, freeSpot(positionsOf(nodesOf(document, catalog)), at));
-      select(pasted.ids);
-      return pasted.document;
-    });
+    const wanted = () => freeNames(store.getState().document, catalog, fragment);
+    const names = wanted();
+    const copy = names.ids.size + names.labels.size > 0 ? await rename(fragment, names) : fragment;
+    // Another paste may have taken those names while the gateway was asked.
+    if (print(wanted()) !== print(names)) return paste(fragment, at);
+    reshape((document) => insert(document, catalog, copy, freeSpot(positionsOf(nodesOf(document, catalog)), at)));
+    select(modulesOf(copy).keys());
   }
 
   const selected = () => extract(store.getState().document, catalog, store.getState().selection);
 
   return {
     add,
-    paste,
+    paste: (fragment: JsonObject, at: Point) => void paste(fragment, at).catch(toastError),
     selected,
     duplicate() {
       const [first] = store.getState().selection;
       const at = positionsOf(nodes()).get(first ?? "");
-      if (at) paste(selected(), { x: at.x, y: at.y + 2 * ROW_GAP });
+      if (at) paste(selected(), { x: at.x, y: at.y + 2 * ROW_GAP }).catch(toastError);
     },
     remove(ids: ReadonlySet<string>, links: Link[] = []) {
       reshape((document) => removeNodes(links.reduce(disconnect, document), catalog, ids));

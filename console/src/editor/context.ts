@@ -2,7 +2,7 @@ import { createContext, use, useMemo } from "react";
 import { useStore } from "zustand";
 import type { Run } from "../api/runs";
 import { nodesOf } from "../workflow/nodes";
-import type { Problem } from "../workflow/problems";
+import type { Verdict } from "../workflow/problems";
 import type { Catalog } from "../workflow/schema";
 import type { EditorState, EditorStore } from "./store";
 
@@ -10,7 +10,7 @@ export interface Workbench {
   name: string;
   store: EditorStore;
   catalog: Catalog;
-  problems: readonly Problem[];
+  verdict: Verdict;
   lastRun: Run | undefined;
 }
 

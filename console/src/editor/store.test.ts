@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { print } from "../json/print";
 import { object, setIn } from "../json/value";
 import { nodesOf } from "../workflow/nodes";
@@ -54,7 +54,7 @@ test("a newer version never replaces edits", () => {
 test("inserting a node into a connection makes room, and is one step of undo", () => {
   const { store, state } = opened();
   const after = { source: "a", port: nodesOf(state().document, CATALOG)[0]!.ports[0]! };
-  commandsFor(store, CATALOG).add("merge", { after, before: "b" }, { x: 0, y: 0 });
+  commandsFor(store, CATALOG, vi.fn()).add("merge", { after, before: "b" }, { x: 0, y: 0 });
   const inOrder = nodesOf(state().document, CATALOG).toSorted((a, b) => a.position!.x - b.position!.x);
   expect(inOrder.map(({ config }) => print(config))).toEqual([
     '{"nextModule":["merge_1"]}',

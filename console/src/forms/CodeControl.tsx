@@ -9,7 +9,7 @@ import { print } from "../json/print";
 import { object } from "../json/value";
 import { classes } from "../ui/classes";
 import { typesOf } from "../workflow/schema";
-import { ANY_VALUE, nearMiss, TEXT } from "./codecs";
+import { ANY_VALUE, type Codec, nearMiss, respelled, TEXT } from "./codecs";
 import { type ControlProps, FormContext } from "./context";
 import { placeholderOf } from "./controls";
 import { Preview } from "./Preview";
@@ -20,16 +20,16 @@ import { useTyped } from "./useTyped";
 const LANGUAGES = { code: javascript(), sql: sql({ dialect: PostgreSQL }), json: json(), text: [] };
 
 /** A template, a query, a script, or any JSON value. */
-export function CodeControl(props: ControlProps) {
-  const { label, schema, path, value } = props;
+export function CodeControl(props: ControlProps & { codec?: Codec }) {
+  const { label, schema, value } = props;
   const { sample } = use(FormContext);
   const hint = schema["x-cauce"];
   const structured = typeof value === "object" && value !== null;
-  const codec = typesOf(schema).join() === "string" ? TEXT : ANY_VALUE;
+  const codec = props.codec ?? (typesOf(schema).join() === "string" ? TEXT : ANY_VALUE);
   const [text, type] = useTyped(props, codec);
   const language = hint === "code" || hint === "sql" ? hint : structured ? "json" : "text";
   const templated = hint !== undefined && hint !== "code";
-  const barePath = path.at(-1) === "field";
+  const barePath = schema["x-cauce-path"] ?? false;
   const example = placeholderOf(schema);
 
   const extensions = useMemo(
@@ -41,7 +41,7 @@ export function CodeControl(props: ControlProps) {
     ],
     [language, example, templated, barePath, sample],
   );
-  const warning = codec === ANY_VALUE ? nearMiss(text) : undefined;
+  const warning = codec === ANY_VALUE ? (nearMiss(text) ?? (schema.type ? undefined : respelled(text))) : undefined;
   const previewed = templated && hint !== "sql" && value !== undefined && print(value).includes("{{");
   return (
     <>

@@ -21,9 +21,16 @@ export function NameInput({ label, value, placeholder, check, onCommit }: Props)
     else if (name !== value) onCommit(name);
     setTyped(undefined);
   };
-  // A click on the canvas closes the panel without taking the focus.
+  // A click on the canvas closes the panel without taking the focus, and so does leaving the page.
   const leave = useEffectEvent(commit);
-  useEffect(() => () => leave(), []);
+  useEffect(() => {
+    const listener = () => leave();
+    addEventListener("pagehide", listener);
+    return () => {
+      removeEventListener("pagehide", listener);
+      leave();
+    };
+  }, []);
   return (
     <TextInput
       label={label}

@@ -2,8 +2,14 @@ import { Plus, X } from "lucide-react";
 import { asObject, type Json, renameKey, setIn } from "../json/value";
 import { Button, IconButton } from "../ui/Button";
 import { CodeControl } from "./CodeControl";
+import { type Codec, TEXT, TEXT_OR_LIST } from "./codecs";
 import type { ControlProps } from "./context";
 import { NameInput } from "./NameInput";
+
+export const SENT_AS_TEXT = new Map<unknown, Codec>([
+  ["headers", TEXT],
+  ["query", TEXT_OR_LIST],
+]);
 
 /** An object whose keys the user chooses, such as headers. */
 export function PairsControl({ label, schema, path, value, onChange }: ControlProps) {
@@ -29,6 +35,7 @@ export function PairsControl({ label, schema, path, value, onChange }: ControlPr
               label={`${label} value`}
               schema={{ "x-cauce": schema["x-cauce"], ...each }}
               path={[...path, index]}
+              codec={SENT_AS_TEXT.get(path.at(-1))}
               value={item}
               onChange={(changed) => set(key, changed === undefined ? "" : changed)}
             />

@@ -5,7 +5,7 @@ import { asArray, asObject, isArray, isObject, object, setIn } from "../json/val
 import { Button, IconButton } from "../ui/Button";
 import { firstSentence, sentence } from "../ui/format";
 import { Field } from "../ui/inputs";
-import { isWithin } from "../workflow/problems";
+import { isWithin, type Problem } from "../workflow/problems";
 import { fieldsOf, typesOf } from "../workflow/schema";
 import { CodeControl } from "./CodeControl";
 import { type ControlProps, FormContext } from "./context";
@@ -17,7 +17,7 @@ import {
   SwitchControl,
   TargetsControl,
 } from "./controls";
-import { PairsControl } from "./PairsControl";
+import { PairsControl, SENT_AS_TEXT } from "./PairsControl";
 
 const TITLES: Record<string, string> = {
   _stopflowprocess: "Stop the run",
@@ -25,8 +25,6 @@ const TITLES: Record<string, string> = {
   active_schedule: "Schedule is on",
   nextModule: "Next",
 };
-
-const USUALLY_PAIRS = new Set<unknown>(["headers", "query"]);
 
 /** A value that does not have its schema's shape is shown as JSON, so that no form hides or drops it. */
 function controlFor({ schema, path, value }: ControlProps): ComponentType<ControlProps> {
@@ -39,7 +37,7 @@ function controlFor({ schema, path, value }: ControlProps): ComponentType<Contro
   if (schema.items?.enum) return ChoicesControl;
   if (schema.items?.properties && (value == null || isArray(value))) return ListControl;
   if (schema.properties && objectLike) return GroupControl;
-  const pairs = types.length ? types[0] === "object" : USUALLY_PAIRS.has(path.at(-1));
+  const pairs = types.length ? types[0] === "object" : SENT_AS_TEXT.has(path.at(-1));
   if (pairs && objectLike) return PairsControl;
   if (types.join() === "boolean") return SwitchControl;
   return !hint && ["string", "integer", "number"].includes(types[0] ?? "") ? LineControl : CodeControl;
@@ -49,19 +47,23 @@ function SchemaField(props: ControlProps & { required: boolean; terse: boolean }
   const { label, schema, path, required, terse } = props;
   const Control = controlFor(props);
   const nests = Control === GroupControl || Control === ListControl;
-  const errors = use(FormContext).problems.filter(
-    (problem) => isWithin(problem.path, path) && (!nests || problem.path.length === path.length),
-  );
+  const { problems, warnings = [] } = use(FormContext);
+  const here = (problem: Problem) => isWithin(problem.path, path) && (!nests || problem.path.length === path.length);
   const control = createElement(Control, props);
   return (
     <Field
       label={required ? `${label} *` : label}
       hint={terse ? undefined : firstSentence(schema.description ?? "")}
       more={schema.description}
-      errors={errors.map(({ message }) => message)}
+      errors={problems.filter(here).map(({ message }) => message)}
       control={Control === SwitchControl && control}
     >
       {Control !== SwitchControl && control}
+      {warnings.filter(here).map(({ message }) => (
+        <p key={message} className="small toned" data-tone="amber">
+          {message}
+        </p>
+      ))}
     </Field>
   );
 }

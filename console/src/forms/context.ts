@@ -6,6 +6,7 @@ import type { Sample } from "./sample";
 
 export interface FormSurroundings {
   problems: readonly Problem[];
+  warnings?: readonly Problem[];
   /** The nodes that a connection may lead to. */
   targets: (readonly [id: string, title: string])[];
   sample?: Sample;

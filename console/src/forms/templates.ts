@@ -9,13 +9,18 @@ import {
 import { EditorState, type Extension, Prec } from "@codemirror/state";
 import { Decoration, keymap, MatchDecorator, ViewPlugin, type EditorView, type ViewUpdate } from "@codemirror/view";
 import { print } from "../json/print";
-import { asObject, getIn, isArray, isObject, type Json, type JsonObject } from "../json/value";
+import { asObject, getIn, isArray, isObject, type Json, type JsonObject, type Path } from "../json/value";
 import { plural } from "../ui/format";
 import { parsePath } from "../workflow/problems";
+import { labelReference } from "./sample";
 
 const OPEN_TEMPLATE = /\{\{(?:(?!\}\}).)*$/s;
-const PATH_SO_FAR = /(?:((?:[@\p{L}\p{N}_$]+(?:\[(?:\d+|"[^"\\]*")\])*\.?)*)\.)?([@\p{L}\p{N}_$]*)$/u;
-const NAME = /^@?[\p{L}_$][\p{L}\p{N}_$]*$/u;
+const QUOTED = String.raw`"[^"\\]*"`;
+const PATH_SO_FAR = new RegExp(
+  String.raw`(?:((?:@${QUOTED}|[@\p{L}\p{N}_$]+)(?:\??\.[\p{L}\p{N}_$-]+|\[(?:\d+|${QUOTED})\])*)\??\.)?([@\p{L}\p{N}_$]*)$`,
+  "u",
+);
+const NAME = /^[\p{L}_$][\p{L}\p{N}_$]*$/u;
 
 export interface Suggestion {
   label: string;
@@ -28,17 +33,31 @@ export interface Suggestion {
 export function suggest(before: string, roots: JsonObject, barePath: boolean) {
   const expression = OPEN_TEMPLATE.exec(before)?.[0] ?? (barePath && !before.includes("{") ? before : undefined);
   if (expression === undefined) return undefined;
-  const [, parent, typed] = PATH_SO_FAR.exec(expression.slice(expression.search(/[^\s(){},+*/<>=!&|?:]*$/)))!;
-  const fields = [...asObject(parent ? getIn(roots, parsePath(parent)) : roots)].slice(0, 500);
-  const options = fields.map(([key, value]): Suggestion => {
-    const quoted = `${parent ? "" : "_input"}[${JSON.stringify(key)}]`;
-    return {
-      label: key,
-      detail: glimpse(value),
-      ...(NAME.test(key) ? { insert: key, back: 0 } : { insert: quoted, back: parent ? 1 : 0 }),
-    };
-  });
+  const [, parent, typed] = PATH_SO_FAR.exec(expression)!;
+  const fields = [...asObject(parent ? getIn(roots, stepsOf(parent)) : roots)].slice(0, 500);
+  const inTemplate = expression.startsWith("{{");
+  const options = fields.map(([key, value]): Suggestion => ({
+    label: key,
+    detail: glimpse(value),
+    ...(parent ? asKey(key) : { insert: asRoot(key, inTemplate), back: 0 }),
+  }));
   return { typed: typed!.length, options };
+}
+
+function stepsOf(written: string): Path {
+  const [, label, rest] = /^(?:@"([^"]*)")?(.*)$/s.exec(written)!;
+  return [...(label === undefined ? [] : [labelReference(label)]), ...parsePath(rest!.replaceAll("?.", "."))];
+}
+
+const asKey = (key: string) =>
+  NAME.test(key) ? { insert: key, back: 0 } : { insert: `[${JSON.stringify(key)}]`, back: 1 };
+
+function asRoot(key: string, inTemplate: boolean): string {
+  if (NAME.test(key.replace(/^@/, ""))) return key;
+  if (!key.startsWith("@")) return `_input[${JSON.stringify(key)}]`;
+  // A bare path has no quotes for a label, so it becomes a template.
+  const label = `@${JSON.stringify(key.slice(1))}`;
+  return inTemplate ? label : `{{${label}}}`;
 }
 
 function glimpse(value: Json): string {

@@ -48,9 +48,19 @@ export function renameKey(fields: JsonObject, from: string, to: string): JsonObj
   return new Map([...fields].map(([key, value]) => [key === from ? to : key, value]));
 }
 
-export function mapStrings(value: Json, change: (text: string) => string): Json {
-  if (typeof value === "string") return change(value);
-  if (isArray(value)) return value.map((item) => mapStrings(item, change));
-  if (isObject(value)) return new Map([...value].map(([key, item]) => [key, mapStrings(item, change)]));
-  return value;
+/** `after`, in which only texts and keys have changed, with the digits and the untouched branches of `before`. */
+export function graft(before: Json | undefined, after: Json): Json {
+  if (before instanceof JsonNumber && after instanceof JsonNumber) return before;
+  if (isArray(before) && isArray(after)) {
+    const items = after.map((item, index) => graft(before[index], item));
+    return items.length === before.length && items.every((item, index) => item === before[index]) ? before : items;
+  }
+  if (!isObject(before) || !isObject(after)) return after;
+  const old = [...before];
+  const fields = [...after].map(([key, item], index) => {
+    const twin = before.size === after.size ? old[index]![1] : before.get(key);
+    return [key, graft(twin, item)] as const;
+  });
+  const same = before.size === after.size && fields.every(([key, item]) => before.get(key) === item);
+  return same ? before : new Map(fields);
 }

@@ -6,6 +6,7 @@ import { useEditor, useWorkbench } from "../editor/context";
 import { Obstacles } from "./Obstacles";
 import { isDirty } from "../editor/store";
 import { Rehearsal } from "./Rehearsal";
+import { SourceFile } from "./SourceFile";
 import { useDeploy } from "./useDeploy";
 import { useAction } from "../ui/useAction";
 
@@ -34,6 +35,7 @@ export function DeployDialog({ onClose }: { onClose: () => void }) {
           ? `New runs will use the draft in place of version ${deployed.version}. Runs under way stay on their own version.`
           : "Its webhook and its schedule start working at once."}
       </p>
+      <SourceFile />
       <Obstacles />
       {deployed && dirty && !blocking && <Rehearsal draft={document} />}
       {deployed && <DefinitionChanges before={deployed.definition} after={document} />}

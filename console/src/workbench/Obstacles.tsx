@@ -2,6 +2,7 @@ import { Button } from "../ui/Button";
 import { plural } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { useEditor, useWorkbench } from "../editor/context";
+import type { Problem } from "../workflow/problems";
 import { isBehind } from "../editor/store";
 
 export function Conflict() {
@@ -33,22 +34,28 @@ export function Conflict() {
 
 /** Whatever keeps the draft from being deployed. */
 export function Obstacles() {
-  const { problems } = useWorkbench();
+  const { problems, warnings } = useWorkbench().verdict;
   const unparsed = useEditor((state) => state.typed?.error);
   return (
     <>
       <Conflict />
       {unparsed && <Notice tone="red">The JSON view has an error. {unparsed}</Notice>}
-      {problems.length > 0 && (
-        <Notice tone="red">
-          <strong>Fix {plural(problems.length, "problem")} first.</strong>
-          {problems.slice(0, 5).map(({ path, message }, index) => (
-            <p key={index}>
-              <code>{path.join(".")}</code> {message}
-            </p>
-          ))}
-        </Notice>
-      )}
+      <Remarks tone="red" lead={`Fix ${plural(problems.length, "problem")} first.`} remarks={problems} />
+      <Remarks tone="amber" lead={plural(warnings.length, "warning")} remarks={warnings} />
     </>
+  );
+}
+
+function Remarks({ tone, lead, remarks }: { tone: "red" | "amber"; lead: string; remarks: readonly Problem[] }) {
+  if (remarks.length === 0) return null;
+  return (
+    <Notice tone={tone}>
+      <strong>{lead}</strong>
+      {remarks.slice(0, 5).map(({ path, message }, index) => (
+        <p key={index}>
+          <code>{path.join(".")}</code> {message}
+        </p>
+      ))}
+    </Notice>
   );
 }

@@ -41,7 +41,7 @@ export function Rehearsal({ draft }: { draft: JsonObject }) {
   );
 }
 
-function Verdict({ report: { runs, same, skipped, groups } }: { report: Report }) {
+function Verdict({ report: { runs, same, skipped, groups, renamed = {} } }: { report: Report }) {
   if (runs === 0) return <Notice tone="neutral">There are no recorded runs to rehearse.</Notice>;
   return (
     <Notice tone={groups.length === 0 && same > 0 ? "green" : "amber"}>
@@ -49,6 +49,7 @@ function Verdict({ report: { runs, same, skipped, groups } }: { report: Report }
         {count(same)} of {plural(runs, "run")} would go the same way.
       </strong>
       {skipped > 0 && ` ${count(skipped)} could not be rehearsed.`}
+      {Object.entries(renamed).map(([old, now]) => ` ${now} is compared with the recorded ${old}.`)}
     </Notice>
   );
 }

@@ -2,23 +2,23 @@ import { useQuery } from "@tanstack/react-query";
 import { SearchX } from "lucide-react";
 import { useMemo, useState } from "react";
 import { useSearchParams } from "wouter";
-import { useStore } from "zustand";
 import { useRun, useRuns } from "../api/runs";
-import { useCatalog, useProblems, type Workflow, workflowQuery } from "../api/workflows";
+import { useCatalog, type Workflow, workflowQuery } from "../api/workflows";
 import { RunList } from "../runs/RunList";
 import { Button } from "../ui/Button";
 import { Page, Title } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
-import { useDebounced } from "../ui/useDebounced";
-import type { Problem } from "../workflow/problems";
 import type { Catalog } from "../workflow/schema";
 import { WorkbenchContext } from "../editor/context";
-import { loadDraft } from "../editor/drafts";
+import { draftNames } from "../editor/drafts";
 import { Editor } from "../editor/Editor";
 import { Conflict } from "./Obstacles";
-
+import { OtherDrafts } from "./OtherDrafts";
+import { Renaming } from "./Renaming";
+import { SourceFile } from "./SourceFile";
 import { Triggers } from "./Triggers";
 import { useDraftStore } from "./useDraftStore";
+import { useVerdict } from "./useVerdict";
 import { Variables } from "./Variables";
 import { Versions } from "./Versions";
 import { WorkflowHeader } from "./WorkflowHeader";
@@ -28,12 +28,10 @@ interface Props {
   tab: string;
 }
 
-const NO_PROBLEMS: Problem[] = [];
-
 export default function WorkflowPage({ name, tab }: Props) {
   const catalog = useCatalog();
   const workflow = useQuery(workflowQuery(name));
-  const [opened, setOpened] = useState(() => loadDraft(name) !== undefined);
+  const [opened, setOpened] = useState(() => draftNames().includes(name));
   if (workflow.data && !opened) setOpened(true);
   if (workflow.data === null && !opened) {
     return (
@@ -62,20 +60,16 @@ export default function WorkflowPage({ name, tab }: Props) {
 function Opened({ name, tab, catalog, deployed }: Props & { catalog: Catalog; deployed: Workflow | null }) {
   // A run's page links here with the node to mend, and the run to take data from.
   const [params] = useSearchParams();
-  const store = useDraftStore(name, deployed, params.get("node"));
-  const settled = useDebounced(
-    useStore(store, (state) => state.document),
-    300,
-  );
-  const problems = useProblems(settled).data ?? NO_PROBLEMS;
+  const { store, drafts, switchTo } = useDraftStore(name, deployed, params.get("node"));
+  const verdict = useVerdict(store);
 
   const [chosenRun, setChosenRun] = useState(params.get("run") ?? undefined);
   const latest = useRuns({ workflow: name, pageSize: 1 }, { live: false }).data?.runs[0]?.workflowId;
   const lastRun = useRun(chosenRun ?? latest).data;
 
   const workbench = useMemo(
-    () => ({ name, store, catalog, problems, lastRun }),
-    [name, store, catalog, problems, lastRun],
+    () => ({ name, store, catalog, verdict, lastRun }),
+    [name, store, catalog, verdict, lastRun],
   );
   return (
     <WorkbenchContext value={workbench}>
@@ -83,6 +77,9 @@ function Opened({ name, tab, catalog, deployed }: Props & { catalog: Catalog; de
       <WorkflowHeader tab={tab} onStarted={setChosenRun} />
       <div className="banner">
         <Conflict />
+        <OtherDrafts drafts={drafts} onOpen={switchTo} />
+        <Renaming />
+        {tab === "" && <SourceFile />}
       </div>
       {tab === "" || deployed === null ? (
         <Editor traced={chosenRun !== undefined} />

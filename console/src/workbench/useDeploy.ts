@@ -4,11 +4,12 @@ import { isBehind } from "../editor/store";
 
 /** Deploys the draft over the version that it began from, unless something is `blocking`. */
 export function useDeploy() {
-  const { name, store, problems } = useWorkbench();
+  const { name, store, verdict } = useWorkbench();
   const unparsed = useEditor((state) => state.typed?.error);
+  const renaming = useEditor((state) => state.renames.length > 0);
   const behind = useEditor(isBehind);
   return {
-    blocking: unparsed !== undefined || problems.length > 0 || behind,
+    blocking: unparsed !== undefined || renaming || verdict.problems.length > 0 || behind,
     async deployDraft() {
       const { document, baseVersion } = store.getState();
       const version = await deploy(name, document, baseVersion);

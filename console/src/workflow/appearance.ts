@@ -77,7 +77,7 @@ const SIGNS = new Map(
   }),
 );
 
-export function subtitleOf({ id, type, config }: WorkflowNode): string {
+export function subtitleOf({ type, config }: WorkflowNode): string {
   const condition = asArray(config.get("conditions"))[0];
   const [field, operator, value] = ["field", "operator", "value"].map((key) => getIn(condition, [key]));
   const written = display(operator ?? "equals");
@@ -85,5 +85,5 @@ export function subtitleOf({ id, type, config }: WorkflowNode): string {
     ? [field, SIGNS.get(written) ?? written.replaceAll("_", " "), value]
     : [config.get(appearance(type).telling ?? "")];
   const text = parts.flatMap((part) => (part == null ? [] : display(part))).join(" ");
-  return text.replace(/^https?:\/\//, "").slice(0, 80) || id;
+  return text.replace(/^https?:\/\//, "").slice(0, 80);
 }

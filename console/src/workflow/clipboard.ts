@@ -1,6 +1,6 @@
 import { JsonSyntaxError, tryParse } from "../json/parse";
 import { asObject, type JsonObject, object } from "../json/value";
-import { addNode, idMaker, moveNodes, relabelNodes, removeNodes, renameNodes } from "./edits";
+import { addNode, idMaker, moveNodes, removeNodes } from "./edits";
 import { positionsOf } from "./layout";
 import { modulesOf, nodesOf, type Point } from "./nodes";
 import type { Catalog } from "./schema";
@@ -16,8 +16,8 @@ export function readFragment(text: string): JsonObject | undefined {
   return value instanceof JsonSyntaxError || modulesOf(asObject(value)).size === 0 ? undefined : asObject(value);
 }
 
-/** Adds the fragment's nodes with their top left corner `at`, under ids and labels that are free. */
-export function insert(document: JsonObject, catalog: Catalog, fragment: JsonObject, at: Point) {
+/** Free ids and labels for those nodes of the fragment whose own the document has. */
+export function freeNames(document: JsonObject, catalog: Catalog, fragment: JsonObject) {
   const existing = modulesOf(document);
   const labels = new Set(nodesOf(document, catalog).map(({ label }) => label));
   const nodes = nodesOf(fragment, catalog);
@@ -26,7 +26,11 @@ export function insert(document: JsonObject, catalog: Catalog, fragment: JsonObj
   const newLabels = new Map(
     nodes.filter(({ label }) => label && labels.has(label)).map(({ id, label }) => [id, freshLabel(label, labels)]),
   );
-  const copy = renameNodes(relabelNodes(fragment, newLabels), catalog, newIds);
+  return { ids: newIds, labels: newLabels };
+}
+
+/** Adds nodes whose ids are free, with their top left corner `at`. */
+export function insert(document: JsonObject, catalog: Catalog, copy: JsonObject, at: Point) {
   const positions = [...positionsOf(nodesOf(copy, catalog))];
   const left = Math.min(...positions.map(([, { x }]) => x));
   const top = Math.min(...positions.map(([, { y }]) => y));
@@ -34,11 +38,7 @@ export function insert(document: JsonObject, catalog: Catalog, fragment: JsonObj
     copy,
     positions.map(([id, { x, y }]) => [id, { x: x - left + at.x, y: y - top + at.y }]),
   );
-  const added = [...modulesOf(placed)];
-  return {
-    document: added.reduce((grown, [id, entry]) => addNode(grown, id, entry), document),
-    ids: added.map(([id]) => id),
-  };
+  return [...modulesOf(placed)].reduce((grown, [id, entry]) => addNode(grown, id, entry), document);
 }
 
 function freshLabel(label: string, taken: Set<string>): string {

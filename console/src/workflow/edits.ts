@@ -1,4 +1,4 @@
-import { asText, getIn, isArray, type Json, type JsonObject, mapStrings, number, object, setIn } from "../json/value";
+import { getIn, isArray, type Json, type JsonObject, number, object, setIn } from "../json/value";
 import { configPath, modulesOf, nodesOf, type Point, type Port, startOf, targetsIn } from "./nodes";
 import type { Catalog } from "./schema";
 
@@ -64,51 +64,4 @@ export function removeNodes(document: JsonObject, catalog: Catalog, ids: Readonl
   const kept = setIn(document, ["modules"], new Map([...modulesOf(document)].filter(([id]) => !ids.has(id))));
   const unlinked = retarget(kept, catalog, (target) => (ids.has(target) ? [] : target));
   return ids.has(startOf(document)) ? setIn(unlinked, ["start"], "") : unlinked;
-}
-
-export function renameNodes(document: JsonObject, catalog: Catalog, ids: ReadonlyMap<string, string>): JsonObject {
-  const renamed = (id: string) => ids.get(id) ?? id;
-  let changed = setIn(
-    document,
-    ["modules"],
-    new Map([...modulesOf(document)].map(([id, entry]) => [renamed(id), entry])),
-  );
-  if (ids.has(startOf(document))) changed = setIn(changed, ["start"], renamed(startOf(document)));
-  for (const { id, type, config } of nodesOf(changed, catalog)) {
-    const iterator = type === "merge" && ids.get(asText(config.get("iterator")));
-    if (iterator) changed = setIn(changed, [...configPath(id), "iterator"], iterator);
-  }
-  const references = new Map([...ids].map(([from, to]) => [idReference(from), idReference(to)]));
-  return renameInTemplates(retarget(changed, catalog, renamed), references);
-}
-
-export const labelReference = (label: string) => `@${label.replaceAll(" ", "_")}`;
-const idReference = (id: string) =>
-  /^[\p{L}_][\p{L}\p{N}_]*$/u.test(id) ? `steps.${id}` : `steps[${JSON.stringify(id)}]`;
-
-/** Takes the new labels by node id. */
-export function relabelNodes(document: JsonObject, labels: ReadonlyMap<string, string>): JsonObject {
-  const references = new Map<string, string>();
-  let changed = document;
-  for (const [id, label] of labels) {
-    const path = [...configPath(id), "label"];
-    const before = asText(getIn(document, path));
-    // Not every label can be written in a template.
-    if (before)
-      references.set(
-        labelReference(before),
-        /^[\p{L}\p{N}_ ]+$/u.test(label) ? labelReference(label) : idReference(id),
-      );
-    changed = setIn(changed, path, label || undefined);
-  }
-  return renameInTemplates(changed, references);
-}
-
-function renameInTemplates(document: JsonObject, references: ReadonlyMap<string, string>): JsonObject {
-  if (references.size === 0) return document;
-  const literals = [...references.keys()].map((from) => from.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  const reference = new RegExp(`(?<![\\p{L}\\p{N}_.])(?:${literals.join("|")})(?![\\p{L}\\p{N}_])`, "gu");
-  const rename = (text: string) =>
-    text.replace(/\{\{.*?\}\}/gs, (template) => template.replace(reference, (from) => references.get(from)!));
-  return setIn(document, ["modules"], mapStrings(modulesOf(document), rename));
 }

@@ -14,6 +14,8 @@ export interface Schema {
   items?: Schema;
   writeOnly?: boolean;
   "x-cauce"?: string;
+  /** Text without braces is a path. */
+  "x-cauce-path"?: boolean;
 }
 
 /** Follows references, and reduces a union to its first member other than null. */

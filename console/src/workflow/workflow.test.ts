@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { print } from "../json/print";
-import { extract, insert } from "./clipboard";
+import { extract, freeNames, insert } from "./clipboard";
 import { describeCron } from "./cron";
-import { connect, disconnect, relabelNodes, removeNodes, renameNodes } from "./edits";
+import { connect, disconnect, removeNodes } from "./edits";
 import { NODE_WIDTH, positionsOf } from "./layout";
 import { nodesOf } from "./nodes";
 import { parsePath } from "./problems";
@@ -40,39 +40,15 @@ test("removing a node removes every way to it", () => {
   );
 });
 
-test("a new id reaches connections, merges and templates, but not text or longer names", () => {
-  const named = (id: string) =>
-    workflow(
-      {
-        [id]: http({}),
-        b: http({ nextModule: id, url: `steps.a {{steps.${id}.x + steps.ab.x}}` }),
-        m: { type: "merge", config: { iterator: id } },
-      },
-      id,
-    );
-  expect(print(renameNodes(named("a"), CATALOG, new Map([["a", "first"]])))).toBe(print(named("first")));
+test("pasted nodes are offered ids and labels of their own", () => {
+  const document = workflow({ a: http({ label: "Get", nextModule: "b" }), b: http({ nextModule: "c" }), c: END });
+  const names = freeNames(document, CATALOG, extract(document, CATALOG, new Set(["a", "b"])));
+  expect(print(names)).toBe('{"ids":{"a":"http_1","b":"http_2"},"labels":{"a":"Get 2"}}');
 });
 
-test("a new label reaches templates", () => {
-  const document = workflow({ a: http({ label: "Get order" }), b: http({ url: "{{@Get_order.id}} {{@Get_orders}}" }) });
-  const relabelled = (label: string) => print(relabelNodes(document, new Map([["a", label]])));
-  expect(relabelled("Pedido ñ")).toContain("{{@Pedido_ñ.id}} {{@Get_orders}}");
-  expect(relabelled("")).toContain("{{steps.a.id}}");
-  expect(relabelled("Paid?")).toContain("{{steps.a.id}}");
-});
-
-test("pasted nodes get their own ids and labels, and refer to each other", () => {
-  const document = workflow({
-    a: http({ label: "Get", nextModule: "b" }),
-    b: http({ url: "{{@Get.x}}{{steps.a.x}}", nextModule: "c" }),
-    c: END,
-  });
-  const pasted = insert(document, CATALOG, extract(document, CATALOG, new Set(["a", "b"])), { x: 0, y: 500 });
-  const [first, second] = nodesOf(pasted.document, CATALOG).slice(3);
-  expect(pasted.ids).toEqual(["http_1", "http_2"]);
-  expect(print(first!.config)).toBe('{"label":"Get 2","nextModule":"http_2"}');
-  expect(print(second!.config)).toBe('{"url":"{{@Get_2.x}}{{steps.http_1.x}}"}');
-  expect(first!.position).toEqual({ x: 0, y: 500 });
+test("pasted nodes land where they are put", () => {
+  const pasted = insert(workflow({ a: END }), CATALOG, workflow({ b: END }), { x: 0, y: 500 });
+  expect(nodesOf(pasted, CATALOG)[1]!.position).toEqual({ x: 0, y: 500 });
 });
 
 test("automatic layout flows to the right, with true above false", () => {
@@ -111,7 +87,7 @@ test("a sixth cron field is the seconds", () => {
 });
 
 test("the curl line quotes users' text", () => {
-  const webhook = { auth: "token", methods: ["PUT"], signed: false, waits: true };
+  const webhook = { off: false, auth: "token", methods: ["PUT"], signed: false, waits: true };
   expect(curlLine("http://h/w", webhook, true, "it's $(x)").split(" \\\n  ")).toEqual([
     "curl -X 'PUT' 'http://h/w'",
     '-H "Authorization: Bearer $CAUCE_TOKEN"',

@@ -105,7 +105,8 @@ def _child(schema: Json, key: str | int) -> Json:
 
 def _schema(entry: Json) -> Json:
     module = installed_modules().get(_type(entry))
-    return _model_schema(module.config if module else NodeConfig)
+    model: type[BaseModel] = module.config if module else NodeConfig
+    return _model_schema(model)
 
 
 @cache

@@ -3,18 +3,23 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.console import button, chain, choose, confirm, deploy, field, node, pick, start, write
+from tests.support.console import (
+    button,
+    chain,
+    choose,
+    confirm,
+    definition,
+    deploy,
+    field,
+    greeter,
+    node,
+    pick,
+    start,
+    write,
+)
 from tests.support.mock_api import reply
 
 BIG = 2**53 + 1
-
-
-def definition(cluster, name):
-    return cluster.http.get(f"/api/v1/workflows/{name}").json()["definition"]
-
-
-def greeter(name, text="hello"):
-    return chain(name, ("a", "start", {}), ("b", "transform", {"output": text}))
 
 
 def draw_big_orders(page, url):
