@@ -4,8 +4,9 @@ import asyncio
 import re
 from string import ascii_uppercase
 
+from cauce.logstream.records import NEWEST_LEVEL, RaiseLevel
 from cauce.records import commands, replies
-from cauce.records.routing import CATALOG_PARTITION, compound_key, new_run_id_on, partition_of, partition_of_task
+from cauce.records.routing import CATALOG_PARTITION, compound_key, new_run_id_on, partition_of
 from cauce.records.values import EntryKind, Failure
 from cauce.workflow.definition.load import load_document
 from cauce.workflow.errors import NodeError
@@ -91,7 +92,10 @@ class Session:
         self._effect(run, node).set_exception(NodeError("HTTP_ERROR", "busy", retryable=True, retry_after_ms=after_ms))
 
     async def refuse(self, text):
-        self._effect(*text.split()).set_exception(NodeError("HTTP_ERROR", "refused", {"status": 400}))
+        self._effect(*text.split()).set_exception(NodeError("HTTP_ERROR", "refused", {"status": 400}, refused=True))
+
+    async def lose(self, text):
+        self._effect(*text.split()).set_exception(NodeError("HTTP_ERROR", "the connection was cut"))
 
     async def effects(self, _):
         keys = list(dict.fromkeys(job.idempotency_key for job in self._rig.performed))
@@ -107,11 +111,19 @@ class Session:
         return await self._rig.call(run, commands.CancelRun(run))
 
     async def retry(self, text):
-        run = self._transcript.id_of(text.split()[0])
-        return await self._rig.call(run, commands.RetryRun(run, text.endswith("latest")))
+        alias, _, version = text.partition(" ")
+        run = self._transcript.id_of(alias)
+        if version.isdigit():
+            return await self._rig.call(run, commands.ResumeRun(run, int(version)))
+        return await self._rig.call(run, commands.RetryRun(run, version == "latest"))
+
+    async def raise_level(self, _):
+        for partition in range(1, self._cluster.partitions + 1):
+            await self._cluster.call(partition, RaiseLevel(NEWEST_LEVEL))
 
     async def publish(self, text):
         message, key, data, ttl = text.split()
+        key = self._transcript.id_of(key) if re.fullmatch(r"r\d+", key) else key
         command = commands.PublishMessage(message, key, dumps(flow_yaml(data)), parse_duration_ms(ttl))
         return await self._rig.call(compound_key(message, key), command)
 
@@ -160,8 +172,8 @@ class Session:
         return reply
 
     async def _about_task(self, alias, command_type, argument):
-        token = self._tokens[int(alias[1:]) - 1]
-        return await self._cluster.call(partition_of_task(token), command_type(token, argument))
+        command = command_type(self._tokens[int(alias[1:]) - 1], argument)
+        return await self._cluster.call(command.home_among(self._cluster.partitions), command)
 
     def _effect(self, run, node):
         return next(

@@ -1,5 +1,6 @@
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from cauce.offline.cluster import ALONE
 from cauce.workflow.limits import Limits
 from tests.scenarios.commands import Session, flow_yaml
 from tests.support.engine import CRAMPED, on_virtual_time, running_engine
+from tests.support.modules import MODULES
 
 FILES = sorted(Path(__file__).parent.glob("*.txt"))
 MODES = {"plain": {"config": ALONE}, "cramped": {"config": CRAMPED, "steps_per_turn": 1}}
@@ -21,11 +23,14 @@ async def play(case, mode):
     """The case's comments and commands, each command followed by what it caused."""
     limits = re.search(r"^> limits (.*)", case, re.M)
     lines = []
-    async with running_engine(3, limits=Limits(**flow_yaml(limits[1]) if limits else {}), **MODES[mode]) as rig:
+    settings = MODES[mode] | {"limits": Limits(**flow_yaml(limits[1]) if limits else {}), "modules": MODULES}
+    if "\n> level 1\n" in case:
+        settings["config"] = replace(settings["config"], format_level=1, first_level=1)
+    async with running_engine(3, **settings) as rig:
         session = Session(rig)
         for block in re.findall(r"^(?:===|#|>).*(?:\n  .*)*", case, re.M):
             lines.append(block)
-            if block.startswith(">") and not block.startswith("> limits"):
+            if block.startswith(">") and not block.startswith(("> limits", "> level")):
                 lines += await session.obey(block.removeprefix("> "))
     return "\n".join(lines)
 

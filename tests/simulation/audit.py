@@ -10,7 +10,8 @@ from cauce.logstream.records import CommandEnqueued, CommandReceived
 from cauce.records.catalog_events import ScheduleFired, VariableChanged
 from cauce.records.codec import CODEC
 from cauce.records.commands import CancelRun
-from cauce.records.flow_events import JobBegan
+from cauce.records.family import RunSuspended
+from cauce.records.flow_events import JobBegan, RunBanned, RunForgotten, RunPurged
 from cauce.records.replies import Done, Reason, Rejected, RunAccepted, RunAnswered, RunFinished
 from cauce.records.run_events import (
     BlobStored,
@@ -24,7 +25,7 @@ from cauce.records.run_events import (
 )
 from cauce.records.values import RunStatus, WaitKind
 from cauce.workflow.values import loads
-from tests.simulation.workflows import CONCURRENCY_LIMITS, EXPECTED_FAILURES
+from tests.simulation.workflows import CONCURRENCY_LIMITS, DOOMED, EXPECTED_FAILURES, FAMILY, ROUNDS
 
 
 @dataclass
@@ -32,24 +33,35 @@ class _Run:
     started: RunStarted
     endings: list = field(default_factory=list)
     retries: int = 0
+    suspended: bool = False
+    purged: bool = False
     responded: bool = False
     blobs: dict = field(default_factory=dict)
     opened: dict = field(default_factory=dict)
-    """By step and attempt."""
-    finished: set = field(default_factory=set)
-    """Each node with its iteration, as are the keys of the next two."""
+    round_of: dict = field(default_factory=dict)
+    """Both by step and attempt."""
+    rounds: Counter = field(default_factory=Counter)
+    """Completed steps by node and iteration, which with the round are the keys of the next two."""
     requests: dict = field(default_factory=dict)
     single_efforts: Counter = field(default_factory=Counter)
+
+    def has_finished(self, step):
+        return self.rounds[step.node, step.path] >= ROUNDS.get(step.node, 1)
 
     def value(self, payload):
         return loads(self.blobs.get(payload, payload))
 
 
 class Audit:
-    def __init__(self, seen):
+    def __init__(self, seen, keeps_families):
         self.runs = {}
         self.live = {}
         self.failed = {}
+        """With those that are suspended."""
+        self.set_aside = set()
+        self.keeps_families = keeps_families
+        """False if the cluster begins at level 1."""
+        self._children = set()
         self.counters = Counter()
         self.published = set()
         self.consumed = set()
@@ -84,15 +96,16 @@ class Audit:
                 assert status in self.runs[id].endings, f"run {id} was reported as {status} before its commit"
             case Done() if isinstance(command, CancelRun):
                 assert RunStatus.CANCELLED in self.runs[command.run].endings, f"{command} was not committed"
-            case Rejected(reason):
+            case Rejected(reason) if command.subject not in self.set_aside:
                 assert reason not in (Reason.INTERNAL, Reason.INVALID), f"{command} got {reply}"
 
     def performed(self, job, partition, may_be_late):
         run = self.runs.get(job.step.run)
         opened = run and run.opened.get((job.step.step, job.step.attempt))
         assert opened and opened.request == job.request, f"{job} was performed before its commit"
-        place = opened.node, opened.path
-        assert may_be_late or place not in run.finished, f"{job} was performed after its node had finished"
+        place = opened.node, opened.path, run.round_of[job.step.step, job.step.attempt]
+        assert may_be_late or run.rounds[place[:2]] == place[2], f"{job} was performed after its step had finished"
+        assert may_be_late or not run.purged, f"{job} was performed after its run was set aside"
         request = job.idempotency_key, job.request
         assert run.requests.setdefault(place, request) == request, f"{job} has another key or request than before"
         if job.at_most_once:
@@ -122,13 +135,33 @@ class Audit:
         if event.receipt:
             assert event.receipt not in self._receipts, f"run {event.run} is the second with its idempotency key"
             self._receipts.add(event.receipt)
+        if self.keeps_families and (parent := event.origin.parent) and event.workflow in FAMILY:
+            opened = self.runs[parent.step.run].opened[parent.step.step, parent.step.attempt]
+            place = opened.run, opened.node, opened.path
+            assert place not in self._children, f"run {event.run} is the second child of {place}"
+            self._children.add(place)
         if event.origin.scheduled_ms:
             self._instants[event.origin.scheduled_ms] -= 1
 
     def _run_admitted(self, event: RunAdmitted):
-        workflow = self.live[event.run].started.workflow
-        self._admitted[workflow].add(event.run)
-        assert len(self._admitted[workflow]) <= CONCURRENCY_LIMITS[workflow], f"{workflow} passed its limit"
+        if (workflow := self.live[event.run].started.workflow) in CONCURRENCY_LIMITS:
+            self._admitted[workflow].add(event.run)
+            assert len(self._admitted[workflow]) <= CONCURRENCY_LIMITS[workflow], f"{workflow} passed its limit"
+
+    def _run_suspended(self, event: RunSuspended):
+        self.live[event.run].suspended = True
+
+    def _run_banned(self, event: RunBanned):
+        self.set_aside.add(event.run)
+
+    def _run_purged(self, event: RunPurged):
+        assert self.runs[event.run].started.workflow == DOOMED, f"run {event.run} was set aside"
+        self.runs[event.run].purged = True
+        self.set_aside.add(event.run)
+        self.failed.pop(event.run, None)
+
+    def _run_forgotten(self, event: RunForgotten):
+        del self.failed[event.run]
 
     def _run_responded(self, event: RunResponded):
         assert not self.live[event.run].responded, f"run {event.run} answered twice"
@@ -140,7 +173,9 @@ class Audit:
         run.endings.append(event.status)
         self._admitted[run.started.workflow].discard(event.run)
         if event.status is RunStatus.ERROR:
-            assert event.failure.type in EXPECTED_FAILURES, f"run {event.run} failed: {event.failure}"
+            expected = event.failure.type in EXPECTED_FAILURES or run.started.workflow == DOOMED
+            assert expected, f"run {event.run} failed: {event.failure}"
+        if event.status is RunStatus.ERROR or run.suspended:
             self.failed[event.run] = run
         elif event.status is RunStatus.SUCCESS and run.started.workflow not in ("plain", "scheduled"):
             assert run.value(event.output) == run.value(run.started.input), f"run {event.run} has the wrong output"
@@ -148,7 +183,7 @@ class Audit:
     def _run_resumed(self, event: RunResumed):
         assert event.run in self.failed, f"run {event.run} was resumed, and had not failed"
         self.live[event.run] = run = self.failed.pop(event.run)
-        run.retries += 1
+        run.retries, run.suspended = run.retries + 1, False
 
     def _blob_stored(self, event: BlobStored):
         self.runs[event.run].blobs[event.number] = event.json
@@ -157,7 +192,7 @@ class Audit:
         assert event.run in self.live, f"{event} came after the run's end"
         run = self.live[event.run]
         workflow = run.started.workflow
-        assert (event.node, event.path) not in run.finished, f"{event} repeats a finished node"
+        assert not run.has_finished(event), f"{event} repeats a finished node"
         assert workflow not in CONCURRENCY_LIMITS or event.run in self._admitted[workflow], f"{event} has no slot"
         if event.waiting.kind in (WaitKind.VARIABLE, WaitKind.PUBLISH):
             places = [(each.node, each.path) for each in run.opened.values()]
@@ -167,11 +202,12 @@ class Audit:
             else:
                 self.published.add(event.run)
         run.opened[event.step, event.attempt] = event
+        run.round_of[event.step, event.attempt] = run.rounds[event.node, event.path]
 
     def _step_completed(self, event: StepCompleted):
         run = self.runs[event.run]
-        assert (event.node, event.path) not in run.finished, f"{event} repeats a finished node"
-        run.finished.add((event.node, event.path))
+        assert not run.has_finished(event), f"{event} repeats a finished node"
+        run.rounds[event.node, event.path] += 1
         opened = run.opened.get((event.step, event.attempt))
         if opened and opened.waiting.kind is WaitKind.MESSAGE and event.output is not None:
             message = run.value(event.output)["id"]

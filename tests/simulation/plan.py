@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cauce.stream.config import StreamConfig
-from tests.simulation.workflows import STARTABLE
+from tests.simulation.workflows import startable
 
 HOST_FAULTS = ("crash", "freeze", "hand_over", "join", "isolate", "set_clock", "journal_outage")
 
@@ -30,11 +30,13 @@ class Plan:
 def draw_plan(random):
     one_of = random.choice
     faults = random.sample(HOST_FAULTS, random.randint(1, 4))
+    level = one_of([1, 2, 2])
     return Plan(
         partitions=one_of([1, 2, 2, 3, 3, 4]),
         hosts=one_of([1, 2, 2, 3]),
         config=StreamConfig(
-            format_level=one_of([1, 2, 2]),
+            format_level=level,
+            first_level=level,
             inbox_commands=one_of([2, 2_000]),
             consumer_lag_entries=one_of([20, 200_000]),
             batch_bytes=one_of([1, 1_000, 1 << 20, 1 << 20]),
@@ -51,7 +53,7 @@ def draw_plan(random):
         ),
         steps_per_turn=one_of([1, 3, 400, 400]),
         executor_slots=one_of([1, 3, 1_000]),
-        workflows=random.sample(STARTABLE, random.randint(1, 3)),
+        workflows=random.sample(startable(level), random.randint(1, 3)),
         operations=random.randint(6, 18),
         duration_s=one_of([0.3, 1, 3]),
         host_faults=random.choices(faults, k=random.randint(1, 5)),

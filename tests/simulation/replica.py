@@ -21,9 +21,8 @@ class Replica:
     def follow(self, entries, checkpointed):
         self._from_nothing.replay(entries)
         if checkpointed:
-            page = at_once(self._journal.scan_state(self._partition, b"", b"", 100_000))
             decode = self._from_nothing.state.decode
-            items = ((key.decode(), data) for key, data in page.items if not key.startswith(b"_"))
+            items = ((key.decode(), data) for key, data in self._scan() if not key.startswith(b"_"))
             self._stored = {key: decode(key, data) for key, data in items}
             self._check("the checkpoint", self._stored)
 
@@ -37,6 +36,13 @@ class Replica:
         tail = at_once(self._tail())
         at_once(store.retry_until_loaded(lambda: machine.replay(tail)))
         self._check("replay from the checkpoint", self._stored | machine.state.values)
+
+    def _scan(self):
+        page = at_once(self._journal.scan_state(self._partition, b"", b"", 100_000))
+        yield from page.items
+        while page.more:
+            page = at_once(self._journal.scan_state(self._partition, b"", page.items[-1][0], 100_000))
+            yield from page.items
 
     async def _tail(self):
         head = await self._journal.head(self._partition)

@@ -15,7 +15,7 @@ from cauce.workflow.values import loads
 from tests.simulation.loop import CURRENT_PROCESS, SimulationLoop
 from tests.simulation.plan import draw_plan
 from tests.simulation.workload import Workload
-from tests.simulation.world import World
+from tests.simulation.world import Sabotage, World
 
 _PATIENCE_S = 60
 _PAST_RETENTION_MS = 15 * 24 * 3_600_000
@@ -23,7 +23,7 @@ _PAST_RETENTION_MS = 15 * 24 * 3_600_000
 _CATALOG = {"head", "entry", "names"}
 _KEPT_FOR_EVER = _CATALOG | {"schedule", "scheduled", "variables", "enqueued", "acknowledged", "received", "level"}
 _KEPT_FOR_A_WHILE = {"receipt", "timer", "message", "message-ends"}
-_KEPT_OF_FAILED_RUNS = {"run", "scope", "loop", "blob", "answer", "memory"}
+_KEPT_OF_FAILED_RUNS = {"run", "scope", "loop", "blob", "kept", "answer", "memory"}
 
 
 class Report(NamedTuple):
@@ -80,6 +80,7 @@ async def _story(world, workload):
     await _within_patience("a caller", work)
 
     await _until(lambda: not world.audit.live, lambda: f"runs never ended: {list(world.audit.live)}")
+    await _within_patience("mending", workload.mend())
     await _until_only(world, _KEPT_FOR_EVER | _KEPT_FOR_A_WHILE | _KEPT_OF_FAILED_RUNS)
     world.audit.check_at_rest()
     _check_messages(world, workload)
@@ -141,6 +142,8 @@ def _errors_to(finish):
     class Handler(logging.Handler):
         def emit(self, record):
             error = record.exc_info[1] if record.exc_info else None
+            if isinstance(error, Sabotage):
+                return
             node = CURRENT_PROCESS.get()
             # What a fenced owner loads is its successor's state, and need not fit its own.
             if isinstance(error, AssertionError) or not (node and node.deluded):

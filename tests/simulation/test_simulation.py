@@ -13,8 +13,8 @@ from cauce.stream.machine import StateMachine
 from tests.simulation.plan import HOST_FAULTS
 from tests.simulation.simulation import simulate
 
-# These need a damaged run, thousands of blobs, a deleted workflow or a logger.
-NOT_SIMULATED = {"RunBanned", "BlobsSwept", "EntryDeleted", "Traced"}
+# These need a run that has lost part of its state, thousands of blobs, a deleted workflow or a logger.
+NOT_SIMULATED = {"StrayDropped", "BlobsSwept", "EntryDeleted", "Traced"}
 
 
 report_of = cache(simulate)

@@ -1,12 +1,17 @@
-"""The workflows under simulation. None has a cycle, so no node may finish twice in one scope."""
+"""The workflows under simulation. None has a cycle, so no node may finish twice in one scope, but for its `ROUNDS`."""
 
 from cauce.workflow.values import dumps
 
-CONCURRENCY_LIMITS = {"limited": 2, "skipping": 1}
+CONCURRENCY_LIMITS = {"limited": 2, "skipping": 1, "charging": 3, "doomed": 2}
 TASK_TYPE = "chore"
 MESSAGE = "news"
 MESSAGE_TTL_MS = 3_600_000
 EXPECTED_FAILURES = {"HTTP_ERROR", "TIMEOUT", "OUTCOME_UNKNOWN", "CANCELLED", "SKIPPED"}
+ROUNDS = {"pages": 4, "crew": 4}
+"""The steps that each node takes which goes on."""
+DOOMED = "doomed"
+"""The engine raises whenever it tries to fail a run of this one, which must then be set aside."""
+FAMILY = {"family", "middle", "charging"}
 
 
 def _node(kind, then=None, **config):
@@ -86,6 +91,55 @@ WORKFLOWS = {
         detach=_child("skipping", "child", wait=False),
         child=_child("limited", "out", timeout="500ms", retries=1, retryDelay="20ms"),
     ),
+    "family": _workflow(
+        ["child", "call"],
+        {"parallel": True},
+        child=_child("middle", "join", timeout="1s"),
+        call=_http("fragile", "join"),
+        join=_node("merge", "out"),
+    ),
+    "middle": _workflow(
+        "each",
+        each=_node("iterator", "child", items=[1, 2], concurrency=2),
+        child=_child("charging", "join", retries=1, retryDelay="20ms"),
+        join=_node("merge", "out"),
+    ),
+    "charging": _workflow(
+        "charge",
+        {"concurrency": {"limit": CONCURRENCY_LIMITS["charging"]}},
+        charge=_http("steady", "ship", atMostOnce=True),
+        ship=_http("fragile", "label"),
+        label=_http("fragile", "out"),
+    ),
+    "rounds": _workflow(
+        ["pages", "crew", "call"],
+        {"parallel": True},
+        pages=_node("pages", "join"),
+        crew=_node("crew", "join", tools={"look": "look", "count": "count"}),
+        look=_http("fragile", None),
+        count=_count(None),
+        call=_http("fragile", "join"),
+        join=_node("merge", "out"),
+    ),
+    "bulky": _workflow(
+        "each",
+        items="{{mergedResult}}",
+        each=_node("iterator", "call", items="{{items}}", concurrency=2),
+        call=_http("bulky/fragile", "item"),
+        item=_node("transform", "join", output="{{steps.call.body ? _item : null}}"),
+        join=_node("merge", "out"),
+    ),
+    DOOMED: _workflow(
+        ["call", "wait", "child", "each", "nap"],
+        {"parallel": True, "errorWorkflow": "plain", "concurrency": {"limit": CONCURRENCY_LIMITS[DOOMED]}},
+        call=_http("steady", None),
+        wait=_node("wait", message="never", timeout="1h"),
+        child=_child("charging", None),
+        each=_node("iterator", "task", items=[1, 2], concurrency=2),
+        task=_node("task", taskType="unwanted", timeout="1h"),
+        nap=_node("delay", "fail", duration="30ms"),
+        fail=_node("fail"),
+    ),
     "limited": _workflow(
         "call",
         {"concurrency": {"limit": CONCURRENCY_LIMITS["limited"]}, "variables": {"count": 0}, "timeout": "3s"},
@@ -112,8 +166,19 @@ WORKFLOWS = {
     "plain": {"start": "start", "modules": {"start": _node("start", "count"), "count": _count(None)}},
     "scheduled": {"start": "start", "schedule": "* * * * * *", "modules": {"start": _node("start")}},
 }
-STARTABLE = [name for name in WORKFLOWS if name != "plain"]
-_NEEDS = {"fork": ["limited", "plain"], "parent": ["limited", "skipping"]}
+
+
+def startable(level):
+    return [name for name in WORKFLOWS if name not in ("plain", "charging") and (level > 1 or name != "rounds")]
+
+
+_NEEDS = {
+    "fork": ["limited", "plain"],
+    "parent": ["limited", "skipping"],
+    "family": ["middle", "charging"],
+    "middle": ["charging"],
+    DOOMED: ["charging"],
+}
 
 
 def with_dependencies(names):

@@ -51,6 +51,19 @@ class Workload:
         reads = [self._at_some_time(self._read_counter, name, overtime_s=2) for name in self._deployed * 3]
         await asyncio.gather(*reads, *(self._at_some_time(operation, n) for n, operation in enumerate(operations)))
 
+    async def mend(self):
+        """Once all is calm: remove what was set aside, and retry families, from any of their runs."""
+        world, audit = self._world, self._audit
+        for partition in world.replicas:
+            await call(world, partition, RaiseLevel(NEWEST_LEVEL))
+        for id in sorted(audit.set_aside):
+            await self._call(id, CancelRun(id))
+        world.fragility = 0
+        while stopped := [id for id, run in audit.failed.items() if run.started.workflow in workflows.FAMILY]:
+            chosen = self._random.choices(stopped, k=2)
+            await asyncio.gather(*(self._call(id, RetryRun(id)) for id in chosen))
+            await asyncio.sleep(self._random.choice([0, 0.05, 0.5]))
+
     def background(self):
         """Coroutines that never end."""
         workers = self._world.replicas if "tasks" in self._deployed else ()
@@ -101,6 +114,7 @@ class Workload:
     async def _fire_schedule(self):
         (schedule,) = (await call(self._world, CATALOG_PARTITION, ListSchedules())).schedules
         command = FireSchedule(schedule.workflow, schedule.version, schedule.mark_ms + 1_000)
+        await asyncio.sleep(max(command.instant_ms - self._world.clock(), 0) / 1000)
         await asyncio.gather(*(call(self._world, CATALOG_PARTITION, command) for _ in range(2)))
 
     async def _cancel(self, _):

@@ -7,6 +7,7 @@ from random import Random
 
 from cauce.engine.environment import Environment
 from cauce.engine.processor import EngineProcessor
+from cauce.engine.telemetry.observer import Observer
 from cauce.engine.workers.jobs import Executor
 from cauce.journal_client.api import Member
 from cauce.records.codec import CODEC
@@ -14,16 +15,29 @@ from cauce.records.routing import partition_of
 from cauce.stream.host import Host
 from cauce.stream.partition import Application
 from cauce.workflow.errors import ErrorType, NodeError
-from cauce.workflow.values import dumps
+from cauce.workflow.values import dumps, loads
 from tests.simulation.audit import Audit
 from tests.simulation.journal import FaultyJournal
 from tests.simulation.loop import Process, at_once
 from tests.simulation.network import FaultySender
 from tests.simulation.replica import Replica
+from tests.simulation.workflows import DOOMED
+from tests.support.modules import MODULES
 
 _START_MS = 1_800_000_000_000
-_SHARED = Environment()
+_SHARED = Environment(modules=MODULES)
 """Compiling the workflows anew would cost more than the rest of a seed."""
+
+
+class Sabotage(Exception):
+    pass
+
+
+class _Saboteur(Observer):
+    def traceparent_of_run(self, id, run):
+        if run.workflow == DOOMED:
+            raise Sabotage
+        return ""
 
 
 class Node(Process):
@@ -42,6 +56,7 @@ class Node(Process):
             limits=_SHARED.limits,
             modules=_SHARED.modules,
             random=Random(world.random.getrandbits(64)),
+            observer=_Saboteur(),
             steps_per_turn=world.plan.steps_per_turn,
         )
         environment.compiled = _SHARED.compiled
@@ -79,9 +94,13 @@ class Node(Process):
         await asyncio.sleep(random.choice([0, 0.01, 0.15]) * random.random())
         if b"/flaky" in job.request and job.step.attempt == 1 and random.random() < 0.5:
             raise NodeError(ErrorType.HTTP_ERROR, "503", retryable=True)
-        if b"/fragile" in job.request and random.random() < 0.15:
-            raise NodeError(ErrorType.HTTP_ERROR, "400")
-        return dumps({"body": "y" * random.choice([1, 1, 600])})
+        if (b"/fragile" in job.request or job.module != "http") and random.random() < world.fragility:
+            raise NodeError(ErrorType.HTTP_ERROR, "400", refused=random.random() < 0.5)
+        if job.module == "pages":
+            return dumps({"items": ["z" * random.choice([1, 600])], "more": loads(job.request)["page"] < 3})
+        if job.module == "crew":
+            return dumps("done" if loads(job.request)["results"] else ["look", "count", "look"])
+        return dumps({"body": "y" * (300_000 if b"/bulky" in job.request else random.choice([1, 1, 600]))})
 
 
 class World:
@@ -92,9 +111,10 @@ class World:
         self.journal = journal_type(self.clock)
         self.seen = Counter()
         """How often each fault and each kind of event came up."""
-        self.audit = Audit(self.seen)
+        self.audit = Audit(self.seen, keeps_families=plan.config.format_level > 1)
         self.replicas = {id: Replica(self.journal, id, plan.partitions) for id in range(1, plan.partitions + 1)}
         self.leap_ms = 0
+        self.fragility = 0.15
         self.outage_until_s = 0
         self.nodes = {}
         at_once(self.journal.create_cluster(plan.partitions, ["history"]))

@@ -8,6 +8,7 @@ from random import Random
 from cauce.engine.environment import Environment
 from cauce.offline.cluster import ALONE, LocalCluster
 from cauce.records.commands import PutEntry, StartRun
+from cauce.records.names import DEFAULT_NAMESPACE, qualified
 from cauce.records.routing import CATALOG_PARTITION, new_run_id, partition_of
 from cauce.records.values import EntryKind
 from cauce.stream.virtual_time import VirtualTimeLoop
@@ -41,13 +42,19 @@ class Rig:
             self._perform,
             partitions=partitions,
             config=config,
-            environment=Environment(random=self.random, **environment),
+            environment=Environment(random=self.random, **{"retry_jitter": 0} | environment),
             listeners=[lambda result: self.events.extend(result.events)],
             start_ms=START_MS,
         )
 
-    async def deploy(self, document):
-        command = PutEntry(EntryKind.WORKFLOW, document["name"], dumps(document))
+    def stored(self, table):
+        """Its values by key, on all partitions. The cache must be large enough to hold them."""
+        states = [partition.machine.state.values for partition in self.cluster.host.partitions]
+        items = [item for values in states for item in values.items()]
+        return {key: value for key, value in items if key.startswith(f"{table}/") and value is not None}
+
+    async def deploy(self, document, namespace=DEFAULT_NAMESPACE):
+        command = PutEntry(EntryKind.WORKFLOW, qualified(namespace, document["name"]), dumps(document))
         return await self.cluster.call(CATALOG_PARTITION, command, 1)
 
     async def start(self, workflow, data):

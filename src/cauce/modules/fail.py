@@ -22,4 +22,6 @@ def run(data: Json, config: FailConfig, context: Context) -> Result:
     raise NodeError(config.error_type.render(context), config.message.render_text(context))
 
 
-MODULE = Module(type="fail", category="Flow", config=FailConfig, run=run, default_retries=0, offers_next=False)
+MODULE = Module(
+    type="fail", category="Flow", config=FailConfig, run=run, default_retries=0, offers_next=False, gives_up=True
+)

@@ -1,9 +1,10 @@
 from pydantic import Field, field_validator
 
+from cauce.workflow.actions import OpenScopes
 from cauce.workflow.config import INPUT, DynamicCount, NodeConfig, Templated, is_whole
 from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
-from cauce.workflow.module import Iteration, Module, Result
+from cauce.workflow.module import Module, Result, Shape
 from cauce.workflow.templates import Template
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
@@ -34,7 +35,7 @@ def run(data: Json, config: IteratorConfig, context: Context) -> Result:
     if config.batch_size is not None:
         size = config.batch_size.render(context)
         items = [items[first : first + size] for first in range(0, len(items), size)]
-    return {"data": data, "_iterating": Iteration(items, config.concurrency.render(context))}
+    return {"_action": OpenScopes(items, config.concurrency.render(context))}
 
 
 def _not_a_list(items: Json) -> NodeError:
@@ -45,4 +46,4 @@ def _not_a_list(items: Json) -> NodeError:
     return NodeError(ErrorType.TEMPLATE_ERROR, f"items: expected a list, found {show(items)}{advice}")
 
 
-MODULE = Module(type="iterator", category="Flow", config=IteratorConfig, run=run)
+MODULE = Module(type="iterator", category="Flow", config=IteratorConfig, run=run, shape=Shape.LOOP)

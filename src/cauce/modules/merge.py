@@ -2,7 +2,7 @@ from pydantic import Field
 
 from cauce.workflow.config import NodeConfig
 from cauce.workflow.context import Context
-from cauce.workflow.module import Module, Result
+from cauce.workflow.module import Module, Result, Shape
 from cauce.workflow.values import Json
 
 
@@ -24,4 +24,4 @@ def run(data: Json, config: MergeConfig, context: Context) -> Result:
     return {"data": {"count": len(data["mergedResult"])}}
 
 
-MODULE = Module(type="merge", category="Flow", config=MergeConfig, run=run)
+MODULE = Module(type="merge", category="Flow", config=MergeConfig, run=run, shape=Shape.JOIN)

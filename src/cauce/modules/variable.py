@@ -57,4 +57,4 @@ def _not_a_number(value: Json) -> str:
     return f"expected a number to add, found {show(value)}"
 
 
-MODULE = Module(type="variable", category="Data", config=VariableConfig, run=run)
+MODULE = Module(type="variable", category="Data", config=VariableConfig, run=run, uses_memory=True)

@@ -14,6 +14,7 @@ from cauce.journal_client.api import Journal, Member
 from cauce.journal_client.memory import MemoryJournal
 from cauce.logstream.records import NEWEST_LEVEL, Command, Reply
 from cauce.records.codec import CODEC
+from cauce.records.replies import Done
 from cauce.stream.config import StreamConfig
 from cauce.stream.host import Host
 from cauce.stream.memory import MemorySender
@@ -94,6 +95,8 @@ class LocalCluster:
         match await answer:
             case Reply() as reply:
                 return reply
+            case None:
+                return Done()
             case Refusal.OVERLOADED:
                 raise Overloaded(f"partition {partition} is overloaded")
             case Refusal.NOT_OWNER | Refusal.MISROUTED:

@@ -21,6 +21,7 @@ from cauce.records import internal
 from cauce.records.catalog_events import VariableChanged
 from cauce.records.codec import CODEC
 from cauce.records.commands import CancelRun, PutEntry, PutVariable, StartRun
+from cauce.records.family import RejoinChild, StopChild
 from cauce.records.flow_events import RunYielded
 from cauce.records.replies import Rejected
 from cauce.records.run_events import BlobStored, RunEnded, RunResponded, StepCompleted, StepFailed, StepOpened
@@ -53,6 +54,7 @@ class _Sandbox:
     def __init__(self, environment: Environment, setting: Setting, script: Script) -> None:
         environment = copy(environment)
         environment.random, environment.before_visit = Random(setting.run), self._begin_visit
+        environment.retry_jitter = 0
         self._setting = setting
         self._script = script
         self._now_ms = setting.started_ms
@@ -104,6 +106,8 @@ class _Sandbox:
                 return self._script.wake(self._steps[timer.step.step], due_ms)
             case internal.ExpireRun():
                 return self._script.deadline(due_ms)
+            case internal.FreeBlobs():
+                return _AT_ONCE
         return None
 
     def _begin_visit(self, visit: Visit) -> None:
@@ -174,7 +178,7 @@ class _Sandbox:
             case internal.ApplyToVariable(step=step) | internal.OfferMessage(step=step):
                 if step is not None and step.step not in self._scripted:
                     self._schedule(_AT_ONCE, command)
-            case StartRun() | CancelRun() | internal.Subscribe():
+            case StartRun() | RejoinChild() | StopChild() | internal.Subscribe():
                 pass
             case _:
                 self._schedule(_AT_ONCE, command)

@@ -2,11 +2,20 @@
 
 from cauce.logstream.codec import Codec
 from cauce.logstream.records import Record
-from cauce.records import catalog_events, commands, coordination_events, flow_events, internal, replies, run_events
+from cauce.records import (
+    catalog_events,
+    commands,
+    coordination_events,
+    family,
+    flow_events,
+    internal,
+    replies,
+    run_events,
+)
 
 CODEC = Codec(
     member
-    for module in (commands, internal, replies, run_events, flow_events, catalog_events, coordination_events)
+    for module in (commands, internal, family, replies, run_events, flow_events, catalog_events, coordination_events)
     for member in vars(module).values()
     if isinstance(member, type) and issubclass(member, Record) and member.__module__ == module.__name__
 )

@@ -5,7 +5,9 @@ from typing import ClassVar, Self
 
 from msgspec.structs import replace
 
-from cauce.logstream.records import Command, Query
+from cauce.logstream.records import Command, Growable, Query
+from cauce.records.homes import ToCatalog, ToRun, ToTask, ToVariables
+from cauce.records.routing import compound_key, partition_of
 from cauce.records.values import EntryKind, Failure, Origin
 
 _RESEND_WINDOW_MS = 60_000
@@ -23,12 +25,9 @@ class Until(IntEnum):
     """For `RunFinished`."""
 
 
-class StartRun(Command, frozen=True):
-    """To the partition of `run`."""
-
+class StartRun(ToRun, frozen=True):
     sheddable: ClassVar[bool] = True
 
-    run: str
     workflow: str
     version: int
     """The one that the gateway checked the request against; 0 takes the latest and checks `inputSchema`."""
@@ -54,28 +53,30 @@ class StartRun(Command, frozen=True):
 _NO_ORIGIN = Origin()
 
 
-class AwaitRun(Query, frozen=True):
+class AwaitRun(ToRun, Query, frozen=True):
     """Takes up a wait that was cut short. NOT_FOUND once the run has ended without failing: history has it."""
 
-    run: str
     until: Until
 
 
-class CancelRun(Command, frozen=True):
+class CancelRun(ToRun, frozen=True):
     """Answers `Done`, CONFLICT for a failed run, or NOT_FOUND for one that is unknown or has otherwise ended."""
 
-    run: str
 
-
-class RetryRun(Command, frozen=True):
+class RetryRun(ToRun, frozen=True):
     """Answers `RunAccepted`, NOT_FOUND as above, or CONFLICT if the run has not failed or no longer fits."""
 
-    run: str
     latest_version: bool = False
 
 
-class PutEntry(Command, frozen=True):
-    """To the catalog partition. Answers `EntryStored`; the same body again is no new version."""
+class ResumeRun(Growable, ToRun, frozen=True):
+    """As `RetryRun`, on exactly this version."""
+
+    version: int
+
+
+class PutEntry(ToCatalog, frozen=True):
+    """Answers `EntryStored`; the same body again is no new version."""
 
     kind: EntryKind
     name: str
@@ -118,14 +119,14 @@ class ListVersions(Query, frozen=True):
     limit: int = 100
 
 
-class ListSchedules(Query, frozen=True):
-    """To the catalog partition. Answers the active `Schedules`, waiting for a change if the revision is known."""
+class ListSchedules(ToCatalog, Query, frozen=True):
+    """Answers the active `Schedules`, waiting for a change if the revision is known."""
 
     known_revision: int = -1
 
 
-class FireSchedule(Command, frozen=True):
-    """To the catalog partition. `Done` also if the instant is not past the mark; STALE for another version."""
+class FireSchedule(ToCatalog, frozen=True):
+    """`Done` also if the instant is not past the mark; STALE for another version."""
 
     workflow: str
     version: int
@@ -137,7 +138,7 @@ class FireSchedule(Command, frozen=True):
 
 
 class PublishMessage(Command, frozen=True):
-    """To the partition of `compound_key(message, key)`. Answers `Published`."""
+    """Answers `Published`."""
 
     message: str
     key: str
@@ -146,20 +147,20 @@ class PublishMessage(Command, frozen=True):
     once: bool = False
     """Later ones with this name and key that also say `once` are duplicates."""
 
+    def home_among(self, partitions: int) -> int:
+        return partition_of(compound_key(self.message, self.key), partitions)
+
     def logged(self) -> Self:
         return replace(self, data=b"")
 
 
-class GetVariables(Query, frozen=True):
-    """To the partition of the workflow's name. Answers all its `Variables`."""
-
-    workflow: str
+class GetVariables(ToVariables, Query, frozen=True):
+    """Answers all its `Variables`."""
 
 
-class PutVariable(Command, frozen=True):
-    """To the partition of the workflow's name. Answers `Done`, or INVALID past the limit."""
+class PutVariable(ToVariables, frozen=True):
+    """Answers `Done`, or INVALID past the limit."""
 
-    workflow: str
     key: str
     value: bytes | None
     """None deletes it."""
@@ -178,10 +179,9 @@ class LeaseTasks(Command, frozen=True):
         return True
 
 
-class ExtendLease(Command, frozen=True):
-    """To `partition_of_task(token)`, as the next two. Answers `LeaseExtended`; a stale token is a CONFLICT."""
+class ExtendLease(ToTask, frozen=True):
+    """Answers `LeaseExtended`."""
 
-    token: str
     lease_ms: int
 
     @property
@@ -189,16 +189,14 @@ class ExtendLease(Command, frozen=True):
         return True
 
 
-class CompleteTask(Command, frozen=True):
-    token: str
+class CompleteTask(ToTask, frozen=True):
     output: bytes
 
     def logged(self) -> Self:
         return replace(self, output=b"")
 
 
-class FailTask(Command, frozen=True):
-    token: str
+class FailTask(ToTask, frozen=True):
     failure: Failure
     retryable: bool = True
     retry_after_ms: int = 0

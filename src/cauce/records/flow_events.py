@@ -1,7 +1,7 @@
 """What happens inside a run that matters to the engine alone."""
 
-from cauce.logstream.records import Event
-from cauce.records.values import Payload, StepRef
+from cauce.logstream.records import Event, Growable
+from cauce.records.values import Effort, Payload, Sequel, StepRef
 
 
 class RunYielded(Event, frozen=True):
@@ -31,9 +31,43 @@ class RunForgotten(Event, frozen=True):
 
 
 class RunBanned(Event, frozen=True):
-    """Not even failing the run worked, so commands for it are filtered out."""
+    """Not even failing the run worked, so commands for it are filtered out. From level 2, `RunPurged` is used."""
 
     run: str
+
+
+class RunPurged(Growable, Event, frozen=True):
+    """Whatever can still be found of a damaged run is removed, its jobs and timers included."""
+
+    run: str
+
+
+class StrayDropped(Growable, Event, frozen=True):
+    """The job, task or timer of a step that a damaged run no longer knew."""
+
+    step: StepRef
+    due_ms: int
+
+
+class BlobsFreed(Growable, Event, frozen=True):
+    """The run can no longer read these. It is looked at again after storing `slack_bytes` more."""
+
+    run: str
+    numbers: tuple[int, ...]
+    slack_bytes: int
+
+
+class EffortNoted(Growable, Event, frozen=True):
+    run: str
+    scope: int
+    step: int
+    """The open step, or else the `visit` of a queued token."""
+    effort: Effort | None
+
+
+class SequelSet(Growable, Event, frozen=True):
+    step: StepRef
+    sequel: Sequel
 
 
 class BlobsSwept(Event, frozen=True):
@@ -58,6 +92,14 @@ class LoopBegan(Event, frozen=True):
     count: int
     concurrency: int
     first_blob: int
+
+
+class LoopRouted(Growable, Event, frozen=True):
+    """Each item has first nodes of its own. The scopes' results, or their failures, are the step's outcome."""
+
+    run: str
+    step: int
+    starts: tuple[tuple[str, ...], ...]
 
 
 class IterationStarted(Event, frozen=True):

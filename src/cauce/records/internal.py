@@ -1,17 +1,21 @@
-"""Commands that engines give each other, or themselves through a timer or a job."""
+"""Commands that engines give each other, or themselves through a timer or a job.
+
+Those that name a channel or a pool by its digest cannot tell their home from it, so their senders do.
+"""
 
 from typing import Self, TypeAlias
 
 from msgspec.structs import replace
 
-from cauce.logstream.records import Command
+from cauce.logstream.records import Command, Growable
+from cauce.records.homes import ToCatalog, ToRun, ToStep, ToVariables
+from cauce.records.routing import partition_of
 from cauce.records.values import CatalogEntry, EntryKind, Failure, StepRef
 
 
-class FinishStep(Command, frozen=True):
+class FinishStep(ToStep, frozen=True):
     """The outcome of whatever kept a step open. It is dropped if the attempt is no longer current."""
 
-    step: StepRef
     output: bytes = b"null"
     failure: Failure | None = None
     retryable: bool = False
@@ -19,6 +23,14 @@ class FinishStep(Command, frozen=True):
 
     def logged(self) -> Self:
         return replace(self, output=b"")
+
+
+class RefuseStep(Growable, ToStep, frozen=True):
+    """As `FinishStep` with a failure, where the receiver certainly did not act on the request."""
+
+    failure: Failure
+    retryable: bool
+    retry_after_ms: int
 
 
 class BeginJob(Command, frozen=True):
@@ -39,7 +51,17 @@ class CopyEntry(Command, frozen=True):
         return replace(self, entry=None)
 
 
-class ConfirmCopy(Command, frozen=True):
+class SendCopy(Growable, ToCatalog, frozen=True):
+    """Has one `CopyEntry` of a workflow sent, so that no command logs a large definition for every partition."""
+
+    name: str
+    revision: int
+    version: int
+    """0 for a deletion."""
+    partition: int
+
+
+class ConfirmCopy(ToCatalog, frozen=True):
     kind: EntryKind
     name: str
     revision: int
@@ -47,13 +69,11 @@ class ConfirmCopy(Command, frozen=True):
     partition: int
 
 
-class LoadMemory(Command, frozen=True):
-    workflow: str
+class LoadMemory(ToVariables, frozen=True):
     run: str
 
 
-class SetMemory(Command, frozen=True):
-    run: str
+class SetMemory(ToRun, frozen=True):
     values: dict[str, bytes]
 
     def logged(self) -> Self:
@@ -66,6 +86,9 @@ class ApplyToVariable(Command, frozen=True):
     operation: str
     key: str
     value: bytes
+
+    def home_among(self, partitions: int) -> int:
+        return partition_of(self.workflow, partitions)
 
 
 class Subscribe(Command, frozen=True):
@@ -81,8 +104,8 @@ class Unsubscribe(Command, frozen=True):
     """Answer with `TimeOutWait`. Commands keep their order, so a message already on its way still wins."""
 
 
-class TimeOutWait(Command, frozen=True):
-    step: StepRef
+class TimeOutWait(ToStep, frozen=True):
+    pass
 
 
 class OfferMessage(Command, frozen=True):
@@ -97,8 +120,7 @@ class OfferMessage(Command, frozen=True):
         return replace(self, data=b"")
 
 
-class DeliverMessage(Command, frozen=True):
-    step: StepRef
+class DeliverMessage(ToStep, frozen=True):
     home: int
     channel: str
     data: bytes
@@ -125,31 +147,31 @@ class ReleaseSlot(Command, frozen=True):
     run: str
 
 
-class AdmitRun(Command, frozen=True):
-    run: str
+class AdmitRun(ToRun, frozen=True):
     ticket: int
     granted: bool
 
 
-class ContinueRun(Command, frozen=True):
-    run: str
+class ContinueRun(ToRun, frozen=True):
+    pass
 
 
-class WakeStep(Command, frozen=True):
-    step: StepRef
+class WakeStep(ToStep, frozen=True):
     due_ms: int
 
 
-class ExpireRun(Command, frozen=True):
+class ExpireRun(ToRun, frozen=True):
     """A run's deadline has come, or a failed run has been kept for long enough."""
 
-    run: str
     due_ms: int
 
 
-class SweepBlobs(Command, frozen=True):
-    run: str
+class SweepBlobs(ToRun, frozen=True):
     count: int
+
+
+class FreeBlobs(Growable, ToRun, frozen=True):
+    """A live run has stored enough to look for what it can no longer read."""
 
 
 class ExpireReceipt(Command, frozen=True):
@@ -167,5 +189,7 @@ class ExpireLease(Command, frozen=True):
     due_ms: int
 
 
-Timer: TypeAlias = ContinueRun | WakeStep | ExpireRun | SweepBlobs | ExpireReceipt | ExpireMessage | ExpireLease
+Timer: TypeAlias = (
+    ContinueRun | WakeStep | ExpireRun | SweepBlobs | FreeBlobs | ExpireReceipt | ExpireMessage | ExpireLease
+)
 """A timer is the command that it will give."""

@@ -25,11 +25,6 @@ def compound_key(name: str, key: str) -> str:
     return f"{len(name)}:{name}:{key}"
 
 
-def partition_of_task(token: str) -> int:
-    """Raises ValueError for text that is no task token."""
-    return int(token.partition(".")[0])
-
-
 def new_run_id(now_ms: int, random: Random) -> str:
     """A version 7 UUID: ids that sort by time keep history's index compact."""
     text = f"{now_ms << 80 | random.getrandbits(80) & _UUID7_RANDOM_BITS | _UUID7_MARKS:032x}"

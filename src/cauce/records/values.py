@@ -1,9 +1,9 @@
 """The parts that several records share."""
 
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import TypeAlias
 
-from cauce.logstream.records import Value
+from cauce.logstream.records import Growable, Value
 
 Payload: TypeAlias = bytes | int
 """Users' data: small JSON in place, else the number of one of the run's blobs (see `BlobStored`)."""
@@ -23,6 +23,8 @@ class RunStatus(StrEnum):
 
 
 class WaitKind(StrEnum):
+    """Each has a file in `engine/waits`. What other services must know of them is here."""
+
     EFFECT = "effect"
     TASK = "task"
     VARIABLE = "variable"
@@ -32,6 +34,21 @@ class WaitKind(StrEnum):
     RETRY = "retry"
     MESSAGE = "message"
     CHILD = "child"
+
+    @property
+    def is_idle(self) -> bool:
+        """Nothing is being done for the run meanwhile."""
+        return self in ("timer", "retry", "message", "child")
+
+    @property
+    def is_call(self) -> bool:
+        """Something outside Cauce carries it out."""
+        return self in ("effect", "task")
+
+    @property
+    def needs_the_world(self) -> bool:
+        """The run alone cannot bring its outcome about, so a test must give one."""
+        return self.is_call or self in ("message", "child")
 
 
 class EntryKind(StrEnum):
@@ -78,6 +95,43 @@ class StepRef(Value, frozen=True):
     scope: int
     step: int
     attempt: int
+
+
+class Verdict(IntEnum):
+    """What is known of a request that did not succeed."""
+
+    UNKNOWN = 0
+    """It may have had its effect, in whole or in part."""
+    REFUSED = 1
+    """Nothing was done."""
+    GAVE_UP = 2
+    """The child failed on purpose, so going on from there leads nowhere."""
+    UNREPEATABLE = 3
+    """The child failed at an `atMostOnce` node, which only a person may have sent again."""
+    GONE = 4
+    """There is no such child to go on with."""
+
+
+class Effort(Growable, frozen=True):
+    """What a visit to a node has asked for already, which its next attempt must reckon with."""
+
+    request: str
+    """A digest; empty if it is not known."""
+    verdict: Verdict = Verdict.UNKNOWN
+    child: str = ""
+    workflow: str = ""
+    """The child's."""
+    output: Payload | None = None
+    """The child's, if it succeeded while no step was waiting for it."""
+
+
+class Sequel(Growable, frozen=True):
+    """An open step's outcome is to go back to its module, with this."""
+
+    state: Payload
+    part: Payload | None
+    catches: bool
+    """So is its failure, after the last attempt."""
 
 
 class Parent(Value, frozen=True):

@@ -15,8 +15,9 @@ from cauce.rehearsal.recording import Recording
 from cauce.rehearsal.report import rehearse
 from cauce.rehearsal_client.frames import Links, read_frames
 from cauce.rehearsal_client.messages import Answer, Part, Recorded, Rehearse, Version
+from cauce.workflow.definition.compile import compile_workflow
 from cauce.workflow.definition.problems import DefinitionError
-from cauce.workflow.values import dumps
+from cauce.workflow.values import dumps, loads
 
 _decode_parts = msgspec.msgpack.Decoder(list[Part]).decode
 
@@ -25,7 +26,7 @@ def answer(environment: Environment, parts: Iterator[Part]) -> Answer:
     job = next(parts)
     try:
         if isinstance(job, Rehearse):
-            environment.compiled(job.draft)
+            compile_workflow(loads(job.draft), environment.limits, environment.modules)
             return Answer(report=rehearse(environment, job, _recordings(environment, parts)))
         [recording] = _recordings(environment, parts)
         return Answer(test_file=dumps(as_test(environment, recording)))
@@ -42,7 +43,10 @@ def _recordings(environment: Environment, parts: Iterator[Part]) -> Iterator[Rec
             definitions[part.number] = part.definition
         elif isinstance(part, Recorded):
             definition = definitions[part.run.version]
-            yield Recording(part.run, definition, environment.compiled(definition))
+            workflow = environment.compiled(definition)
+            if problems := workflow.lacks():
+                raise DefinitionError(problems)
+            yield Recording(part.run, definition, workflow)
 
 
 def _serve(source: BinaryIO, sink: BinaryIO) -> None:

@@ -20,7 +20,6 @@ from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.values import dumps, loads
 from cauce.workflow.wording import show
 
-_LEFT_TO_THE_ENGINE = (WaitKind.TIMER, WaitKind.LOOP, WaitKind.VARIABLE, WaitKind.PUBLISH)
 _DETACHED_CHILD = dumps({"workflowId": "00000000-0000-7000-8000-000000000001"})
 
 
@@ -129,7 +128,7 @@ class _Canned:
 
 def _by_default(step: PlayedStep, opened: StepOpened) -> Outcome | None:
     waiting = opened.waiting
-    if waiting.kind in _LEFT_TO_THE_ENGINE:
+    if not waiting.kind.needs_the_world:
         return None
     if waiting.kind is WaitKind.CHILD and not waiting.key:
         return Outcome(Moment(opened.started_ms), _DETACHED_CHILD)

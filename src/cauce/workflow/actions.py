@@ -1,5 +1,6 @@
 """What a module can ask the engine to do before its node is finished."""
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -50,4 +51,14 @@ class OfferTask(Struct, frozen=True):
     input: Json
 
 
-Action: TypeAlias = Effect | Sleep | AwaitMessage | Publish | UseVariable | StartChild | OfferTask
+class OpenScopes(Struct, frozen=True):
+    """Run part of the graph once for each item, each time in a scope of its own with the item as its input."""
+
+    items: Sequence[Json]
+    concurrency: int = 1
+    starts: Sequence[tuple[str, ...]] | None = None
+    """Each item's first nodes, from the module's `branches`. The outcome is then a list with, for each item,
+    `{"output"}` or `{"error"}`. Without them, every scope starts at `nextModule` and leads to the closing join."""
+
+
+Action: TypeAlias = OpenScopes | Effect | Sleep | AwaitMessage | Publish | UseVariable | StartChild | OfferTask

@@ -38,3 +38,10 @@ def features_in(value: object, location: Location) -> Iterator[Feature]:
         for key, child in value.items() if isinstance(value, Mapping) else enumerate(value):
             if isinstance(child, BaseModel):
                 yield from features_in(child, (*location, key))
+
+
+def above_level(what: str, level: int) -> str:
+    return (
+        f"{what} needs format level {level}, which the cluster has not reached: once every service runs this release, "
+        f"start an engine with CAUCE_FORMAT_LEVEL={level}"
+    )

@@ -1,9 +1,10 @@
 """The module API, which the built-in modules and plug-ins share."""
 
 import builtins
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, Generic, Protocol, TypedDict, TypeVar
 
 from msgspec import Struct
@@ -27,11 +28,25 @@ class Response(Struct, frozen=True):
     body: bytes
 
 
-class Iteration(Struct, frozen=True):
-    """Run `nextModule` onward once for each item."""
+class Shape(Enum):
+    """How a node stands in the graph."""
 
-    items: Sequence[Json]
-    concurrency: int = 1
+    STEP = auto()
+    LOOP = auto()
+    """Its `nextModule` onward runs in scopes, up to the join that closes it."""
+    JOIN = auto()
+    """It waits until nothing else can reach it. Its config's `iterator` may name the loop that it closes."""
+
+
+class Resumption(Struct, frozen=True):
+    """How an action ended, for a module that gave it with a `_state`."""
+
+    state: Json
+    output: Json
+    error: Json
+    """`{type, message, details}`, only if the module asked to `_catch` it."""
+    parts: Callable[[], list[Json]]
+    """Loads every `_part` so far, in order."""
 
 
 class Result(TypedDict, total=False):
@@ -45,9 +60,14 @@ class Result(TypedDict, total=False):
     """Kept with the step in history."""
     _stopflowprocess: bool
     _respondata: Json | Response
-    _iterating: Iteration
     _action: Action
     """The node stays open until the action ends. `Sleep` and `Publish` then pass the input on."""
+    _state: Json
+    """Committed with the action, whose outcome then goes to the module's `resume` instead of being the output."""
+    _part: Json
+    """With `_state`: added to a list that is stored piece by piece, so that it costs no more as it grows."""
+    _catch: bool
+    """With `_state`: a failure of the action's last attempt goes to `resume` too."""
 
 
 class EffectContext(Protocol):
@@ -100,3 +120,13 @@ class Module(Generic[ConfigT]):
     default_retries: int = 3
     offers_next: bool = True
     """Whether the editor draws a `nextModule` output. False if the node ends its branch or has paths of its own."""
+    resume: Callable[[Json, ConfigT, Context, Resumption], Result | None] | None = None
+    """As `run`, in a new step of the same visit. It may finish the node, or give a further action."""
+    branches: Callable[[ConfigT], Iterable[str]] | None = None
+    """The targets in the config at which only `OpenScopes` starts."""
+    shape: Shape = Shape.STEP
+    uses_memory: bool = False
+    gives_up: bool = False
+    """Its failure is the workflow's own decision."""
+    format_level: int = 1
+    """A cluster below this level refuses to deploy it."""

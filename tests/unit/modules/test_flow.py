@@ -1,9 +1,8 @@
 import pytest
 
-from cauce.workflow.actions import AwaitMessage, OfferTask, Publish, Sleep, StartChild, UseVariable
+from cauce.workflow.actions import AwaitMessage, OfferTask, OpenScopes, Publish, Sleep, StartChild, UseVariable
 from cauce.workflow.errors import NodeError
 from cauce.workflow.limits import Limits
-from cauce.workflow.module import Iteration
 from cauce.workflow.templates import StaticContext
 from tests.support.definitions import node, run_node
 
@@ -73,9 +72,9 @@ def test_routing(entry, targets):
 
 
 def test_iterator():
-    assert run_node(node("iterator"), [1, 2])["_iterating"] == Iteration([1, 2], 1)
+    assert run_node(node("iterator"), [1, 2])["_action"] == OpenScopes([1, 2], 1)
     entry = node("iterator", items="{{rows}}", batchSize="2", concurrency="{{lanes}}")
-    assert run_node(entry, {"rows": [1, 2, 3], "lanes": 4})["_iterating"] == Iteration([[1, 2], [3]], 4)
+    assert run_node(entry, {"rows": [1, 2, 3], "lanes": 4})["_action"] == OpenScopes([[1, 2], [3]], 4)
     with pytest.raises(NodeError, match="CAUCE_MAX_ITERATOR_ITEMS"):
         run_node(node("iterator"), [1, 2], StaticContext(input=[1, 2], limits=Limits(max_iterator_items=1)))
 

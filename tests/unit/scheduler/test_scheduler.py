@@ -144,3 +144,19 @@ async def test_a_daily_job_fires_once_on_the_day_that_repeats_its_time():
         await deploy(cluster, "30 2 * * *", timezone="Europe/Madrid")
         await asyncio.sleep(50 * HOUR)
         assert await fired_s(cluster) == [0.5 * HOUR, 24.5 * HOUR, 49.5 * HOUR]
+
+
+@pytest.mark.parametrize("missed", ["skip", "latest"])
+@on_virtual_time
+async def test_a_clock_that_ran_fast_silences_nothing_once_it_is_corrected(missed):
+    skew_ms = 0
+    async with engines() as cluster:
+        task = asyncio.create_task(Scheduler(cluster, lambda: cluster.clock() + skew_ms).run())
+        await deploy(cluster, "0 * * * *", missedRuns=missed)
+        await asyncio.sleep(1)
+        skew_ms = (1_000 * HOUR + 1_800) * 1000
+        await asyncio.sleep(60)
+        skew_ms = 0
+        await asyncio.sleep(2 * HOUR)
+        task.cancel()
+        assert await fired_s(cluster) == [HOUR, 2 * HOUR]

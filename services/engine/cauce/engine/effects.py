@@ -5,16 +5,13 @@ from cauce.effects.runner import EffectRunner
 from cauce.engine.environment import Environment
 from cauce.engine.state.values import Job
 from cauce.engine.workers.jobs import FetchCredential, Perform
-from cauce.workflow.errors import ErrorType, NodeError
 
 
 def real_effects(runner: EffectRunner, environment: Environment) -> Perform:
     async def perform(job: Job, fetch_credential: FetchCredential, grant: Grant) -> bytes:
-        if (module := environment.modules.get(job.module)) is None:
-            raise NodeError(ErrorType.UNKNOWN_ERROR, f"this engine has no module {job.module!r}", retryable=True)
         traceparent = job.traceparent and environment.observer.traceparent_of_attempt(job.traceparent, job.step)
         return await runner.perform(
-            module,
+            environment.modules[job.module],
             job.request,
             idempotency_key=job.idempotency_key,
             timeout_ms=job.timeout_ms,

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 
 from cauce.credentials.keyring import Keyring
 from cauce.engine.telemetry.observer import Observer
-from cauce.workflow.definition.compile import compile_workflow
+from cauce.workflow.definition.compile import compile_deployed
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.limits import MIB, Limits
 from cauce.workflow.module import Module
@@ -38,6 +38,8 @@ class Environment:
     observer: Observer = field(default_factory=Observer)
     steps_per_turn: int = 400
     """A run yields after this many steps, or after the platform's slice of time if that comes first."""
+    retry_jitter: float = 0.25
+    """The pause before a retry is longer by up to this share of itself."""
     before_visit: Callable[[Any], None] | None = None
     """Gets each new `Visit` before its node runs, so that the sandbox can set its clock and its seed."""
 
@@ -52,4 +54,4 @@ class Environment:
         return entry[0]
 
     def _compile(self, body: bytes) -> Workflow:
-        return compile_workflow(loads(body), self.limits, self.modules)
+        return compile_deployed(loads(body), self.modules)

@@ -27,12 +27,12 @@ class Work:
     def home_of(self, key: str) -> int:
         return partition_of(key, self.context.partitions)
 
-    def send_home(self, key: str, command: Command) -> None:
-        self.result.send(self.home_of(key), command)
+    def send(self, command: Command) -> None:
+        """To its home."""
+        self.result.send(command.home_among(self.context.partitions), command)
 
     def finish_step(self, step: StepRef, output: bytes = b"null", failure: Failure | None = None) -> None:
-        """Answer a step on its run's partition."""
-        self.send_home(step.run, FinishStep(step, output, failure))
+        self.send(FinishStep(step, output, failure))
 
     def reject(self, reason: Reason, message: str) -> None:
         self.result.with_response(Rejected(reason, message))

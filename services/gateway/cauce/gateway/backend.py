@@ -15,7 +15,6 @@ from cauce.gateway.triggers import Triggers
 from cauce.history_client.remote import RemoteHistory
 from cauce.journal_client.api import Journal
 from cauce.logstream.records import Command, Reply
-from cauce.records.routing import partition_of
 from cauce.service.errors import StartupError
 from cauce.workflow.limits import Limits
 
@@ -37,7 +36,7 @@ class Backend:
         admin_token = settings.admin_token.get_secret_value().strip() if settings.admin_token else None
         self.tokens = Tokens(TokenStore(self.catalog, journal), admin_token)
         self.health = Health(settings, journal, history)
-        self.triggers = Triggers(self.catalog, self._keyring, limits)
+        self.triggers = Triggers(self.catalog, self._keyring)
         self.admission = Admission(settings.max_requests_in_flight, settings.max_bytes_in_flight)
         self.waits = Waits()
         self.starter = Starter(engines, history, self.triggers, self.waits)
@@ -52,9 +51,8 @@ class Backend:
         if not self.settings.ignore_lost_keys:
             await check_keys(self.journal, self._keyring)
 
-    async def call_home(self, key: str, command: Command) -> Reply:
-        """Send the command to the partition that is home to the key."""
-        return await self.engines.call(partition_of(key, partition_count(self.engines)), command)
+    async def call_home(self, command: Command) -> Reply:
+        return await self.engines.call(command.home_among(partition_count(self.engines)), command)
 
 
 def _read_keyring(settings: Settings) -> Keyring | None:

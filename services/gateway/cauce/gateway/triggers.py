@@ -15,11 +15,10 @@ from cauce.gateway.coalescer import Coalescer
 from cauce.gateway.problems import Problem, all_invalid, not_found
 from cauce.records.commands import GetEntry
 from cauce.records.values import CatalogEntry, EntryKind
-from cauce.workflow.definition.compile import compile_workflow
+from cauce.workflow.definition.compile import compile_deployed
 from cauce.workflow.definition.input_schema import InputCheck
 from cauce.workflow.definition.options import WorkflowOptions
 from cauce.workflow.definition.problems import DefinitionError
-from cauce.workflow.limits import Limits
 from cauce.workflow.values import Json, loads
 from cauce.workflow.wording import show
 
@@ -45,10 +44,9 @@ class Trigger:
 
 
 class Triggers:
-    def __init__(self, catalog: Catalog, keyring: Keyring | None, limits: Limits) -> None:
+    def __init__(self, catalog: Catalog, keyring: Keyring | None) -> None:
         self._catalog = catalog
         self._keyring = keyring
-        self._limits = limits
         self._cached: dict[str, Trigger] = {}
         self._fetches: Coalescer[Trigger] = Coalescer()
 
@@ -82,9 +80,9 @@ class Triggers:
 
     def _compile(self, entry: CatalogEntry) -> Trigger:
         try:
-            workflow = compile_workflow(loads(entry.body), self._limits)
+            workflow = compile_deployed(loads(entry.body))
         except DefinitionError as error:
-            log.error("%s was deployed with other plug-ins or limits than this gateway's: %s", show(entry.name), error)
+            log.error("%s was deployed by a later release than this gateway's: %s", show(entry.name), error)
             raise Problem(503, "this gateway cannot read the workflow's definition; its log has the cause") from None
         return Trigger(entry.name, entry.version, workflow.options, workflow.check_input)
 

@@ -66,10 +66,15 @@ class Scheduler:
     async def _keep(self, schedule: Schedule) -> None:
         mark_ms = schedule.mark_ms
         try:
-            while (instant_ms := next_instant(schedule.cron, schedule.timezone, mark_ms)) is not None:
-                while (now_ms := self._clock()) < instant_ms:
+            while True:
+                # A clock that ran fast may have been corrected. The engine ignores an instant that it has had.
+                mark_ms = min(mark_ms, now_ms := self._clock())
+                if (instant_ms := next_instant(schedule.cron, schedule.timezone, mark_ms)) is None:
+                    return
+                if now_ms < instant_ms:
                     await self._sleep(min((instant_ms - now_ms) / 1000, _LONGEST_SLEEP_S))
-                mark_ms = await self._fire_due(schedule, mark_ms, now_ms)
+                else:
+                    mark_ms = await self._fire_due(schedule, mark_ms, now_ms)
         except (ValueError, KeyError) as error:
             # Such as a zone that the engine's host knows and this one does not. The other schedules go on.
             log.error("cannot keep the schedule of %s: %r", schedule.workflow, error)

@@ -1,6 +1,6 @@
 """Checks a definition and turns it into a Workflow."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -13,8 +13,9 @@ from cauce.workflow.definition.outline import NodeOutline, Outline
 from cauce.workflow.definition.problems import DefinitionError, DuplicateKeys, Problem, explain, keys_of, refusal
 from cauce.workflow.definition.survey import BeforeAnyNode, Survey
 from cauce.workflow.definition.workflow import Node, Workflow
+from cauce.workflow.levels import Feature, features_in
 from cauce.workflow.limits import Limits
-from cauce.workflow.module import Module
+from cauce.workflow.module import Module, Shape
 from cauce.workflow.registry import builtin_modules, installed_modules
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
@@ -25,12 +26,30 @@ Modules = Mapping[str, Module[Any]]
 
 def compile_workflow(document: Json, limits: Limits, modules: Modules | None = None) -> Workflow:
     """Raises DefinitionError with every mistake. `modules`, by lower-case type, replaces the installed ones."""
+    check_definition_limits(document, limits)
+    return _Compiler(document, installed_modules() if modules is None else modules).compile()
+
+
+def compile_deployed(document: Json, modules: Modules | None = None) -> Workflow:
+    """For a definition that passed its checks once. No limit applies, and a node that cannot be run is `lacking`."""
+    return _Compiler(document, installed_modules() if modules is None else modules, deployed=True).compile()
+
+
+def check_definition_limits(document: Json, limits: Limits) -> None:
     check_limits(document, limits)
     if not isinstance(document, dict):
         raise refusal(f'expected an object with "name", "start" and "modules", found {show(document)}')
     if (count := len(_object(document, "modules"))) > limits.max_nodes:
         raise DefinitionError([Problem("modules", f"{count:,} nodes exceed {limits.describe('max_nodes')}")])
-    return _Compiler(document, installed_modules() if modules is None else modules).compile()
+
+
+def features_of(workflow: Workflow) -> Iterator[Feature]:
+    """Each use of a key, a value or a module type that came after level 1."""
+    yield from features_in(workflow.options, ())
+    for id, node in workflow.nodes.items():
+        if node.module.format_level > 1:
+            yield Feature(node.module.format_level, ("modules", id, "type"))
+        yield from features_in(node.config, ("modules", id, "config"))
 
 
 def load_workflow(load: Callable[[], Json], limits: Limits) -> Workflow:
@@ -46,14 +65,16 @@ def load_workflow(load: Callable[[], Json], limits: Limits) -> Workflow:
 
 
 class _Compiler:
-    def __init__(self, document: dict[str, Json], modules: Modules) -> None:
+    def __init__(self, document: dict[str, Json], modules: Modules, *, deployed: bool = False) -> None:
+        self._deployed = deployed
         self._document = document
         self._modules = modules
         self._entries = _object(document, "modules")
         self._types = {node_id: _text(entry, "type").strip().lower() for node_id, entry in self._entries.items()}
+        self._known = {node_id: modules[kind] for node_id, kind in self._types.items() if kind in modules}
         labels = {node_id: _text(_object(entry, "config"), "label") for node_id, entry in self._entries.items()}
         self._labels = {node_id: label for node_id, label in labels.items() if label}
-        self._has_memory = "variables" in document or "variable" in self._types.values()
+        self._has_memory = "variables" in document or any(module.uses_memory for module in self._known.values())
         self._survey = Survey(self._entries, self._labels, _object(document, "variables") if self._has_memory else None)
         self._problems: list[Problem] = []
         self._edges: dict[str, tuple[str, ...]] = {}
@@ -85,6 +106,7 @@ class _Compiler:
     def _node(self, node_id: str, order: int) -> Node | None:
         entry, kind = self._entries[node_id], self._types[node_id]
         self._check_outline(node_id, entry)
+        earlier_problems = len(self._problems)
         raw = _object(entry, "config")
         module = self._modules.get(kind)
         if module is None:
@@ -96,10 +118,26 @@ class _Compiler:
         config = self._validate(model, raw, ("modules", node_id, "config"), self._survey)
         self._edges[node_id] = self._survey.take_targets()
         if module is None or config is None:
-            return None
-        return Node(
-            node_id, order, module, config, frozenset(self._edges[node_id]), builtin_modules().get(kind) is module
-        )
+            return self._lacking(node_id, order, earlier_problems) if self._deployed else None
+        branches = frozenset(module.branches(config)) if module.branches else frozenset[str]()
+        # What runs in a scope of its own is no way on from here, for the joins and loops around.
+        apart = branches.difference(config.next_module, config.error_path)
+        self._edges[node_id] = tuple(target for target in self._edges[node_id] if target not in apart)
+        builtin = builtin_modules().get(kind) is module
+        return Node(node_id, order, module, config, frozenset(self._edges[node_id]), builtin, branches)
+
+    def _lacking(self, node_id: str, order: int, earlier_problems: int) -> Node | None:
+        """Enough of the node to take the outcome of a step that is open, and to tell what it may lead to."""
+        reason = "; ".join(problem.message for problem in self._problems[earlier_problems:])
+        del self._problems[earlier_problems:]
+        raw, kind = _object(self._entries[node_id], "config"), self._types[node_id]
+        common = {key: raw[key] for key in keys_of(NodeConfig) if key in raw}
+        config = self._validate(NodeConfig, common, ("modules", node_id, "config"), self._survey)
+        self._survey.take_targets()
+        self._edges[node_id] = tuple(dict.fromkeys(text for text in _texts(raw) if text in self._entries))
+        module = Module(type=kind, config=NodeConfig, run=lambda *_: None)
+        targets = frozenset(self._edges[node_id])
+        return None if config is None else Node(node_id, order, module, config, targets, False, lacking=reason)
 
     def _check_outline(self, node_id: str, entry: Json) -> None:
         if isinstance(entry, dict) and (unknown := entry.keys() - NodeOutline.model_fields.keys()):
@@ -111,8 +149,8 @@ class _Compiler:
         self._validate(NodeOutline, entry, ("modules", node_id), None)
 
     def _graph(self, nodes: Mapping[str, Node]) -> Graph | None:
-        iterators = dict.fromkeys(node_id for node_id, kind in self._types.items() if kind == "iterator")
-        merges = [node_id for node_id, kind in self._types.items() if kind == "merge"]
+        iterators = dict.fromkeys(node_id for node_id, module in self._known.items() if module.shape is Shape.LOOP)
+        merges = [node_id for node_id, module in self._known.items() if module.shape is Shape.JOIN]
         named_by = self._named_closers(iterators, merges)
         if any(node_id not in nodes for node_id in iterators):
             return None
@@ -172,3 +210,11 @@ def _object(parent: Json, key: str) -> dict[str, Json]:
 def _text(parent: Json, key: str) -> str:
     value = parent.get(key) if isinstance(parent, dict) else None
     return str(value) if type(value) in (str, int, float) else ""
+
+
+def _texts(value: Json) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _texts(child)
+    elif type(value) in (str, int):
+        yield str(value)

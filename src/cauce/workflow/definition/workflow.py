@@ -7,6 +7,7 @@ from typing import Any
 from cauce.workflow.definition.graph import Graph
 from cauce.workflow.definition.input_schema import InputCheck
 from cauce.workflow.definition.options import WorkflowOptions
+from cauce.workflow.definition.problems import Problem
 from cauce.workflow.module import Module
 from cauce.workflow.values import Json
 
@@ -22,6 +23,10 @@ class Node:
     targets: frozenset[str]
     """Every node that the config names as a next one, on any path."""
     builtin: bool
+    branches: frozenset[str] = frozenset()
+    """The nodes at which it may start scopes of their own."""
+    lacking: str = ""
+    """Why this process cannot run the node of a definition that was deployed, if it cannot."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,3 +48,7 @@ class Workflow:
     """The path and message of each way in which an input fails `inputSchema`."""
     document: Json
     """The definition as it was written."""
+
+    def lacks(self) -> list[Problem]:
+        """Of the nodes that this process cannot run."""
+        return [Problem.at(("modules", id), node.lacking) for id, node in self.nodes.items() if node.lacking]

@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from cauce.engine.appliers.registry import applier
 from cauce.engine.state.tables import Tables
-from cauce.engine.state.values import Pages
+from cauce.engine.state.values import KeptBlobs, Pages, Run
 from cauce.logstream.codec import encode
-from cauce.records.flow_events import BlobsSwept, ItemsStored
-from cauce.records.internal import SweepBlobs
+from cauce.records.flow_events import BlobsFreed, BlobsSwept, ItemsStored
+from cauce.records.internal import FreeBlobs, SweepBlobs
 from cauce.records.run_events import BlobStored
 from cauce.records.values import Payload
 
@@ -33,8 +33,30 @@ def blobs_swept(tables: Tables, event: BlobsSwept) -> None:
     _sweep(tables, event.run, event.count, event.left)
 
 
-def discard_blobs(tables: Tables, run: str, count: int) -> None:
-    _sweep(tables, run, count, max(count - SWEEP_BLOBS, 0))
+@applier
+def blobs_freed(tables: Tables, event: BlobsFreed) -> None:
+    id, run, freed = event.run, tables.runs[event.run], set(event.numbers)
+    for number in event.numbers:
+        tables.blobs.delete(f"{id}/{number}")
+    tables.kept.put(id, KeptBlobs(run.blobs, tuple(each for each in unfreed(tables, id) if each not in freed)))
+    tables.runs.put(id, replace(run, slack_bytes=event.slack_bytes, searched=True))
+    tables.clear_timer(0, f"free/{id}")
+    if event.slack_bytes < 0:
+        tables.set_timer(0, f"free/{id}", FreeBlobs(id))
+
+
+def unfreed(tables: Tables, id: str) -> list[int]:
+    run = tables.runs[id]
+    kept = tables.kept[id] if run.searched else KeptBlobs(0, ())
+    return [*kept.numbers, *range(kept.count, run.blobs)]
+
+
+def discard_blobs(tables: Tables, id: str, run: Run) -> None:
+    _sweep(tables, id, run.blobs, max(run.blobs - SWEEP_BLOBS, 0))
+    if run.searched:
+        tables.kept.delete(id)
+    if run.slack_bytes < 0:
+        tables.clear_timer(0, f"free/{id}")
 
 
 def appended(tables: Tables, run: str, pages: Pages, item: tuple[int | str, Payload, bool]) -> Pages:
@@ -47,7 +69,10 @@ def appended(tables: Tables, run: str, pages: Pages, item: tuple[int | str, Payl
 def _add_blob(tables: Tables, run_id: str, data: bytes) -> int:
     run = tables.runs[run_id]
     tables.blobs.create(f"{run_id}/{run.blobs}", data)
-    tables.runs.put(run_id, replace(run, blobs=run.blobs + 1))
+    slack_bytes = run.slack_bytes - (len(data) if tables.level >= FreeBlobs.format_level else 0)
+    tables.runs.put(run_id, replace(run, blobs=run.blobs + 1, slack_bytes=slack_bytes))
+    if slack_bytes < 0 <= run.slack_bytes:
+        tables.set_timer(0, f"free/{run_id}", FreeBlobs(run_id))
     return run.blobs
 
 

@@ -6,13 +6,21 @@ from cauce.engine.appliers.blobs import appended
 from cauce.engine.appliers.registry import applier
 from cauce.engine.state.tables import Tables
 from cauce.engine.state.values import Frame, Loop, Pages, Scope, Token, TokenKind
-from cauce.records.flow_events import IterationEnded, IterationStarted, LoopBegan, LoopDelivered
+from cauce.records.flow_events import BlobsFreed, IterationEnded, IterationStarted, LoopBegan, LoopDelivered, LoopRouted
 from cauce.records.values import WaitKind
 
 
 @applier
 def loop_began(tables: Tables, event: LoopBegan) -> None:
-    tables.loops.create(f"{event.run}/{event.step}", Loop(event.count, event.concurrency, event.first_blob))
+    end_blob = tables.runs[event.run].blobs if tables.level >= BlobsFreed.format_level else None
+    loop = Loop(event.count, event.concurrency, event.first_blob, end_blob=end_blob)
+    tables.loops.create(f"{event.run}/{event.step}", loop)
+
+
+@applier
+def loop_routed(tables: Tables, event: LoopRouted) -> None:
+    key = f"{event.run}/{event.step}"
+    tables.loops.put(key, replace(tables.loops[key], starts=event.starts))
 
 
 @applier
@@ -23,7 +31,10 @@ def iteration_started(tables: Tables, event: IterationStarted) -> None:
     iterator = step.token.node
     path = (*parent.frame.path, loop.started) if parent.frame else (loop.started,)
     scope = Scope(
-        tuple(Token(node, event.item, iterator) for node in step.next),
+        tuple(
+            Token(node, event.item, iterator)
+            for node in (step.next if loop.starts is None else loop.starts[loop.started])
+        ),
         {},
         {iterator: step.token.data},
         event.item,
@@ -65,7 +76,8 @@ def iteration_ended(tables: Tables, event: IterationEnded) -> None:
 def loop_delivered(tables: Tables, event: LoopDelivered) -> None:
     scope = tables.scopes[key := f"{event.run}/{event.scope}"]
     kind = TokenKind.LOOP_RESULTS if event.collected else TokenKind.LOOP_COUNT
-    tables.scopes.put(key, replace(scope, queue=(*scope.queue, Token(event.merge, event.data, event.iterator, kind))))
+    added = (Token(event.merge, event.data, event.iterator, kind),)
+    tables.put_scope(key, scope, replace(scope, queue=scope.queue + added), added=added)
 
 
 def discard_scope(tables: Tables, run: str, id: int) -> None:

@@ -6,11 +6,12 @@ from cauce.engine.appliers.blobs import discard_blobs
 from cauce.engine.appliers.coordination import receipt_issued
 from cauce.engine.appliers.loops import discard_scope
 from cauce.engine.appliers.registry import applier
-from cauce.engine.state.tables import ONLY, Tables
+from cauce.engine.state.tables import Tables
 from cauce.engine.state.values import Pages, Run, Scope, SlotClaim, Token
 from cauce.records.answers import answer_at_end
 from cauce.records.coordination_events import ReceiptIssued
-from cauce.records.flow_events import DeadlineSet, RunBanned, RunForgotten, RunYielded, SlotRequested
+from cauce.records.family import ChildEnded, ParentAwaited, RunRejoined, RunSuspended
+from cauce.records.flow_events import DeadlineSet, RunForgotten, RunYielded, SlotRequested
 from cauce.records.internal import ExpireRun
 from cauce.records.run_events import MemoryChanged, RunAdmitted, RunEnded, RunResponded, RunResumed, RunStarted
 from cauce.records.values import ROOT_SCOPE, Answer, RunStatus
@@ -34,6 +35,8 @@ def run_started(tables: Tables, event: RunStarted) -> None:
         event.receipt,
         event.caller_chose_id,
     )
+    if (parent := event.origin.parent) is not None and parent.waits and tables.level >= ChildEnded.format_level:
+        run = replace(run, efforts=0)
     tables.runs.create(event.run, run)
     trail = Pages() if event.keeps_trail else None
     root = Scope((Token(event.start, event.input, ""),), {}, {}, event.input, 0, None, trail)
@@ -91,15 +94,31 @@ def run_ended(tables: Tables, event: RunEnded) -> None:
     if run.receipt:
         answer = None if run.answered else answer_at_end(event, tables.json(event.run, event.output))
         _update_receipt(tables, event.run, run, event.status, answer)
-    if event.status is RunStatus.ERROR:
-        run = replace(run, status=event.status, failure=event.failure, slot=None)
+    if event.status is RunStatus.ERROR or run.suspended:
+        run = replace(run, status=event.status, failure=event.failure, slot=None, awaits_parent=False)
         tables.runs.put(event.run, _expiring(tables, event.run, run, event.keep_until_ms))
         return
-    if run.caller_chose_id:
-        key = receipt_of_id(event.run)
-        receipt_issued(tables, ReceiptIssued(key, event.run, run.workflow, run.version, event.keep_until_ms))
-        tables.receipts.put(key, replace(tables.receipts[key], status=event.status))
-    _discard(tables, event.run, run)
+    remember_id(tables, event.run, run, event.status, event.keep_until_ms)
+    discard_scope(tables, event.run, ROOT_SCOPE)
+    discard_run(tables, event.run, run)
+
+
+@applier
+def run_suspended(tables: Tables, event: RunSuspended) -> None:
+    tables.runs.put(event.run, replace(tables.runs[event.run], suspended=True))
+
+
+@applier
+def parent_awaited(tables: Tables, event: ParentAwaited) -> None:
+    tables.runs.put(event.run, replace(tables.runs[event.run], awaits_parent=True))
+
+
+@applier
+def run_rejoined(tables: Tables, event: RunRejoined) -> None:
+    run = tables.runs[event.run]
+    assert run.origin.parent is not None
+    origin = replace(run.origin, parent=replace(run.origin.parent, step=event.step or run.origin.parent.step))
+    tables.runs.put(event.run, replace(run, origin=origin, awaits_parent=False))
 
 
 @applier
@@ -107,7 +126,7 @@ def run_resumed(tables: Tables, event: RunResumed) -> None:
     run = _expiring(tables, event.run, tables.runs[event.run], 0)
     status = RunStatus.QUEUED if event.queued else RunStatus.RUNNING
     run = replace(run, version=event.version, status=status, keeps_trail=event.keeps_trail, failure=None)
-    tables.runs.put(event.run, replace(run, resumed_ms=event.resumed_ms))
+    tables.runs.put(event.run, replace(run, resumed_ms=event.resumed_ms, suspended=False))
     _update_receipt(tables, event.run, run, status, None)
     root = tables.scopes[key := f"{event.run}/{ROOT_SCOPE}"]
     if event.keeps_trail and root.trail is None:
@@ -118,12 +137,15 @@ def run_resumed(tables: Tables, event: RunResumed) -> None:
 
 @applier
 def run_forgotten(tables: Tables, event: RunForgotten) -> None:
-    _discard(tables, event.run, tables.runs[event.run])
+    discard_scope(tables, event.run, ROOT_SCOPE)
+    discard_run(tables, event.run, tables.runs[event.run])
 
 
-@applier
-def run_banned(tables: Tables, event: RunBanned) -> None:
-    tables.banned.put(ONLY, (*(tables.banned.get(ONLY) or ()), event.run))
+def remember_id(tables: Tables, id: str, run: Run, status: RunStatus, until_ms: int) -> None:
+    if run.caller_chose_id:
+        key = receipt_of_id(id)
+        receipt_issued(tables, ReceiptIssued(key, id, run.workflow, run.version, until_ms))
+        tables.receipts.put(key, replace(tables.receipts[key], status=status))
 
 
 def _expiring(tables: Tables, id: str, run: Run, due_ms: int) -> Run:
@@ -149,12 +171,12 @@ def _update_receipt(tables: Tables, id: str, run: Run, status: RunStatus, answer
         )
 
 
-def _discard(tables: Tables, id: str, run: Run) -> None:
-    discard_scope(tables, id, ROOT_SCOPE)
+def discard_run(tables: Tables, id: str, run: Run) -> None:
+    """All but its scopes."""
     if run.due_ms:
         tables.clear_timer(run.due_ms, f"run/{id}")
     if run.blobs:
-        discard_blobs(tables, id, run.blobs)
+        discard_blobs(tables, id, run)
     if run.answered:
         tables.answers.delete(id)
     if run.has_memory:

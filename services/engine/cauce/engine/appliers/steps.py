@@ -3,12 +3,11 @@
 from msgspec.structs import replace
 
 from cauce.engine.appliers.blobs import appended
-from cauce.engine.appliers.loops import discard_loop
 from cauce.engine.appliers.registry import applier
-from cauce.engine.appliers.tasks import offer_task, withdraw_task
-from cauce.engine.state.tables import Tables, digest, job_id
-from cauce.engine.state.values import Job, OpenStep, Scope, Task, Token, TokenKind
-from cauce.records.flow_events import JobBegan, WaitExpiring
+from cauce.engine.runs.wait import WAITS
+from cauce.engine.state.tables import Tables, digest
+from cauce.engine.state.values import OpenStep, Pages, Progress, Scope, Token, TokenKind
+from cauce.records.flow_events import EffortNoted, JobBegan, SequelSet, WaitExpiring
 from cauce.records.internal import WakeStep
 from cauce.records.run_events import (
     TAKEN_ALL,
@@ -19,9 +18,7 @@ from cauce.records.run_events import (
     StepOpened,
     Traced,
 )
-from cauce.records.values import Payload, StepRef, Waiting, WaitKind
-
-_HOLD_THE_QUEUE = frozenset({WaitKind.EFFECT, WaitKind.TASK, WaitKind.VARIABLE, WaitKind.PUBLISH})
+from cauce.records.values import Effort, Payload, StepRef, Verdict, Waiting, WaitKind
 
 
 @applier
@@ -32,71 +29,81 @@ def step_completed(tables: Tables, event: StepCompleted) -> None:
 
 @applier
 def step_opened(tables: Tables, event: StepOpened) -> None:
-    scope, token, earlier = _take(tables, event)
+    scope = tables.scopes[f"{event.run}/{event.scope}"]
+    token, earlier = _token(scope, event)
+    wait = WAITS[event.waiting.kind]
+    if (effort := token.effort) is not None:
+        # The receiver may give its refusal again to whatever comes under the old key.
+        mended = effort.verdict is Verdict.REFUSED and effort.request != digest(event.request)
+        token = replace(token, effort=None, visit=event.step if mended else token.visit)
     step = OpenStep(
         token,
         event.attempt,
         event.waiting,
-        event.waiting.kind in _HOLD_THE_QUEUE,
+        wait.holds_queue,
         earlier.clock_ms if earlier else event.started_ms,
         event.seed,
         event.started_ms,
         event.next,
         event.timeout_path,
         event.fixed_output,
+        earlier.sequel if earlier else None,
     )
-    ref = _open(tables, event, scope, step)
-    if event.waiting.kind in (WaitKind.EFFECT, WaitKind.TASK):
-        run = tables.runs[event.run]
-        key = digest(f"{event.run}/{token.visit}")
-        job = Job(
-            ref, event.waiting.name, event.request, key, event.timeout_ms, run.origin.traceparent, event.at_most_once
-        )
-        if event.waiting.kind is WaitKind.EFFECT:
-            tables.jobs.enqueue(job_id(event.step, event.attempt), job, run.workflow)
-        else:
-            offer_task(tables, Task(job, run.workflow, event.node))
+    _open(tables, event, scope, step)
+    wait.opened(tables, event, token.visit)
+    if wait.acts:
+        _count_efforts(tables, event.run, 1)
 
 
 @applier
 def step_failed(tables: Tables, event: StepFailed) -> None:
+    scope = tables.scopes[key := f"{event.run}/{event.scope}"]
     if event.output is not None:
         _finish(tables, event, event.output, False)
     elif event.retry_ms:
-        scope, token, earlier = _take(tables, event)
+        token, earlier = _token(scope, event)
         waiting = Waiting(WaitKind.RETRY, due_ms=event.retry_ms)
         holds, clock_ms = (earlier.holds_queue, earlier.clock_ms) if earlier else (True, event.started_ms)
         _open(tables, event, scope, OpenStep(token, event.attempt, waiting, holds, clock_ms, event.seed, clock_ms))
     elif event.took == TAKEN_BEFORE:
         # The run fails next. A token that is in the queue stays there, for a retry of the run.
         _requeue(tables, event.run, event.scope, event.step, TokenKind.PLAIN)
-    else:
-        scope = tables.scopes[key := f"{event.run}/{event.scope}"]
-        if event.took >= 0 and (token := scope.queue[event.took]).kind is TokenKind.IN_DOUBT:
-            # Whoever retries the run again has been told, and has decided that the effect may run.
-            queue = (*scope.queue[: event.took], replace(token, kind=TokenKind.PLAIN), *scope.queue[event.took + 1 :])
-            tables.scopes.put(key, replace(scope, queue=queue))
+    elif event.took >= 0 and (token := scope.queue[event.took]).kind is TokenKind.IN_DOUBT:
+        # Whoever retries the run again has been told, and has decided that the effect may run.
+        _change_token(tables, key, event.took, replace(token, kind=TokenKind.PLAIN))
 
 
 @applier
 def step_interrupted(tables: Tables, event: StepInterrupted) -> None:
     step = tables.scopes[f"{event.run}/{event.scope}"].open[event.step]
-    job: Job | None = None
-    if step.waiting.kind is WaitKind.EFFECT:
-        job = tables.jobs[job_id(event.step, step.attempt)]
-    elif step.waiting.kind is WaitKind.TASK:
-        job = tables.tasks[job_id(event.step, step.attempt)].job
-    in_doubt = job is not None and job.at_most_once and job.begun
+    in_doubt = WAITS[step.waiting.kind].in_doubt(tables, event.step, step)
     _requeue(tables, event.run, event.scope, event.step, TokenKind.IN_DOUBT if in_doubt else TokenKind.PLAIN)
 
 
 @applier
 def wait_expiring(tables: Tables, event: WaitExpiring) -> None:
-    scope = tables.scopes[key := f"{event.step.run}/{event.step.scope}"]
-    step = scope.open[event.step.step]
+    step = tables.scopes[key := f"{event.step.run}/{event.step.scope}"].open[event.step.step]
     tables.clear_timer(step.waiting.due_ms, f"step/{event.step.step}")
-    step = replace(step, waiting=replace(step.waiting, due_ms=0))
-    tables.scopes.put(key, replace(scope, open={**scope.open, event.step.step: step}))
+    _change_step(tables, key, event.step.step, replace(step, waiting=replace(step.waiting, due_ms=0)))
+
+
+@applier
+def sequel_set(tables: Tables, event: SequelSet) -> None:
+    step = tables.scopes[key := f"{event.step.run}/{event.step.scope}"].open[event.step.step]
+    _change_step(tables, key, event.step.step, replace(step, sequel=event.sequel))
+
+
+@applier
+def effort_noted(tables: Tables, event: EffortNoted) -> None:
+    scope = tables.scopes[key := f"{event.run}/{event.scope}"]
+    if (step := scope.open.get(event.step)) is not None:
+        token = step.token
+        _change_step(tables, key, event.step, replace(step, token=replace(token, effort=event.effort)))
+    else:
+        place, token = next(each for each in enumerate(scope.queue) if each[1].visit == event.step)
+        _change_token(tables, key, place, replace(token, effort=event.effort))
+    if _refused(event.effort) and not _refused(token.effort):
+        _count_efforts(tables, event.run, -1)
 
 
 @applier
@@ -111,68 +118,106 @@ def traced(tables: Tables, event: Traced) -> None:
 
 def _finish(tables: Tables, event: StepCompleted | StepFailed, output: Payload, succeeded: bool) -> None:
     scope = tables.scopes[key := f"{event.run}/{event.scope}"]
-    node, took, last = event.node, event.took, output
+    node, took, last, targets = event.node, event.took, output, event.next
     queue, open, steps, trail = scope.queue, scope.open, scope.steps, scope.trail
-    targets = event.next
-    if took == TAKEN_BEFORE:
-        if succeeded and open[event.step].waiting.kind is WaitKind.LOOP:
-            # Its `next` were the iterations' first nodes, and have had their turn.
-            looped = tables.loops[f"{event.run}/{event.step}"].last
-            targets, last = (), output if looped is None else looped
-        open = _close(tables, event.run, open, event.step)
+    taken: tuple[Token, ...] = ()
+    if took == 0:
+        taken, queue, steps = queue[:1], queue[1:], steps + 1
+    elif took != TAKEN_BEFORE:
+        taken, queue = _split(queue, took, node)
+        steps += 1
     else:
-        queue, steps = _without(queue, took, node), steps + 1
-    for target in targets:
-        queue += (Token(target, output, node),)
+        step = open[event.step]
+        if step.sequel is not None and (succeeded or step.sequel.catches):
+            _go_on(tables, event, scope, output, succeeded)
+            return
+        if succeeded and (looped := WAITS[step.waiting.kind].onward(tables, event.run, event.step, output)) is not None:
+            targets, last = (), looped
+        open = _close(tables, event.run, open, event.step)
+    added = (
+        (Token(targets[0], output, node),)
+        if len(targets) == 1
+        else tuple(Token(each, output, node) for each in targets)
+    )
     if trail is not None:
         trail = appended(tables, event.run, trail, (node, output, succeeded))
-    tables.scopes.put(key, Scope(queue, open, {**scope.outputs, node: output}, last, steps, scope.frame, trail))
+    after = Scope(queue + added, open, {**scope.outputs, node: output}, last, steps, scope.frame, trail)
+    tables.put_scope(key, scope, after, event.step, taken, added)
 
 
-def _take(tables: Tables, event: StepOpened | StepFailed) -> tuple[Scope, Token, OpenStep | None]:
-    """The scope without the step's token, the token, and the earlier attempt if there was one."""
-    scope = tables.scopes[f"{event.run}/{event.scope}"]
+def _go_on(tables: Tables, event: StepCompleted | StepFailed, scope: Scope, outcome: Payload, succeeded: bool) -> None:
+    """The node is not finished, so it has no output yet. Its next step comes before any other branch's."""
+    step = scope.open[event.step]
+    token, sequel = step.token, step.sequel
+    assert sequel is not None
+    parts = token.progress.parts if token.progress else Pages()
+    if sequel.part is not None:
+        parts = appended(tables, event.run, parts, (0, sequel.part, True))
+    token = Token(token.node, token.data, token.source, progress=Progress(sequel.state, parts, outcome, not succeeded))
+    after = replace(scope, queue=(token, *scope.queue), open=_close(tables, event.run, scope.open, event.step))
+    tables.put_scope(f"{event.run}/{event.scope}", scope, after, event.step, added=(token,))
+
+
+def _token(scope: Scope, event: StepOpened | StepFailed) -> tuple[Token, OpenStep | None]:
+    """The step's token, and its earlier attempt if there was one."""
     if event.took == TAKEN_BEFORE:
-        earlier = scope.open[event.step]
-        return replace(scope, open=_close(tables, event.run, scope.open, event.step)), earlier.token, earlier
+        return scope.open[event.step].token, scope.open[event.step]
     queued = scope.queue[event.took]
-    token = Token(queued.node, queued.data, queued.source, TokenKind.PLAIN, queued.visit or event.step)
-    return replace(scope, queue=_without(scope.queue, event.took, event.node), steps=scope.steps + 1), token, None
+    return replace(queued, kind=TokenKind.PLAIN, visit=queued.visit or event.step), None
 
 
-def _without(queue: tuple[Token, ...], took: int, node: str) -> tuple[Token, ...]:
-    if took == 0:
-        return queue[1:]
+def _split(queue: tuple[Token, ...], took: int, node: str) -> tuple[tuple[Token, ...], tuple[Token, ...]]:
+    """The tokens that a step takes, and the rest."""
     if took == TAKEN_ALL:
-        return tuple(token for token in queue if token.node != node)
-    return queue[:took] + queue[took + 1 :]
+        return tuple(each for each in queue if each.node == node), tuple(each for each in queue if each.node != node)
+    return queue[took : took + 1], queue[:took] + queue[took + 1 :]
 
 
-def _open(tables: Tables, event: StepOpened | StepFailed, scope: Scope, step: OpenStep) -> StepRef:
-    ref = StepRef(event.run, event.scope, event.step, step.attempt)
-    tables.scopes.put(f"{event.run}/{event.scope}", replace(scope, open={**scope.open, event.step: step}))
+def _open(tables: Tables, event: StepOpened | StepFailed, scope: Scope, step: OpenStep) -> None:
+    taken: tuple[Token, ...] = ()
+    if event.took == TAKEN_BEFORE:
+        queue, open, steps = scope.queue, _close(tables, event.run, scope.open, event.step), scope.steps
+    else:
+        (taken, queue), open, steps = _split(scope.queue, event.took, event.node), scope.open.copy(), scope.steps + 1
+    open[event.step] = step
+    after = Scope(queue, open, scope.outputs, scope.last, steps, scope.frame, scope.trail)
+    tables.put_scope(f"{event.run}/{event.scope}", scope, after, event.step, taken)
     if due_ms := step.waiting.due_ms:
+        ref = StepRef(event.run, event.scope, event.step, step.attempt)
         tables.set_timer(due_ms, f"step/{event.step}", WakeStep(ref, due_ms))
-    return ref
 
 
 def _close(tables: Tables, run: str, open: dict[int, OpenStep], id: int) -> dict[int, OpenStep]:
-    """Drop the step with its timer, job, task or loop."""
+    """A copy without the step, whose timer, job, task or loop goes too."""
     remaining = open.copy()
     step = remaining.pop(id)
-    kind = step.waiting.kind
     if step.waiting.due_ms:
         tables.clear_timer(step.waiting.due_ms, f"step/{id}")
-    if kind is WaitKind.EFFECT:
-        tables.jobs.withdraw(job_id(id, step.attempt))
-    elif kind is WaitKind.TASK:
-        withdraw_task(tables, job_id(id, step.attempt))
-    elif kind is WaitKind.LOOP:
-        discard_loop(tables, run, id)
+    WAITS[step.waiting.kind].closed(tables, run, id, step)
     return remaining
 
 
 def _requeue(tables: Tables, run: str, scope_id: int, id: int, kind: TokenKind) -> None:
     scope = tables.scopes[key := f"{run}/{scope_id}"]
-    queue = (replace(scope.open[id].token, kind=kind), *scope.queue)
-    tables.scopes.put(key, replace(scope, queue=queue, open=_close(tables, run, scope.open, id), steps=scope.steps - 1))
+    added = (replace(scope.open[id].token, kind=kind),)
+    after = replace(scope, queue=added + scope.queue, open=_close(tables, run, scope.open, id), steps=scope.steps - 1)
+    tables.put_scope(key, scope, after, id, added=added)
+
+
+def _change_step(tables: Tables, key: str, id: int, step: OpenStep) -> None:
+    scope = tables.scopes[key]
+    tables.put_scope(key, scope, replace(scope, open={**scope.open, id: step}))
+
+
+def _change_token(tables: Tables, key: str, place: int, token: Token) -> None:
+    scope = tables.scopes[key]
+    tables.put_scope(key, scope, replace(scope, queue=(*scope.queue[:place], token, *scope.queue[place + 1 :])))
+
+
+def _refused(effort: Effort | None) -> bool:
+    return effort is not None and effort.verdict is Verdict.REFUSED
+
+
+def _count_efforts(tables: Tables, id: str, change: int) -> None:
+    if (run := tables.runs[id]).efforts is not None:
+        tables.runs.put(id, replace(run, efforts=run.efforts + change))

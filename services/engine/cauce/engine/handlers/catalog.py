@@ -6,14 +6,19 @@ from cauce.engine.handlers.schedules import update_schedule
 from cauce.engine.handlers.variables import seed_variables
 from cauce.engine.topics import copies_topic
 from cauce.engine.work import Work, handler
+from cauce.logstream.records import NEWEST_LEVEL
 from cauce.records.catalog_events import CopyConfirmed, EntryDeleted, EntryPut
 from cauce.records.commands import GetEntry, ListEntries, ListVersions, PutEntry
-from cauce.records.internal import ConfirmCopy, CopyEntry
+from cauce.records.internal import ConfirmCopy, CopyEntry, SendCopy
 from cauce.records.replies import Entries, EntryStored, Reason
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.values import CatalogEntry, EntryKind
-from cauce.workflow.definition.problems import DefinitionError
+from cauce.workflow.definition.compile import check_definition_limits, features_of
+from cauce.workflow.definition.problems import DefinitionError, Problem
+from cauce.workflow.definition.workflow import Workflow
+from cauce.workflow.levels import above_level
 from cauce.workflow.limits import MIB
+from cauce.workflow.values import loads
 
 _PAGE_BYTES = 8 * MIB
 
@@ -44,11 +49,17 @@ def put_entry(work: Work, command: PutEntry) -> None:
 
 
 @handler
+def send_copy(work: Work, command: SendCopy) -> None:
+    entry = work.tables.entry(EntryKind.WORKFLOW, command.name, command.version) if command.version else None
+    work.result.send(command.partition, CopyEntry(EntryKind.WORKFLOW, command.name, command.revision, entry))
+
+
+@handler
 def copy_entry(work: Work, command: CopyEntry) -> None:
     _store(work, command, ())
     version = work.tables.heads[f"{command.kind}/{command.name}"].version
     confirmation = ConfirmCopy(command.kind, command.name, command.revision, version, work.context.partition)
-    work.result.send(CATALOG_PARTITION, confirmation)
+    work.send(confirmation)
 
 
 @handler
@@ -92,13 +103,31 @@ def _change(work: Work, kind: EntryKind, name: str, body: bytes | None) -> None:
     head = work.tables.heads.get(f"{kind}/{name}")
     version, revision = (head.version + 1, head.revision + 1) if head else (1, 1)
     if kind is EntryKind.WORKFLOW:
-        update_schedule(work, name, version, None if body is None else work.environment.compiled(body).options)
+        update_schedule(work, name, version, None if body is None else _deployable(work, body).options)
     entry = None if body is None else CatalogEntry(kind, name, version, body, work.result.now_ms)
     copy = CopyEntry(kind, name, revision, entry)
     others = tuple(each for each in range(1, work.context.partitions + 1) if each != CATALOG_PARTITION)
     _store(work, copy, others)
+    # While an earlier copy is unconfirmed it may still be unsent, and this one must not overtake it.
+    one_by_one = len(body or b"") * len(others) > _PAGE_BYTES or (head is not None and bool(head.awaited))
     for partition in others:
-        work.result.send(partition, copy)
+        if one_by_one and kind is EntryKind.WORKFLOW and work.tables.level >= SendCopy.format_level:
+            work.send(SendCopy(name, revision, version if entry else 0, partition))
+        else:
+            work.result.send(partition, copy)
+
+
+def _deployable(work: Work, body: bytes) -> Workflow:
+    """Limits, modules and the level are checked here alone, so that no later change to them strands a run."""
+    check_definition_limits(loads(body), work.environment.limits)
+    workflow = work.environment.compiled(body)
+    problems = workflow.lacks()
+    if work.tables.level < NEWEST_LEVEL:
+        new = [feature for feature in features_of(workflow) if feature.level > work.tables.level]
+        problems += [Problem.at(location, above_level("this", level)) for level, location in new]
+    if problems:
+        raise DefinitionError(problems)
+    return workflow
 
 
 def _store(work: Work, copy: CopyEntry, awaited: tuple[int, ...]) -> None:

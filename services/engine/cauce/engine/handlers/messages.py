@@ -1,6 +1,7 @@
 """Messages. On their home partition a channel has waiters or messages, never both, each oldest first."""
 
-from cauce.engine.handlers.steps import awaiting, finish_step
+from cauce.engine.handlers.steps import finish_step
+from cauce.engine.runs.outcomes import awaiting
 from cauce.engine.state.tables import digest, subscriber_id
 from cauce.engine.work import Work, handler
 from cauce.records.commands import PublishMessage
@@ -55,7 +56,7 @@ def unsubscribe(work: Work, command: Unsubscribe) -> None:
     if work.tables.subscribers.get(command.channel, subscriber_id(command.step)) is not None:
         work.result.append_record(Unsubscribed(command.channel, command.step))
     if command.timed_out:
-        work.send_home(command.step.run, TimeOutWait(command.step))
+        work.send(TimeOutWait(command.step))
 
 
 @handler
@@ -81,4 +82,4 @@ def _offer(work: Work, channel: str, data: bytes, expires_ms: int, returned: boo
 
 
 def _deliver(work: Work, step: StepRef, channel: str, data: bytes, expires_ms: int) -> None:
-    work.send_home(step.run, DeliverMessage(step, work.context.partition, channel, data, expires_ms))
+    work.send(DeliverMessage(step, work.context.partition, channel, data, expires_ms))

@@ -1,7 +1,9 @@
 """Commands about a run as a whole."""
 
+import logging
+
 from cauce.engine.appliers.blobs import SWEEP_BLOBS
-from cauce.engine.runs import ending
+from cauce.engine.runs import ending, family, freeing
 from cauce.engine.runs.admission import proceed
 from cauce.engine.runs.execution import advance
 from cauce.engine.runs.live import LiveRun
@@ -11,11 +13,13 @@ from cauce.engine.work import Work, handler
 from cauce.records.answers import answer_at_end
 from cauce.records.commands import AwaitRun, CancelRun, Until
 from cauce.records.flow_events import BlobsSwept, RunForgotten
-from cauce.records.internal import AdmitRun, ContinueRun, ExpireRun, SetMemory, SweepBlobs
+from cauce.records.internal import AdmitRun, ContinueRun, ExpireRun, FreeBlobs, SetMemory, SweepBlobs
 from cauce.records.replies import Done, Reason, RunAccepted, RunAnswered, RunFinished
-from cauce.records.run_events import MemoryChanged, RunAdmitted, RunEnded
+from cauce.records.run_events import MemoryChanged, RunAdmitted, RunEnded, Traced
 from cauce.records.values import Failure, RunStatus
 from cauce.workflow.errors import ErrorType
+
+log = logging.getLogger(__name__)
 
 
 @handler
@@ -28,17 +32,32 @@ def await_run(work: Work, command: AwaitRun) -> None:
 def cancel_run(work: Work, command: CancelRun) -> None:
     if (run := existing(work, command.run)) is None:
         return
-    if run.status is RunStatus.ERROR:
-        work.reject(Reason.CONFLICT, "the run has failed already")
+    if run.stopped:
+        work.reject(Reason.CONFLICT, f"the run has {'been cancelled' if run.suspended else 'failed'} already")
+        return
+    if family.waiting_step(run.origin) is not None and work.tables.level >= family.LEVEL:
+        # Its parent fails next, and a retry of that must not repeat what this one has done.
+        ending.suspend(LiveRun(work, command.run))
     else:
         ending.end(LiveRun(work, command.run), RunStatus.CANCELLED)
-        work.result.with_response(Done())
+    work.result.with_response(Done())
 
 
 @handler
 def continue_run(work: Work, command: ContinueRun) -> None:
+    if work.tables.runs.get(command.run) is None:
+        return
+    advance(live := LiveRun(work, command.run))
+    if live.active and not live.runnable and (node := next(iter(live.lacking.values()), None)):
+        message = f"held until an engine can run this node: {node.lacking}"
+        live.emit(Traced(live.id, work.result.position, node.id, "WARN", message))
+        work.result.append_post_commit_task(lambda: log.warning("run %s is %s", command.run, message))
+
+
+@handler
+def free_blobs(work: Work, command: FreeBlobs) -> None:
     if work.tables.runs.get(command.run) is not None:
-        advance(LiveRun(work, command.run))
+        freeing.free_blobs(LiveRun(work, command.run))
 
 
 @handler
@@ -66,7 +85,7 @@ def expire_run(work: Work, command: ExpireRun) -> None:
     run = work.tables.runs.get(command.run)
     if run is None or run.due_ms != command.due_ms:
         return
-    if run.status is RunStatus.ERROR:
+    if run.stopped:
         work.result.append_record(RunForgotten(command.run))
     else:
         failure = Failure(ErrorType.TIMEOUT, "the run passed its workflow's timeout")
@@ -88,7 +107,7 @@ def existing(work: Work, id: str) -> Run | None:
 def answer_about(work: Work, id: str, run: Run, until: Until) -> None:
     """Give a caller who was not there at the start what it waits for, or have it wait."""
     result = work.result
-    failed = run.status is RunStatus.ERROR
+    failed = run.stopped
     if until is Until.ANSWERED and run.answered:
         result.with_response(RunAnswered(id, work.tables.answers[id]))
     elif until is Until.ANSWERED and failed:

@@ -1,5 +1,7 @@
 """The catalog partition keeps each schedule's last instant, so any number of schedulers may ask for the next."""
 
+from msgspec.structs import replace
+
 from cauce.engine.state.tables import ONLY
 from cauce.engine.topics import SCHEDULES_TOPIC
 from cauce.engine.work import Work, handler
@@ -9,6 +11,11 @@ from cauce.records.replies import Done, Reason, Schedules
 from cauce.records.routing import new_run_id
 from cauce.records.values import Origin, Schedule
 from cauce.workflow.definition.options import WorkflowOptions
+
+_CLOCK_TOLERANCE_MS = 5_000
+"""How far ahead of this engine's clock an instant may be. A mark in the future silences its schedule until then."""
+_FORGED_MARK_MS = 24 * 60 * 60 * 1000
+"""A mark further ahead than this was left by a wrong clock."""
 
 
 @handler
@@ -23,10 +30,15 @@ def fire_schedule(work: Work, command: FireSchedule) -> None:
     if schedule is None or schedule.version != command.version:
         work.reject(Reason.STALE, f"the schedule of {command.workflow!r} has changed")
         return
-    if command.instant_ms > schedule.mark_ms:
+    if (ahead_ms := command.instant_ms - work.result.now_ms) > _CLOCK_TOLERANCE_MS:
+        work.reject(
+            Reason.INVALID, f"the instant is {ahead_ms // 1000:,} s ahead of the engine's clock; check the clocks"
+        )
+        return
+    if command.instant_ms > schedule.mark_ms or _is_forged(work, schedule):
         work.result.append_record(ScheduleFired(command.workflow, command.instant_ms))
         id = new_run_id(work.result.now_ms, work.environment.random)
-        work.send_home(id, StartRun(id, command.workflow, 0, b"{}", origin=Origin(scheduled_ms=command.instant_ms)))
+        work.send(StartRun(id, command.workflow, 0, b"{}", origin=Origin(scheduled_ms=command.instant_ms)))
     work.result.with_response(Done())
 
 
@@ -36,7 +48,7 @@ def update_schedule(work: Work, name: str, version: int, options: WorkflowOption
     if options is not None and options.schedule and options.active_schedule:
         # A new schedule owes no past instants, but an edit elsewhere in the workflow loses none.
         same = before is not None and (before.cron, before.timezone) == (options.schedule, options.timezone)
-        mark_ms = before.mark_ms if before and same else work.result.now_ms
+        mark_ms = before.mark_ms if before and same and not _is_forged(work, before) else work.result.now_ms
         after = Schedule(name, version, options.schedule, options.timezone, options.missed_runs, mark_ms)
     if before or after:
         work.result.append_record(ScheduleChanged(name, after))
@@ -46,4 +58,12 @@ def update_schedule(work: Work, name: str, version: int, options: WorkflowOption
 def _schedules(work: Work) -> Schedules:
     revision, names = work.tables.scheduled.get(ONLY) or (0, ())
     work.tables.schedules.prefetch(names)
-    return Schedules(revision, tuple(work.tables.schedules[name] for name in names))
+    stored = (work.tables.schedules[name] for name in names)
+    now_ms = work.result.now_ms
+    return Schedules(
+        revision, tuple(replace(each, mark_ms=now_ms) if _is_forged(work, each) else each for each in stored)
+    )
+
+
+def _is_forged(work: Work, schedule: Schedule) -> bool:
+    return schedule.mark_ms > work.result.now_ms + _FORGED_MARK_MS

@@ -12,7 +12,7 @@ _GRANTS_PER_COMMAND = 100
 def acquire_slot(work: Work, command: AcquireSlot) -> None:
     pool = work.tables.pools.get(command.pool)
     if command.skip and pool is not None and pool.held >= command.limit:
-        work.send_home(command.run, AdmitRun(command.run, command.ticket, granted=False))
+        work.send(AdmitRun(command.run, command.ticket, granted=False))
     else:
         work.result.append_record(SlotQueued(command.pool, command.run, command.ticket, command.limit))
         _grant(work, command.pool)
@@ -33,4 +33,4 @@ def _grant(work: Work, name: str) -> None:
             return
         run, ticket = first
         work.result.append_record(SlotGranted(name, run))
-        work.send_home(run, AdmitRun(run, ticket, granted=True))
+        work.send(AdmitRun(run, ticket, granted=True))

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from cauce.engine.appliers.runs import receipt_of_id
 from cauce.engine.handlers.runs import answer_about
+from cauce.engine.runs import family
 from cauce.engine.runs.admission import admit
 from cauce.engine.runs.live import INLINE_BYTES, LiveRun
 from cauce.engine.state.tables import digest
@@ -15,6 +16,7 @@ from cauce.engine.work import Work, handler
 from cauce.records.commands import StartRun, Until
 from cauce.records.coordination_events import ReceiptExpired, ReceiptIssued
 from cauce.records.internal import ExpireReceipt
+from cauce.records.names import local_name
 from cauce.records.replies import Reason, RunAccepted, RunAnswered
 from cauce.records.routing import compound_key
 from cauce.records.run_events import BlobStored, RunStarted
@@ -31,7 +33,7 @@ log = logging.getLogger(__name__)
 def start_run(work: Work, command: StartRun) -> None:
     entry = work.tables.entry(EntryKind.WORKFLOW, command.workflow)
     if entry is None:
-        refuse_start(work, command, Reason.NOT_FOUND, f"there is no workflow named {command.workflow!r}")
+        refuse_start(work, command, Reason.NOT_FOUND, f"there is no workflow named {local_name(command.workflow)!r}")
         return
     if command.version not in (0, entry.version) or (command.credential and _credential_changed(work, command)):
         refuse_start(work, command, Reason.STALE, "the workflow or its credential has changed")
@@ -53,7 +55,7 @@ def start_run(work: Work, command: StartRun) -> None:
 def refuse_start(work: Work, command: StartRun, reason: Reason, message: str) -> None:
     work.reject(reason, message)
     if command.origin.parent is not None:
-        work.finish_step(command.origin.parent.step, failure=Failure(ErrorType.UNKNOWN_ERROR, message))
+        family.report_absence(work, command.origin.parent.step, command.run, Failure(ErrorType.UNKNOWN_ERROR, message))
     elif command.origin.failed_run or command.origin.scheduled_ms:
         work.result.append_post_commit_task(lambda: log.warning("could not start %s: %s", command.workflow, message))
 

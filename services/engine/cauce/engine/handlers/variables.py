@@ -31,7 +31,7 @@ def put_variable(work: Work, command: PutVariable) -> None:
 
 @handler
 def load_memory(work: Work, command: LoadMemory) -> None:
-    work.send_home(command.run, SetMemory(command.run, _values(work, command.workflow)))
+    work.send(SetMemory(command.run, _values(work, command.workflow)))
 
 
 @handler

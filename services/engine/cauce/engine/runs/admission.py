@@ -26,7 +26,7 @@ def admit(live: LiveRun) -> None:
 
 def proceed(live: LiveRun) -> None:
     if live.workflow.reads_memory and not live.header.has_memory:
-        live.work.send_home(live.header.workflow, LoadMemory(live.header.workflow, live.id))
+        live.work.send(LoadMemory(live.header.workflow, live.id))
     elif live.scope(ROOT_SCOPE).open:
         _resume(live)
     else:
@@ -52,7 +52,7 @@ def _request_slot(live: LiveRun, concurrency: Concurrency) -> None:
     except NodeError as error:
         ending.end(live, RunStatus.ERROR, failure=Failure(str(error.type), f"concurrency.key: {error.message}"))
         return
-    name = compound_key(workflow.name, key)
+    name = compound_key(live.header.workflow, key)
     home, pool, ticket = work.home_of(name), digest(name), work.result.position
     live.emit(SlotRequested(live.id, home, pool, ticket))
     # To skip a retried run would throw away what it has done.

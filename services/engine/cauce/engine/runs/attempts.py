@@ -2,19 +2,23 @@
 
 import logging
 from collections.abc import Mapping
+from random import Random
 from typing import Any
 
-from cauce.engine.runs import actions, ending
+from cauce.engine.runs import actions, ending, family
 from cauce.engine.runs.reporting import report_attempt
 from cauce.engine.runs.visit import Visit
+from cauce.engine.runs.wait import WAITS
+from cauce.engine.state.values import Progress
 from cauce.records.failures import error_json
-from cauce.records.run_events import TAKEN_BEFORE, StepCompleted, StepFailed
-from cauce.records.values import Answer, Failure, Payload, RunStatus, WaitKind
+from cauce.records.flow_events import IterationEnded
+from cauce.records.run_events import TAKEN_ALL, TAKEN_BEFORE, StepCompleted, StepFailed
+from cauce.records.values import Answer, Failure, Payload, RunStatus, Sequel, Verdict
 from cauce.service.tracing.traceparent import trace_id
 from cauce.workflow.errors import ErrorType, NodeError
-from cauce.workflow.module import Response, Result
+from cauce.workflow.module import Response, Result, Resumption
 from cauce.workflow.templates.values import is_truthy
-from cauce.workflow.values import MISSING, Json, check_size, dumps, encode_payload, is_empty, parse_json
+from cauce.workflow.values import MISSING, Json, check_size, dumps, encode_payload, is_empty, loads, parse_json
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +37,8 @@ def attempt(visit: Visit) -> None:
         targets = _targets(visit, result["nextModule"]) if "nextModule" in result else node.config.next_module
         output = result.get("data", MISSING)
         stored = None if output is data or output is MISSING else visit.live.store(encode_payload(output, visit.limits))
-        if "_iterating" in result:
-            actions.open_loop(visit, result["_iterating"], targets)
-        elif "_action" in result:
-            fixed = visit.payload if output is data else stored
-            actions.open_step(visit, result["_action"], targets, fixed)
+        if "_action" in result:
+            actions.open_step(visit, result, targets, visit.payload if output is data else stored)
         elif output is MISSING:
             raise NodeError(ErrorType.EMPTY_RETURN_DATA, "the module returned no data", retryable=True)
         else:
@@ -55,13 +56,17 @@ def succeed(visit: Visit, output: Payload | None, targets: tuple[str, ...], resu
     visit.output = visit.payload if output is None else output
     answer, stop, meta = None, False, b""
     try:
-        if config.require_output and live.json(visit.output) in _EMPTY_JSON:
+        if visit.took == TAKEN_BEFORE and _sequel(visit) is not None:
+            # The node is not finished, so its flags and its successors wait.
+            targets = ()
+        elif config.require_output and live.json(visit.output) in _EMPTY_JSON:
             came_from_outside = result is None and output is not None
             raise NodeError(ErrorType.EMPTY_RETURN_DATA, "the output is empty", retryable=came_from_outside)
-        if len(targets) > 1:
-            _check_branches(visit, targets)
-        if config.respond_data or config.stop_flow or (result is not None and len(result) > 1):
-            answer, stop, meta = _flags(visit, result)
+        else:
+            if len(targets) > 1:
+                _check_branches(visit, targets)
+            if config.respond_data or config.stop_flow or (result is not None and len(result) > 1):
+                answer, stop, meta = _flags(visit, result)
     except NodeError as error:
         fail(visit, error)
         return False
@@ -88,32 +93,93 @@ def fail(visit: Visit, error: NodeError) -> None:
     if retries is None:
         retries = 0 if config.at_most_once else visit.node.module.default_retries
     if error.retryable and visit.attempt <= retries and live.active:
-        backoff_ms = config.retry_delay_ms << min(visit.attempt - 1, 32)
-        backoff_ms = min(backoff_ms, max(_LONGEST_BACKOFF_MS, config.retry_delay_ms))
-        _record_failure(visit, error, retry_ms=live.work.result.now_ms + max(backoff_ms, error.retry_after_ms))
+        _record_failure(visit, error, retry_ms=live.work.result.now_ms + _pause_ms(visit, error))
+    elif (sequel := _sequel(visit)) is not None and sequel.catches:
+        _go_on(visit, error, ())
     elif config.error_path or config.continue_on_error:
         _go_on(visit, error, config.error_path or config.next_module)
-    else:
+    elif not _fail_branch(visit, error):
         fail_run(visit, error)
+
+
+def is_handled(visit: Visit) -> bool:
+    """Whether the run goes on if this step fails for good."""
+    config, sequel = visit.node.config, _sequel(visit)
+    return bool(config.error_path or config.continue_on_error or (sequel and sequel.catches) or _branch_of(visit))
 
 
 def fail_run(visit: Visit, error: NodeError) -> None:
     step = visit.scope.open.get(visit.step)
-    # A loop stays open, so that a retry of the run repeats no finished iteration.
-    stays_open = step is not None and step.waiting.kind is WaitKind.LOOP
+    stays_open = step is not None and WAITS[step.waiting.kind].keeps_progress
     failure = _failure(visit, error) if stays_open else _record_failure(visit, error)
     if visit.live.active:
-        ending.end(visit.live, RunStatus.ERROR, failure=failure)
+        effort = step and step.token.effort
+        unrepeatable = visit.node.config.at_most_once or (effort and effort.verdict is Verdict.UNREPEATABLE)
+        verdict = Verdict.UNREPEATABLE if unrepeatable and not error.refused else Verdict.UNKNOWN
+        verdict = Verdict.GAVE_UP if visit.node.module.gives_up else verdict
+        ending.end(visit.live, RunStatus.ERROR, failure=failure, verdict=verdict)
 
 
 def outcome_unknown() -> NodeError:
     return NodeError(ErrorType.OUTCOME_UNKNOWN, "the effect was begun and then cut off, and it is atMostOnce")
 
 
+def _sequel(visit: Visit) -> Sequel | None:
+    step = visit.scope.open.get(visit.step)
+    return step.sequel if step else None
+
+
+def _pause_ms(visit: Visit, error: NodeError) -> int:
+    first_ms: int = visit.node.config.retry_delay_ms
+    pause_ms = min(first_ms << min(visit.attempt - 1, 32), max(_LONGEST_BACKOFF_MS, first_ms))
+    # Runs that failed together must not all come back together.
+    chance = Random(f"{visit.live.id}/{visit.step}/{visit.attempt}").random()
+    return max(pause_ms, error.retry_after_ms) + int(pause_ms * chance * visit.live.work.environment.retry_jitter)
+
+
+def _branch_of(visit: Visit) -> int | None:
+    """The nearest scope around the visit whose failure is an outcome for the step that opened it."""
+    id, scope = visit.scope_id, visit.scope
+    while (frame := scope.frame) is not None:
+        if visit.live.tables.loops[f"{visit.live.id}/{frame.step}"].starts is not None:
+            return id
+        id, scope = frame.parent, visit.live.scope(frame.parent)
+    return None
+
+
+def _fail_branch(visit: Visit, error: NodeError) -> bool:
+    """False if there is none to fail."""
+    live = visit.live
+    if (id := _branch_of(visit)) is None:
+        return False
+    result = b'{"error":%b}' % error_json(_record_failure(visit, error))
+    scopes = list(live.scopes_under(id))
+    ending.interrupt(live, scopes, resumable=False)
+    live.emit(IterationEnded(live.id, id, (live.store(result),), len(result)))
+    if (frame := scopes[0][1].frame) is not None:
+        live.runnable[frame.parent] = None
+    return True
+
+
+def _resumption(visit: Visit, progress: Progress) -> Resumption:
+    live, shared = visit.live, visit.node.builtin
+
+    def parts() -> list[Json]:
+        return list(map(loads, live.json_of_each([part for _, part, _ in live.items_of(progress.parts)])))
+
+    state, outcome = live.value(progress.state, shared), live.value(progress.outcome, shared)
+    return (
+        Resumption(state, None, outcome["error"], parts) if progress.failed else Resumption(state, outcome, None, parts)
+    )
+
+
 def _call(visit: Visit, data: Json) -> Result:
     node = visit.node
     try:
-        result = node.module.run(data, node.config, visit)
+        if (resume := node.module.resume) is not None and (progress := visit.token.progress) is not None:
+            result = resume(data, node.config, visit, _resumption(visit, progress))
+        else:
+            result = node.module.run(data, node.config, visit)
     except NodeError:
         raise
     except Exception as error:
@@ -154,6 +220,8 @@ def _go_on(visit: Visit, error: NodeError, targets: tuple[str, ...]) -> None:
         fail_run(visit, NodeError(limit.type, f"{limit.message}, after {error.type}: {error.message}", error.details))
     else:
         data = b'{"error":%b,"input":%b}' % (error_json(_failure(visit, error)), input)
+        if visit.took != TAKEN_ALL:
+            family.stop_children(visit.live, [visit.token], resumable=False)
         _record_failure(visit, error, output=visit.live.store(data), targets=targets)
 
 
@@ -168,6 +236,7 @@ def _flags(visit: Visit, result: Result | None) -> tuple[Answer | None, bool, by
         response = config.respond_data.render(visit)
     answer = None
     if isinstance(response, Response):
+        check_size(sum(len(name) + len(value) for name, value in response.headers), visit.limits)
         answer = Answer(response.body, response.status, response.headers)
     elif response is not MISSING:
         answer = Answer(encode_payload(response, visit.limits))
@@ -181,7 +250,9 @@ def _failure(visit: Visit, error: NodeError) -> Failure:
         details = encode_payload(error.details, visit.limits)
     except NodeError:
         details = b"null"
-    return Failure(str(error.type), str(error.message)[:_MESSAGE_CHARACTERS], visit.node.id, details)
+    return Failure(
+        str(error.type)[:_MESSAGE_CHARACTERS], str(error.message)[:_MESSAGE_CHARACTERS], visit.node.id, details
+    )
 
 
 def _record_failure(

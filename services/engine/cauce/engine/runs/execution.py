@@ -11,6 +11,9 @@ command that touches a run ends in `advance`, which repeats the first of these t
 4. With nothing to start and nothing open, the scope ends, and the run with its root (`ending.py`).
 
 All of that happens inside one command, so a stretch of pure nodes costs one commit. A long stretch yields.
+
+A scope whose next node this engine cannot run is held: it stays on the list of those that yielded, and its timer stays
+in the state, so the partition's next owner takes it up.
 """
 
 from cauce.engine.runs import attempts, ending, loops, merges
@@ -21,6 +24,10 @@ from cauce.engine.state.values import Scope, TokenKind
 from cauce.records.flow_events import RunYielded
 from cauce.records.values import RunStatus
 from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.limits import MIB
+
+_BYTES_PER_TURN = 4 * MIB
+"""Keeps a stretch of large outputs below the limit on what one command writes."""
 
 
 def advance(live: LiveRun, *scopes: int) -> None:
@@ -33,28 +40,29 @@ def advance(live: LiveRun, *scopes: int) -> None:
             break
         if not _step(live, scope_id := next(iter(runnable))):
             del runnable[scope_id]
-        elif clock() > until_ms:
+        elif clock() > until_ms or live.stored_bytes > _BYTES_PER_TURN:
             break
-    if live.active and (runnable or live.header.runnable):
-        live.emit(RunYielded(live.id, tuple(runnable), work.result.now_ms))
+    if live.active and (runnable or live.lacking.keys() != set(live.header.runnable)):
+        live.emit(RunYielded(live.id, tuple(runnable | live.lacking), work.result.now_ms))
 
 
 def _step(live: LiveRun, scope_id: int) -> bool:
     """Do one thing in the scope. False if it must wait, or is gone."""
-    scope = live.tables.scopes.get(f"{live.id}/{scope_id}")
+    scope = live.tables.scopes.get(key := f"{live.id}/{scope_id}")
     if scope is None:
         return False
-    workflow = live.workflow
+    workflow, queue = live.workflow, scope.queue
     if scope.open:
-        if loops.turn(live, scope_id, scope):
+        census = live.tables.censuses.of(key, scope)
+        if census.loops and loops.turn(live, scope_id, scope, list(census.loops)):
             return True
-        if not workflow.options.parallel and any(step.holds_queue for step in scope.open.values()):
+        if not queue or (census.holding and not workflow.options.parallel):
             return False
-    queue = scope.queue
-    place = 0 if queue and queue[0].node not in workflow.graph.merges else merges.next_token(workflow.graph, scope)
+    place: int | None = 0 if queue else None
+    if queue and queue[0].node in workflow.graph.merges:
+        place = merges.next_token(workflow.graph, live.tables.censuses.of(key, scope))
     if place is not None:
-        _start(live, scope_id, scope, place)
-        return True
+        return _start(live, scope_id, scope, place)
     if scope.open:
         return False
     if scope.frame is None:
@@ -64,9 +72,12 @@ def _step(live: LiveRun, scope_id: int) -> bool:
     return False
 
 
-def _start(live: LiveRun, scope_id: int, scope: Scope, place: int) -> None:
+def _start(live: LiveRun, scope_id: int, scope: Scope, place: int) -> bool:
     workflow, token = live.workflow, scope.queue[place]
-    visit = Visit(live, scope_id, scope, workflow.nodes[token.node], place, token.data)
+    if (node := workflow.nodes[token.node]).lacking:
+        live.lacking[scope_id] = node
+        return False
+    visit = Visit(live, scope_id, scope, node, place, token.data)
     if (before_visit := live.work.environment.before_visit) is not None:
         before_visit(visit)
     if scope.steps >= workflow.options.max_steps:
@@ -79,3 +90,4 @@ def _start(live: LiveRun, scope_id: int, scope: Scope, place: int) -> None:
         merges.fire(visit)
     else:
         attempts.attempt(visit)
+    return True

@@ -6,9 +6,11 @@ import msgspec
 
 from cauce.engine.state.values import OpenStep, Pages, Run, Scope
 from cauce.engine.work import Work
+from cauce.records.flow_events import EffortNoted
+from cauce.records.names import beside
 from cauce.records.run_events import BlobStored
-from cauce.records.values import EntryKind, Payload, RunStatus, WaitKind
-from cauce.workflow.definition.workflow import Workflow
+from cauce.records.values import Effort, EntryKind, Payload, RunStatus, StepRef, WaitKind
+from cauce.workflow.definition.workflow import Node, Workflow
 from cauce.workflow.values import Json, loads
 
 INLINE_BYTES = 512
@@ -19,7 +21,19 @@ _decode_page = msgspec.msgpack.Decoder(list[PageItem]).decode
 
 
 class LiveRun:
-    __slots__ = ("_workflow", "active", "emit", "id", "limits", "runnable", "tables", "traced", "work")
+    __slots__ = (
+        "_workflow",
+        "active",
+        "emit",
+        "id",
+        "lacking",
+        "limits",
+        "runnable",
+        "stored_bytes",
+        "tables",
+        "traced",
+        "work",
+    )
 
     def __init__(self, work: Work, id: str, workflow: Workflow | None = None) -> None:
         self.work = work
@@ -33,6 +47,9 @@ class LiveRun:
         """False while it is queued and once it has ended."""
         self.runnable = dict.fromkeys(header.runnable)
         """The scopes that may be able to go on, in order."""
+        self.lacking: dict[int, Node] = {}
+        """The scopes that stand at a node which this engine cannot run."""
+        self.stored_bytes = 0
         self.traced = bool(kept := header.origin.traceparent) and work.environment.observer.traces(kept)
 
     @property
@@ -47,6 +64,13 @@ class LiveRun:
             assert entry is not None
             self._workflow = self.work.environment.compiled(entry.body)
         return self._workflow
+
+    def stored_name(self, name: str) -> str:
+        """Of something that the run's definition names."""
+        return beside(self.header.workflow, name)
+
+    def note(self, step: StepRef, effort: Effort | None) -> None:
+        self.emit(EffortNoted(self.id, step.scope, step.step, effort))
 
     def scope(self, id: int) -> Scope:
         return self.tables.scopes[f"{self.id}/{id}"]
@@ -68,6 +92,7 @@ class LiveRun:
         if len(json) <= INLINE_BYTES:
             return json
         number = self.header.blobs
+        self.stored_bytes += len(json)
         self.emit(BlobStored(self.id, number, json))
         return number
 

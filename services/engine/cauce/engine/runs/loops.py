@@ -1,5 +1,6 @@
 """An open loop starts its iterations one at a time, and gathers their results for the merge that closes it."""
 
+from collections.abc import Iterable
 from operator import itemgetter
 
 import msgspec
@@ -10,21 +11,19 @@ from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.visit import Visit
 from cauce.engine.state.values import Loop, Scope
 from cauce.records.flow_events import IterationEnded, IterationStarted, LoopDelivered
-from cauce.records.values import WaitKind
+from cauce.workflow.errors import ErrorType, NodeError
 
 _decode_items = msgspec.msgpack.Decoder(list[Raw]).decode
 _decode_item = msgspec.msgpack.Decoder(bytes).decode
 _BATCH_STEP_BYTES = len(b'{"iteration":0,"data":},,')
 
 
-def turn(live: LiveRun, scope_id: int, scope: Scope) -> bool:
+def turn(live: LiveRun, scope_id: int, scope: Scope, steps: Iterable[int]) -> bool:
     """Move one of the scope's loops on. False if none can."""
-    for step_id, step in scope.open.items():
-        if step.waiting.kind is not WaitKind.LOOP:
-            continue
+    for step_id in steps:
         loop = live.tables.loops[f"{live.id}/{step_id}"]
         if loop.started == loop.count and not loop.active:
-            _deliver(Visit.reopened(live, scope_id, scope, step_id, step), loop)
+            _deliver(Visit.reopened(live, scope_id, scope, step_id, scope.open[step_id]), loop)
             return True
         if loop.started < loop.count and _has_room(live, loop):
             _start_iteration(live, scope_id, step_id, loop)
@@ -38,6 +37,8 @@ def end_iteration(live: LiveRun, scope_id: int, scope: Scope) -> None:
     results = tuple(token.data for token in merges.tokens_for(closer, scope, live.workflow)) if closer else ()
     if closer and not live.workflow.nodes[closer].config.collect:
         results = (b"",) * len(results)
+    if not closer and live.tables.loops[f"{live.id}/{scope.frame.step}"].starts is not None:
+        results = (live.store(b'{"output":%b}' % live.json(scope.last)),)
     live.emit(IterationEnded(live.id, scope_id, results, sum(len(live.json(result)) for result in results)))
     live.runnable[scope.frame.parent] = None
 
@@ -59,11 +60,24 @@ def _start_iteration(live: LiveRun, parent: int, step_id: int, loop: Loop) -> No
 
 def _deliver(visit: Visit, loop: Loop) -> None:
     live, workflow = visit.live, visit.live.workflow
+    if loop.starts is not None:
+        _deliver_outcome(visit, loop)
+        return
     succeeded = attempts.succeed(visit, None, visit.scope.open[visit.step].next)
     if succeeded and live.active and (closer := workflow.graph.closer.get(visit.node.id)) is not None:
         results = _collected(live, loop) if workflow.nodes[closer].config.collect else None
         data = live.store(results or b'{"count":%d}' % loop.result_count)
         live.emit(LoopDelivered(live.id, visit.scope_id, visit.node.id, closer, data, results is not None))
+
+
+def _deliver_outcome(visit: Visit, loop: Loop) -> None:
+    live = visit.live
+    if loop.result_bytes + loop.result_count >= live.limits.max_payload_bytes:
+        limit = live.limits.describe("max_payload_bytes")
+        attempts.fail(visit, NodeError(ErrorType.LIMIT_EXCEEDED, f"the branches' results exceed {limit}"))
+        return
+    results = live.json_of_each([data for _, data, _ in sorted(live.items_of(loop.results), key=itemgetter(0))])
+    attempts.succeed(visit, live.store(b"[%b]" % b",".join(results)), visit.scope.open[visit.step].next)
 
 
 def _collected(live: LiveRun, loop: Loop) -> bytes | None:

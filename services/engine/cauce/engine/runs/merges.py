@@ -2,6 +2,7 @@
 
 from cauce.engine.runs import attempts
 from cauce.engine.runs.visit import Visit
+from cauce.engine.state.census import Census
 from cauce.engine.state.values import Scope, Token, TokenKind
 from cauce.records.run_events import TAKEN_ALL
 from cauce.workflow.definition.graph import Graph
@@ -10,25 +11,47 @@ from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.values import check_size, dumps, encode_payload
 
 
-def next_token(graph: Graph, scope: Scope) -> int | None:
+def next_token(graph: Graph, census: Census) -> int | None:
     """The place of the first token that can go."""
+    scope = census.scope
     iterator = scope.frame.iterator if scope.frame else None
     # Tokens for the merge that closes this iteration are its results. They stay until it ends.
     closer = graph.closer.get(iterator) if iterator else None
-    held: dict[str, int] = {}
+
+    def can_go(node: str) -> bool:
+        return node not in graph.merges or (node != closer and not _is_fed(node, graph.feeders(node, iterator), census))
+
+    held: set[str] = set()
     for place, token in enumerate(scope.queue):
-        node = token.node
-        if node not in graph.merges:
+        if token.node in held:
+            # Thousands may wait for one merge, and whatever can go has joined the queue behind them.
+            if free := set(filter(can_go, census.queued)):
+                return _first_from_the_end(free, census)
+            break
+        if can_go(token.node):
             return place
-        if node != closer and node not in held:
-            feeders = graph.feeders(node, iterator)
-            if not any(step.token.node in feeders for step in scope.open.values()) and not any(
-                other.node in feeders and other.node != node for other in scope.queue
-            ):
-                return place
-            held[node] = place
+        held.add(token.node)
     # Merges on a cycle can each be reached from the other. Once nothing else is left, the first one goes.
-    return None if scope.open else next(iter(held.values()), None)
+    if scope.open:
+        return None
+    return next((place for place, token in enumerate(scope.queue) if token.node != closer), None)
+
+
+def _is_fed(merge: str, feeders: frozenset[str], census: Census) -> bool:
+    if not census.open.keys().isdisjoint(feeders):
+        return True
+    if merge not in feeders:
+        return not census.queued.keys().isdisjoint(feeders)
+    return any(node != merge and node in feeders for node in census.queued)
+
+
+def _first_from_the_end(nodes: set[str], census: Census) -> int:
+    queue = census.scope.queue
+    left, place = sum(census.queued[node] for node in nodes), len(queue)
+    while left:
+        place -= 1
+        left -= queue[place].node in nodes
+    return place
 
 
 def fire(visit: Visit) -> None:

@@ -4,18 +4,19 @@ from functools import partial
 
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.visit import Visit
+from cauce.engine.runs.wait import WAITS
 from cauce.engine.state.values import OpenStep, Scope
 from cauce.engine.telemetry.observer import Attempt
-from cauce.records.values import StepRef, WaitKind
+from cauce.records.values import StepRef
 
 
 def report_attempt(visit: Visit, error_type: str = "") -> None:
     live, node, opened = visit.live, visit.node, visit.scope.open.get(visit.step)
     result, observer = live.work.result, live.work.environment.observer
     kind = opened.waiting.kind if opened else None
-    waited_ms = None if kind is None or kind is WaitKind.RETRY else result.now_ms - visit.started_ms
+    waited_ms = None if kind is None or not WAITS[kind].under_way else result.now_ms - visit.started_ms
     if waited_ms is not None or error_type:
-        count = partial(observer.count_attempt, live.workflow.name, node.module.type, waited_ms, bool(error_type))
+        count = partial(observer.count_attempt, live.header.workflow, node.module.type, waited_ms, bool(error_type))
         result.append_post_commit_task(count)
     if live.traced:
         times_ms = visit.started_ms, result.now_ms
@@ -23,8 +24,7 @@ def report_attempt(visit: Visit, error_type: str = "") -> None:
 
 
 def report_interruption(live: LiveRun, ref: StepRef, scope: Scope, step: OpenStep) -> None:
-    # A step that waits for its retry has no attempt under way.
-    if live.traced and (kind := step.waiting.kind) is not WaitKind.RETRY:
+    if live.traced and WAITS[kind := step.waiting.kind].under_way:
         path = scope.frame.path if scope.frame else ()
         _trace(live, Attempt(ref, step.token.node, "", path, kind, step.started_ms, live.work.result.now_ms))
 

@@ -6,7 +6,8 @@ from functools import partial
 from random import Random
 
 from cauce.engine.runs.live import LiveRun
-from cauce.engine.state.values import OpenStep, Scope
+from cauce.engine.state.values import OpenStep, Scope, Token
+from cauce.records.names import local_name
 from cauce.records.run_events import TAKEN_BEFORE, Traced
 from cauce.records.values import Payload, StepRef
 from cauce.workflow.context import Level, StepSummary
@@ -59,6 +60,26 @@ class Visit:
     def path(self) -> tuple[int, ...]:
         return self.scope.frame.path if self.scope.frame else ()
 
+    @property
+    def token(self) -> Token:
+        """As it was when `scope` was read. A merge has none."""
+        return self.scope.open[self.step].token if self.took == TAKEN_BEFORE else self.scope.queue[self.took]
+
+    @property
+    def deadline_ms(self) -> int:
+        """Of this attempt; 0 for none."""
+        timeout_ms: int | None = self.node.config.timeout_ms
+        return self.started_ms + timeout_ms if timeout_ms else 0
+
+    def timeout(self, retryable: bool) -> NodeError:
+        waited_s = (self.live.work.result.now_ms - self.started_ms) / 1000
+        return NodeError(ErrorType.TIMEOUT, f"the node passed its timeout, after {waited_s:g} s", retryable=retryable)
+
+    def refreshed(self) -> "Visit":
+        """After an event that changed its open step."""
+        self.scope = self.live.scope(self.scope_id)
+        return self
+
     def load_input(self) -> Json:
         self.input = self.live.value(self.payload, self.node.builtin)
         return self.input
@@ -102,7 +123,7 @@ class Visit:
         header = self.live.header
         return {
             "id": self.live.id,
-            "workflow": header.workflow,
+            "workflow": local_name(header.workflow),
             "startedAt": _iso(header.started_ms),
             "scheduledAt": _iso(header.origin.scheduled_ms) if header.origin.scheduled_ms else None,
         }

@@ -32,6 +32,10 @@ class Jobs:
         self._queued: Table[QueuedJob] = context.table("queued-job", QueuedJob, level=2)
         self._requests: Table[bytes] = context.table("request", bytes, level=2)
 
+    @property
+    def level(self) -> int:
+        return self._context.level
+
     def enqueue(self, id: str, job: Job, workflow: str, credential: str = "") -> None:
         if self._context.level < 2:
             self.single_queue.create(id, job)

@@ -1,11 +1,13 @@
 """The engine's tables, and how their keys are made."""
 
 import hashlib
+from collections.abc import Sequence
 
+from cauce.engine.state.census import Censuses
 from cauce.engine.state.jobs import Jobs
 from cauce.engine.state.queues import Queues
 from cauce.engine.state.turns import turn_id, turn_lanes
-from cauce.engine.state.values import EntryHead, Loop, Message, Pool, Receipt, Run, Scope, Task
+from cauce.engine.state.values import EntryHead, KeptBlobs, Loop, Message, Pool, Receipt, Run, Scope, Task, Token
 from cauce.records.internal import ContinueRun, Timer
 from cauce.records.routing import CATALOG_TABLE
 from cauce.records.values import Answer, CatalogEntry, EntryKind, Payload, Schedule, StepRef
@@ -25,8 +27,10 @@ class Tables:
         table = context.table
         self.runs: Table[Run] = table("run", Run)
         self.scopes: Table[Scope] = table("scope", Scope)
+        self.censuses = Censuses()
         self.loops: Table[Loop] = table("loop", Loop)
         self.blobs: Table[bytes] = table("blob", bytes)
+        self.kept: Table[KeptBlobs] = table("kept", KeptBlobs, level=2)
         self.answers: Table[Answer] = table("answer", Answer)
         self.memories: Table[dict[str, bytes]] = table("memory", dict[str, bytes])
         self.receipts: Table[Receipt] = table("receipt", Receipt)
@@ -53,8 +57,26 @@ class Tables:
         self.applicants: Queues[int] = Queues(context, "applicant", int)
         """Runs that wait for a slot, each with its ticket."""
 
+    @property
+    def level(self) -> int:
+        return self._context.level
+
     def json(self, run: str, payload: Payload) -> bytes:
         return payload if isinstance(payload, bytes) else self.blobs[f"{run}/{payload}"]
+
+    def put_scope(
+        self,
+        key: str,
+        before: Scope,
+        after: Scope,
+        step: int = 0,
+        taken: Sequence[Token] = (),
+        added: Sequence[Token] = (),
+    ) -> None:
+        """With what has changed: the open step, if one, and the tokens."""
+        self.scopes.put(key, after)
+        if self.censuses:
+            self.censuses.follow(key, before, after, step, taken, added)
 
     def entry(self, kind: EntryKind, name: str, version: int = 0) -> CatalogEntry | None:
         """That version, or else the current one."""
@@ -67,6 +89,9 @@ class Tables:
 
     def set_timer(self, due_ms: int, owner: str, timer: Timer) -> None:
         self.timers.create(_timer_id(due_ms, owner), timer)
+
+    def has_timer(self, due_ms: int, owner: str) -> bool:
+        return self.timers.get(_timer_id(due_ms, owner)) is not None
 
     def clear_timer(self, due_ms: int, owner: str) -> None:
         self.timers.delete(_timer_id(due_ms, owner))
@@ -101,6 +126,6 @@ def subscriber_id(step: StepRef) -> str:
     return f"{step.run}/{step.step}.{step.attempt}"
 
 
-def digest(text: str) -> str:
+def digest(text: str | bytes) -> str:
     """Stands for users' text in a key, whatever its length."""
-    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+    return hashlib.blake2b(text.encode() if isinstance(text, str) else text, digest_size=16).hexdigest()

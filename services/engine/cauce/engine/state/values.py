@@ -2,8 +2,12 @@
 
 from enum import IntEnum
 
-from cauce.logstream.records import Value
-from cauce.records.values import Answer, Failure, Origin, Payload, RunStatus, StepRef, Waiting
+from cauce.logstream.extension import Extended
+from cauce.logstream.records import Growable, Value
+from cauce.records.values import Answer, Effort, Failure, Origin, Payload, RunStatus, Sequel, StepRef, Waiting
+
+BLOB_SLACK_BYTES = 512 * 1024
+"""What a run may store before it is searched for blobs that it can no longer read."""
 
 
 class SlotClaim(Value, frozen=True):
@@ -12,11 +16,13 @@ class SlotClaim(Value, frozen=True):
     ticket: int
 
 
-class Run(Value, frozen=True):
+class Run(Extended, frozen=True):
+    released_fields = 19
+
     workflow: str
     version: int
     status: RunStatus
-    """QUEUED, RUNNING or ERROR. A run that ends in any other way leaves the state."""
+    """QUEUED, RUNNING, ERROR or, if `suspended`, CANCELLED. A run that ends in any other way leaves the state."""
     input: Payload
     origin: Origin
     started_ms: int
@@ -38,6 +44,20 @@ class Run(Value, frozen=True):
     failure: Failure | None = None
     resumed_ms: int = 0
     """When it was last retried."""
+    slack_bytes: int = BLOB_SLACK_BYTES
+    """Falls with each blob. While it is below zero, the run has a `FreeBlobs` timer."""
+    searched: bool = False
+    """It has a row in `kept`."""
+    efforts: int | None = None
+    """How many of its requests may have had an effect. Counted only for a child that is waited for."""
+    suspended: bool = False
+    awaits_parent: bool = False
+    """It was retried, and is queued until its parent has gone on too."""
+
+    @property
+    def stopped(self) -> bool:
+        """It has ended, and can be resumed."""
+        return self.status is RunStatus.ERROR or self.status is RunStatus.CANCELLED
 
 
 class TokenKind(IntEnum):
@@ -48,8 +68,28 @@ class TokenKind(IntEnum):
     """An at-most-once effect had begun when another branch failed the run."""
 
 
-class Token(Value, frozen=True):
+class Pages(Value, frozen=True):
+    """A list that grows without being copied: full pages are blobs, and only the last is in place."""
+
+    sealed: tuple[int, ...] = ()
+    tail: tuple[tuple[int | str, Payload, bool], ...] = ()
+    """An iteration's index or a node's id, its data, and whether it succeeded."""
+
+
+class Progress(Growable, frozen=True):
+    """What a module that goes on is resumed with."""
+
+    state: Payload
+    parts: Pages
+    outcome: Payload
+    failed: bool
+    """If so, `outcome` is `{error, input}`."""
+
+
+class Token(Extended, frozen=True):
     """A branch that has reached a node and waits for its turn."""
+
+    released_fields = 5
 
     node: str
     data: Payload
@@ -57,9 +97,13 @@ class Token(Value, frozen=True):
     kind: TokenKind = TokenKind.PLAIN
     visit: int = 0
     """The step that first tried it, if the run has failed since. It keeps the idempotency key the same."""
+    effort: Effort | None = None
+    progress: Progress | None = None
 
 
-class OpenStep(Value, frozen=True):
+class OpenStep(Extended, frozen=True):
+    released_fields = 10
+
     token: Token
     attempt: int
     waiting: Waiting
@@ -71,14 +115,7 @@ class OpenStep(Value, frozen=True):
     next: tuple[str, ...] = ()
     timeout_path: tuple[str, ...] | None = None
     fixed_output: Payload | None = None
-
-
-class Pages(Value, frozen=True):
-    """A list that grows without being copied: full pages are blobs, and only the last is in place."""
-
-    sealed: tuple[int, ...] = ()
-    tail: tuple[tuple[int | str, Payload, bool], ...] = ()
-    """An iteration's index or a node's id, its data, and whether it succeeded."""
+    sequel: Sequel | None = None
 
 
 class Frame(Value, frozen=True):
@@ -105,7 +142,9 @@ class Scope(Value, frozen=True):
     """Every finished step, kept only for workflows that read `context.steps`."""
 
 
-class Loop(Value, frozen=True):
+class Loop(Extended, frozen=True):
+    released_fields = 10
+
     count: int
     concurrency: int
     blob: int
@@ -117,6 +156,17 @@ class Loop(Value, frozen=True):
     result_count: int = 0
     result_bytes: int = 0
     last: Payload | None = None
+    end_blob: int | None = None
+    """The first blob after its items. None if it began at level 1."""
+    starts: tuple[tuple[str, ...], ...] | None = None
+    """See `LoopRouted`."""
+
+
+class KeptBlobs(Growable, frozen=True):
+    """Of a run's first `count` blobs, only these have not been freed."""
+
+    count: int
+    numbers: tuple[int, ...]
 
 
 class Job(Value, frozen=True):

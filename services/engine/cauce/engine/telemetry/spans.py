@@ -10,7 +10,7 @@ import re
 from cauce.engine.state.values import Run
 from cauce.engine.telemetry.observer import Attempt
 from cauce.records.run_events import RunEnded
-from cauce.records.values import StepRef, WaitKind
+from cauce.records.values import StepRef
 from cauce.service.tracing.api import Span, SpanKind
 from cauce.service.tracing.traceparent import span_id, with_span
 
@@ -55,7 +55,7 @@ def attempt_span(run: Run, attempt: Attempt) -> Span:
         attributes["cauce.node.type"] = attempt.module
     if attempt.path:
         attributes["cauce.node.iteration"] = attempt.path
-    kind: SpanKind = "CLIENT" if attempt.waited_for in (WaitKind.EFFECT, WaitKind.TASK) else "INTERNAL"
+    kind: SpanKind = "CLIENT" if attempt.waited_for and attempt.waited_for.is_call else "INTERNAL"
     return Span(
         f"node {attempt.node}",
         kind,

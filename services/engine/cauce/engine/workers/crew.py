@@ -1,5 +1,7 @@
 """The workers of one partition."""
 
+from collections.abc import Callable
+
 from cauce.engine.shares import Shares
 from cauce.engine.state.tables import Tables
 from cauce.engine.workers.jobs import Executor, JobWorker
@@ -8,13 +10,15 @@ from cauce.engine.workers.turns import TurnWorker
 from cauce.stream.processor import RecordProcessorContext
 
 
-def add_workers(tables: Tables, context: RecordProcessorContext, executor: Executor) -> None:
+def add_workers(
+    tables: Tables, context: RecordProcessorContext, executor: Executor, performs: Callable[[str], bool]
+) -> None:
     shares = Shares(tables)
     timers = TimerWorker(tables.timers, context, shares.of_timer)
     context.add_worker(timers)
     context.add_worker(TurnWorker(tables.turns))
     for lanes in (tables.jobs.single_queue, tables.jobs.lanes):
-        context.add_worker(JobWorker(tables.jobs, lanes, executor))
+        context.add_worker(JobWorker(tables.jobs, lanes, executor, performs))
     context.share_of = shares.at_a_glance
     context.add_culprits(shares.backed_up)
     context.add_culprits(timers.culprits)

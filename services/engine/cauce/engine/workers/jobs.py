@@ -11,7 +11,7 @@ from cauce.engine.runs.attempts import outcome_unknown
 from cauce.engine.state.jobs import Jobs, share_of_lane
 from cauce.engine.state.values import Job
 from cauce.records.commands import GetEntry
-from cauce.records.internal import BeginJob, FinishStep
+from cauce.records.internal import BeginJob, FinishStep, RefuseStep
 from cauce.records.replies import Done, Entries
 from cauce.records.values import EntryKind, Failure
 from cauce.service.tracing.traceparent import trace_id
@@ -36,7 +36,9 @@ class Executor:
 
 
 class JobWorker:
-    def __init__(self, jobs: Jobs, lanes: Lanes[Any], executor: Executor) -> None:
+    def __init__(self, jobs: Jobs, lanes: Lanes[Any], executor: Executor, performs: Callable[[str], bool]) -> None:
+        self._performs = performs
+        """By module type. Any other job stays in the state, for the partition's next owner."""
         self._jobs = jobs
         self._lanes = lanes
         self._executor = executor
@@ -90,6 +92,9 @@ class JobWorker:
         partition = self._partition
         if (job := await partition.read(partial(self._jobs.with_request, id))) is None:
             return
+        if not self._performs(job.module):
+            log.warning("run %s is held until an engine has the module %r", job.step.run, job.module)
+            return
         if job.at_most_once and not job.begun and not isinstance(await partition.execute(BeginJob(id)), Done):
             return
         await partition.settled()
@@ -97,19 +102,22 @@ class JobWorker:
             await partition.settled()
         outcome = await self._outcome(id, job, grant)
         grant.release_slot()
-        grant.count_output(len(outcome.output) + (len(outcome.failure.details) if outcome.failure else 0))
+        grant.count_output(_size_bytes(outcome))
         if grant.holds_memory:
             await partition.execute(outcome)
         else:
             partition.submit(outcome)
 
-    async def _outcome(self, id: str, job: Job, grant: Grant) -> FinishStep:
+    async def _outcome(self, id: str, job: Job, grant: Grant) -> FinishStep | RefuseStep:
         try:
             if job.begun:
                 raise outcome_unknown()
             output = await self._executor.perform(job, partial(_fetch_credential, self._partition), grant)
         except NodeError as error:
-            return _failed(job, error)
+            failed = _failed(job, error)
+            if error.refused and failed.failure and self._jobs.level >= RefuseStep.format_level:
+                return RefuseStep(job.step, failed.failure, failed.retryable, failed.retry_after_ms)
+            return failed
         except (Exception, asyncio.CancelledError) as error:
             # A module may await something that another task has cancelled. Its job must still get an outcome.
             if isinstance(error, asyncio.CancelledError) and self._running[id].cancelling():
@@ -131,6 +139,11 @@ class JobWorker:
 def _failed(job: Job, error: NodeError) -> FinishStep:
     failure = Failure(str(error.type), error.message, details=dumps(error.details))
     return FinishStep(job.step, b"null", failure, error.retryable, error.retry_after_ms)
+
+
+def _size_bytes(outcome: FinishStep | RefuseStep) -> int:
+    details = outcome.failure.details if outcome.failure else b""
+    return len(details) + (len(outcome.output) if isinstance(outcome, FinishStep) else 0)
 
 
 async def _fetch_credential(partition: PartitionHandle, name: str) -> bytes | None:

@@ -9,7 +9,6 @@ from cauce.gateway.tokens import TokenScope
 from cauce.logstream.records import Reply
 from cauce.records.commands import GetVariables, PublishMessage, PutVariable
 from cauce.records.replies import Done, Published, Variables
-from cauce.records.routing import compound_key
 from cauce.workflow.scalars import parse_key
 from cauce.workflow.templates import to_text
 from cauce.workflow.values import Json, encode_payload
@@ -44,7 +43,7 @@ class VariableList(View, frozen=True):
 
 
 async def publish(backend: Backend, command: PublishMessage) -> Published:
-    return expect(await backend.call_home(compound_key(command.message, command.key), command), Published)
+    return expect(await backend.call_home(command), Published)
 
 
 @operation(TokenScope.RUN, "POST /messages", rpc="PublishMessage")
@@ -95,4 +94,4 @@ async def _write(backend: Backend, variable: VariableKey, value: bytes | None) -
 
 async def _call(backend: Backend, command: GetVariables | PutVariable) -> Reply:
     await backend.triggers.refresh(command.workflow)  # So that a mistyped name is a 404, and stores nothing.
-    return await backend.call_home(command.workflow, command)
+    return await backend.call_home(command)

@@ -176,7 +176,7 @@ async def _outcome(backend: Backend, reply: Reply) -> RunOutcome:
 
 async def _command_run(backend: Backend, command: CancelRun | RetryRun, done: str) -> Reply:
     """Engines forget the runs that have ended, so only history can tell those from runs that never were."""
-    reply = await backend.call_home(command.run, command)
+    reply = await backend.call_home(command)
     if not is_rejected(reply, Reason.NOT_FOUND):
         return reply
     if run := await backend.history.get_run(command.run, steps=False):

@@ -14,7 +14,6 @@ from cauce.gateway.tokens import TokenScope
 from cauce.logstream.records import Reply
 from cauce.records.commands import CompleteTask, ExtendLease, FailTask, LeaseTasks
 from cauce.records.replies import Done, LeaseExtended
-from cauce.records.routing import partition_of_task
 from cauce.records.values import Failure, LeasedTask
 from cauce.workflow.errors import ErrorType
 from cauce.workflow.scalars import parse_key
@@ -105,13 +104,9 @@ def _lease_ms(lease: Duration) -> int:
 
 
 async def _send(backend: Backend, command: ExtendLease | CompleteTask | FailTask) -> Reply:
-    try:
-        partition = partition_of_task(command.token)
-    except ValueError:
-        partition = 0
-    if not 1 <= partition <= partition_count(backend.engines):
+    if not command.home_among(partition_count(backend.engines)):
         raise invalid("token", "this is not the token of a task")
-    return await backend.engines.call(partition, command)
+    return await backend.call_home(command)
 
 
 def _show(task: LeasedTask) -> Task:

@@ -17,7 +17,7 @@ from cauce.records.values import Failure, Payload, RunStatus, Waiting, WaitKind
 
 _MAX_INLINE_BYTES = 1_024
 _MAX_MESSAGE_CHARACTERS = 2_000
-_MERE_WAITS = frozenset({WaitKind.TIMER, WaitKind.RETRY, WaitKind.MESSAGE, WaitKind.CHILD})
+_MERE_WAITS = frozenset(kind for kind in WaitKind if kind.is_idle)
 
 
 class RunFold:
