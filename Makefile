@@ -11,7 +11,7 @@ VENV := .venv/.synced
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help run test simulate lint format generate
+.PHONY: help run test test-lowest simulate lint format generate
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' $(MAKEFILE_LIST) | awk -F: '{ printf "  make %-14s%s\n", $$1, $$2 }'
@@ -21,6 +21,17 @@ run: $(VENV) console ## Start Cauce with the examples; ARGS go to `cauce dev`
 
 test: $(VENV) console console-test browser ## Run the tests; ARGS go to pytest
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# These tests meet each library where Cauce leans on it most. An older one may be slower to load.
+LOWEST := .tools/lowest
+LOWEST_TESTS := tests/unit/cli tests/unit/definition tests/unit/effects tests/unit/gateway tests/unit/scheduler \
+	tests/integration/effects tests/integration/gateway/test_senders.py tests/integration/observability/test_setup.py
+
+test-lowest: | $(UV) ## Run a part of the tests with each dependency at the lowest version that is allowed
+	$(UV) venv --quiet --clear --python $(PYTHON) $(LOWEST)
+	$(UV) pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable .
+	$(UV) pip install --quiet --python $(LOWEST) pytest pytest-asyncio pytest-timeout hypothesis trustme
+	$(LOWEST)/bin/pytest $(LOWEST_TESTS) -k "not slow_library" $(ARGS)
 
 simulate: $(VENV) ## Run the cluster under simulated faults until a seed fails; ARGS="--first 0 --seeds 10000"
 	$(BIN)/python -m tests.simulation $(ARGS)

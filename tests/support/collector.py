@@ -1,5 +1,6 @@
 """An OTLP receiver on loopback, for gRPC and for HTTP."""
 
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -42,7 +43,8 @@ class Collector(pb_grpc.TraceServiceServicer):
         return pb.ExportTraceServiceResponse()
 
     def answer_http(self, request):
-        answer = self.Export(pb.ExportTraceServiceRequest.FromString(request.body), None)
+        body = zlib.decompress(request.body, wbits=47) if request.headers["Content-Encoding"] else request.body
+        answer = self.Export(pb.ExportTraceServiceRequest.FromString(body), None)
         return reply(answer.SerializeToString(), headers={"Content-Type": "application/x-protobuf"})
 
     def named(self, name, trace=None, count=1):

@@ -68,6 +68,15 @@ def test_stopping_sends_the_queued_spans(otel, collector, protocol):
     assert (span.id, span.parent, span.resource["service.name"]) == (SPAN_ID, "", "cauce-engine")
 
 
+@pytest.mark.parametrize("compression", ["none", "gzip", "Deflate"])
+@pytest.mark.parametrize("protocol", ["grpc", "http/protobuf"])
+def test_each_compression_works_over_each_protocol(otel, collector, protocol, compression):
+    endpoint = collector.grpc_url if protocol == "grpc" else collector.http_url
+    otel(exporter_otlp_endpoint=endpoint, exporter_otlp_protocol=protocol, exporter_otlp_compression=compression)
+    export_one()
+    assert collector.named("one")
+
+
 def test_the_variables_for_traces_override_the_general_ones(otel, collector):
     otel(exporter_otlp_endpoint=collector.http_url, exporter_otlp_protocol="http/protobuf")
     otel(exporter_otlp_traces_endpoint=collector.grpc_url, exporter_otlp_traces_protocol="grpc")
@@ -107,6 +116,7 @@ def test_the_sampler_decides(otel, collector, sampler, parent, sampled):
         ("traces_exporter", "zipkin"),
         ("exporter_otlp_protocol", "http/json"),
         ("exporter_otlp_endpoint", "127.0.0.1:4318"),
+        ("exporter_otlp_compression", "zip"),
         ("traces_sampler", "sometimes"),
         ("traces_sampler_arg", "10%"),
         ("traces_sampler_arg", "10"),

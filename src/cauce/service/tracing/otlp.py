@@ -24,7 +24,7 @@ _SAMPLED = trace.TraceFlags.SAMPLED
 class OtlpTracer:
     """A durable span may begin in one process and end in another, so the SDK gets each one ready-made."""
 
-    def __init__(self, service: str, over_grpc: bool) -> None:
+    def __init__(self, service: str, over_grpc: bool, compression: str) -> None:
         self._scope = InstrumentationScope("cauce", version("cauce"))
         defaults = {
             "service.name": f"cauce-{service}",
@@ -33,7 +33,7 @@ class OtlpTracer:
         }
         self._resource = Resource.create({**defaults, **OTELResourceDetector().detect().attributes})
         self._sampler = TracerProvider(resource=self._resource, shutdown_on_exit=False).sampler
-        self._batches = BatchSpanProcessor(_exporter(over_grpc))
+        self._batches = BatchSpanProcessor(_exporter(over_grpc, compression))
 
     def begin(self, parent: str, span_id: str) -> str:
         context = trace.set_span_in_context(trace.NonRecordingSpan(_context(parent))) if parent else None
@@ -76,11 +76,15 @@ def _context(traceparent: str, remote: bool = True) -> trace.SpanContext:
     return trace.SpanContext(*ids, remote, trace.TraceFlags(flags(traceparent)))
 
 
-def _exporter(over_grpc: bool) -> SpanExporter:
+def _exporter(over_grpc: bool, compression: str) -> SpanExporter:
     if over_grpc:
+        from grpc import Compression
         from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter as GrpcExporter
 
-        return GrpcExporter()
+        # Left to read the variable itself, this exporter fails on "none".
+        methods = {"none": Compression.NoCompression, "gzip": Compression.Gzip, "deflate": Compression.Deflate}
+        return GrpcExporter(compression=methods[compression])
+    from opentelemetry.exporter.otlp.proto.http import Compression as HttpCompression
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter as HttpExporter
 
-    return HttpExporter()
+    return HttpExporter(compression=HttpCompression(compression))

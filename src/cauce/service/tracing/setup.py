@@ -24,11 +24,12 @@ def open_tracer(service: str) -> Iterator[Tracer | None]:
     if not over_grpc and not (_value(endpoint) or "http://").startswith(("http://", "https://")):
         raise StartupError(f"{endpoint}: expected a URL such as http://collector:4318")
     _check_sampler()
+    compression = _choice(_otlp_variable("COMPRESSION"), ("none", "gzip", "deflate"))
 
     from cauce.service.tracing.otlp import OtlpTracer  # only those who trace pay the SDK's time and memory
 
     try:
-        tracer = OtlpTracer(service, over_grpc)
+        tracer = OtlpTracer(service, over_grpc, compression)
     except (ValueError, OSError) as error:
         raise StartupError(f"cannot export traces with these OTEL_* variables: {error}") from None
     with closing(tracer):
