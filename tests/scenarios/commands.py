@@ -6,6 +6,7 @@ from string import ascii_uppercase
 
 from cauce.logstream.records import NEWEST_LEVEL, RaiseLevel
 from cauce.records import commands, replies
+from cauce.records.drafts import DRAFT_VERSION, Draft, StartDraft
 from cauce.records.routing import CATALOG_PARTITION, compound_key, new_run_id_on, partition_of
 from cauce.records.values import EntryKind, Failure
 from cauce.workflow.definition.load import load_document
@@ -34,12 +35,20 @@ def _nodes(lines):
         )
 
 
+def _definition(text):
+    head, *lines = text.split("\n")
+    name, _, top = head.partition(" ")
+    modules = dict(_nodes(lines))
+    return {"name": name, "start": next(iter(modules)), "modules": modules} | flow_yaml(top or "{}")
+
+
 class Session:
     def __init__(self, rig):
         self._rig = rig
         self._cluster = rig.cluster
         self._transcript = Transcript()
         self._tokens = []
+        self._draft = None
 
     async def obey(self, text):
         verb, _, rest = text.partition(" ")
@@ -51,12 +60,7 @@ class Session:
         return [*reply, *lines] if isinstance(reply, list) else lines
 
     async def deploy(self, text):
-        head, *lines = text.split("\n")
-        name, _, top = head.partition(" ")
-        modules = dict(_nodes(lines))
-        reply = await self._rig.deploy(
-            {"name": name, "start": next(iter(modules)), "modules": modules} | flow_yaml(top or "{}")
-        )
+        reply = await self._rig.deploy(_definition(text))
         stored = isinstance(reply, replies.EntryStored)
         return [f"version {reply.version}"] if stored and (reply.version > 1 or not reply.changed) else reply
 
@@ -72,6 +76,16 @@ class Session:
     async def start(self, text):
         name, _, data = text.partition(" ")
         return await self._start(self._new_id(name), name, data)
+
+    async def draft(self, text):
+        self._draft = _definition(text)
+
+    async def try_draft(self, text):
+        last, _, data = text.partition(" ")
+        draft = Draft(dumps(self._draft), "" if last == "whole" else last)
+        run = self._new_id(name := self._draft["name"])
+        command = StartDraft(run, name, DRAFT_VERSION, dumps(flow_yaml(data or "{}")), draft=draft)
+        return await self._rig.call(run, command)
 
     async def keyed(self, text):
         name, key, data = text.split(" ", 2)

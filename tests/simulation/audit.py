@@ -10,6 +10,7 @@ from cauce.logstream.records import CommandEnqueued, CommandReceived
 from cauce.records.catalog_events import ScheduleFired, VariableChanged
 from cauce.records.codec import CODEC
 from cauce.records.commands import CancelRun
+from cauce.records.drafts import Draft, DraftAttached
 from cauce.records.family import RunSuspended
 from cauce.records.flow_events import JobBegan, RunBanned, RunForgotten, RunPurged
 from cauce.records.replies import Done, Reason, Rejected, RunAccepted, RunAnswered, RunFinished
@@ -31,6 +32,7 @@ from tests.simulation.workflows import CONCURRENCY_LIMITS, DOOMED, EXPECTED_FAIL
 @dataclass
 class _Run:
     started: RunStarted
+    draft: Draft | None = None
     endings: list = field(default_factory=list)
     retries: int = 0
     suspended: bool = False
@@ -143,7 +145,11 @@ class Audit:
         if event.origin.scheduled_ms:
             self._instants[event.origin.scheduled_ms] -= 1
 
+    def _draft_attached(self, event: DraftAttached):
+        self.live[event.run].draft = event.draft
+
     def _run_admitted(self, event: RunAdmitted):
+        assert not self.live[event.run].draft, f"the draft run {event.run} took a slot"
         if (workflow := self.live[event.run].started.workflow) in CONCURRENCY_LIMITS:
             self._admitted[workflow].add(event.run)
             assert len(self._admitted[workflow]) <= CONCURRENCY_LIMITS[workflow], f"{workflow} passed its limit"
@@ -177,11 +183,14 @@ class Audit:
             assert expected, f"run {event.run} failed: {event.failure}"
         if event.status is RunStatus.ERROR or run.suspended:
             self.failed[event.run] = run
+        elif run.draft and run.draft.stop_after:
+            return
         elif event.status is RunStatus.SUCCESS and run.started.workflow not in ("plain", "scheduled"):
             assert run.value(event.output) == run.value(run.started.input), f"run {event.run} has the wrong output"
 
     def _run_resumed(self, event: RunResumed):
         assert event.run in self.failed, f"run {event.run} was resumed, and had not failed"
+        assert not self.failed[event.run].draft, f"the draft run {event.run} was resumed"
         self.live[event.run] = run = self.failed.pop(event.run)
         run.retries, run.suspended = run.retries + 1, False
 
@@ -193,12 +202,13 @@ class Audit:
         run = self.live[event.run]
         workflow = run.started.workflow
         assert not run.has_finished(event), f"{event} repeats a finished node"
-        assert workflow not in CONCURRENCY_LIMITS or event.run in self._admitted[workflow], f"{event} has no slot"
+        needs_slot = workflow in CONCURRENCY_LIMITS and not run.draft
+        assert not needs_slot or event.run in self._admitted[workflow], f"{event} has no slot"
         if event.waiting.kind in (WaitKind.VARIABLE, WaitKind.PUBLISH):
             places = [(each.node, each.path) for each in run.opened.values()]
             assert (event.node, event.path) not in places, f"{event} repeats what cannot be called back"
             if event.waiting.kind is WaitKind.VARIABLE:
-                self._increments[workflow] += 1
+                self._increments[workflow] += not run.draft
             else:
                 self.published.add(event.run)
         run.opened[event.step, event.attempt] = event

@@ -18,6 +18,7 @@ from cauce.records.commands import (
     StartRun,
     Until,
 )
+from cauce.records.drafts import DRAFT_VERSION, Draft, StartDraft
 from cauce.records.replies import EntryStored, Rejected, TasksLeased
 from cauce.records.routing import CATALOG_PARTITION, compound_key, new_run_id, new_run_id_on, partition_of
 from cauce.records.values import EntryKind, Failure
@@ -47,6 +48,8 @@ class Workload:
             weights[self._publish] = 3
         if plan.config.format_level < NEWEST_LEVEL:
             weights[self._raise_level] = 2
+        else:
+            weights[self._start_draft] = 2
         operations = self._random.choices(list(weights), list(weights.values()), k=plan.operations)
         reads = [self._at_some_time(self._read_counter, name, overtime_s=2) for name in self._deployed * 3]
         await asyncio.gather(*reads, *(self._at_some_time(operation, n) for n, operation in enumerate(operations)))
@@ -110,6 +113,14 @@ class Workload:
         command = StartRun(id, workflow, 0, workflows.draw_input(random, n), random.choice(list(Until)), **options)
         reply = await self._call(id, command, random.choice([0, 500]))
         assert not isinstance(reply, Rejected) or self._clock_was_set_back(), f"{command} got {reply}"
+
+    async def _start_draft(self, n):
+        world, random = self._world, self._random
+        if names := [name for name in self._deployed if name not in (*workflows.FAMILY, workflows.DOOMED)]:
+            name, id = random.choice(names), new_run_id(world.clock(), random)
+            stop_after = random.choice(["", random.choice(list(workflows.WORKFLOWS[name]["modules"]))])
+            draft = Draft(workflows.definition(name, 9), stop_after)
+            await self._call(id, StartDraft(id, name, DRAFT_VERSION, workflows.draw_input(random, n), draft=draft))
 
     async def _fire_schedule(self):
         (schedule,) = (await call(self._world, CATALOG_PARTITION, ListSchedules())).schedules

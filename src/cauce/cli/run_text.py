@@ -57,7 +57,7 @@ def fail_unless_successful(run: Any) -> None:
 def _run_row(run: Any) -> list[Cell]:
     return [
         run["workflowId"],
-        run["workflow"],
+        run["workflow"] + (" (draft)" if run.get("draft") else ""),
         by_status(run["status"]),
         local_time(run["startedAt"]),
         elapsed(run["startedAt"], run["endedAt"]),

@@ -130,7 +130,7 @@ def _find(api: "Api", change: _Change, query: dict[str, str]) -> list[Any]:
     """All of them before any is changed, since a change moves a run from one list to another."""
     filters: list[dict[str, Any]] = [query] if "status" in query else [query | {"status": s} for s in change.statuses]
     found = collect(run for each in filters for run in api.items("runs", "/runs", **each))
-    runs = {run["workflowId"]: run for run in found}
+    runs = {run["workflowId"]: run for run in found if change.verb == "cancel" or not run.get("draft")}
     if change.verb == "cancel":
         return list(runs.values())
     # A parent that is retried starts its child anew, so retrying both would do the child's work twice.

@@ -51,13 +51,13 @@ def show(
             print_json(run)
             return
         steps = _steps_worth_showing(api, run)
-        modules = api.get("/workflows/{}/versions/{}", run["workflow"], str(run["version"]))["definition"]["modules"]
+        followed = api.get("/runs/{}/definition", run_id)
         traces = defaultdict(list)
         for trace in api.items("traces", "/runs/{}/traces", run_id, limit=None if everything else _SHOWN_TRACES):
             traces[trace["stepId"]].append(trace)
     # A run that was retried on a later version may have visited nodes that are gone.
-    modules = defaultdict(lambda: {"type": ""}, modules)
-    for name, value in _facts(run, everything):
+    modules = defaultdict(lambda: {"type": ""}, followed["definition"]["modules"])
+    for name, value in _facts(run, followed["stopAfter"], everything):
         print_line(Styled(name.ljust(9), dim=True), value)
     if steps:
         print_line()
@@ -89,10 +89,11 @@ def _steps_worth_showing(api: "Api", run: Any) -> list[Any]:
     return [by_number[number] for number in sorted(by_number)]
 
 
-def _facts(run: Any, whole: bool) -> Iterator[tuple[str, Cell]]:
+def _facts(run: Any, stop_after: str | None, whole: bool) -> Iterator[tuple[str, Cell]]:
     took = elapsed(run["startedAt"], run["endedAt"])
     yield "Run", run["workflowId"]
-    yield "Workflow", f"{run['workflow']}, version {run['version']}"
+    draft = f"a draft up to {stop_after}" if stop_after else "a draft"
+    yield "Workflow", f"{run['workflow']}, " + (draft if run["draft"] else f"version {run['version']}")
     if run["parent"]:
         yield "Parent", run["parent"]
     yield "Status", by_status(run["status"])

@@ -3,22 +3,29 @@
 import math
 import time
 import uuid
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cauce.cli.completion import workflow_names
 from cauce.cli.connection import connect
 from cauce.cli.mistakes import Exit, fail
-from cauce.cli.options import DEV_URL, AsJson, Input, Token, Url, read_duration_s, read_json
+from cauce.cli.options import DEV_URL, AsJson, Input, Token, Url, read_duration_s, read_json, read_limits
 from cauce.cli.output import print_json, print_line, remark
 from cauce.cli.run_text import UNDER_WAY, fail_unless_successful
+from cauce.cli.workflow_file import checked_workflow
+
+if TYPE_CHECKING:
+    from cauce.cli.api import Api
 
 _LONGEST_HOLD_S = 30
 
 
 def start(
-    workflow: Annotated[str, typer.Argument(help="A deployed workflow.", autocompletion=workflow_names)],
+    workflow: Annotated[
+        str, typer.Argument(help="A deployed workflow, or with --draft a file.", autocompletion=workflow_names)
+    ],
     input: Input = "{}",
     run_id: Annotated[
         str | None, typer.Option("--id", metavar="ID", help="The run's id. A known one starts no second run.")
@@ -26,6 +33,10 @@ def start(
     wait: Annotated[bool, typer.Option("--wait", "-w", help="Wait for the run's end, and print its output.")] = False,
     timeout: Annotated[
         str | None, typer.Option(metavar="DURATION", help="Wait, but only this long: 30s, 1h. The run goes on.")
+    ] = None,
+    draft: Annotated[bool, typer.Option("--draft", help="Run a file on the cluster, without deploying it.")] = False,
+    stop_after: Annotated[
+        str | None, typer.Option(metavar="NODE", help="With --draft: run only this node and those that lead to it.")
     ] = None,
     url: Url = DEV_URL,
     token: Token = "",
@@ -36,19 +47,23 @@ def start(
         raise typer.BadParameter("it is empty", param_hint="--id")
     # With an id of our own, the request is safe to repeat: after a failure, and to go on waiting.
     request = {"input": read_json(input, "--input"), "workflowId": run_id or str(uuid.uuid4())}
+    request |= _draft_fields(workflow, draft, stop_after)
+    route = ["/draft-runs"] if draft else ["/workflows/{}/runs", workflow]
     deadline = time.monotonic() + (math.inf if timeout is None else read_duration_s(timeout, "--timeout"))
     wait = wait or timeout is not None
     with connect(url, token) as api:
 
         def ask(wait_s: float) -> Any:
             body = request | {"wait": min(wait_s, _LONGEST_HOLD_S)}
-            return api.send("POST", "/workflows/{}/runs", workflow, body=body, repeatable=True)
+            return api.send("POST", *route, body=body, repeatable=True)
 
         run = ask(0)
         if wait:
             remark(f"Waiting for run {run['workflowId']}")
             while run["status"] in UNDER_WAY and (left_s := deadline - time.monotonic()) > 0:
                 run = ask(left_s)
+        if stop_after and wait and run["status"] == "success":
+            _fail_unless_visited(api, run["workflowId"], stop_after)
     if as_json:
         print_json(run)
     elif not wait:
@@ -59,3 +74,16 @@ def start(
         fail(f"the run is still {run['status']} after {timeout}; it goes on", Exit.TIMED_OUT)
     if wait:
         fail_unless_successful(run)
+
+
+def _draft_fields(file: str, draft: bool, stop_after: str | None) -> dict[str, Any]:
+    if stop_after is not None and not (draft and stop_after):
+        raise typer.BadParameter("it is empty" if draft else "it needs --draft", param_hint="--stop-after")
+    if not draft:
+        return {}
+    return {"definition": checked_workflow(Path(file), read_limits()).document, "stopAfter": stop_after}
+
+
+def _fail_unless_visited(api: "Api", run_id: str, node_id: str) -> None:
+    if all(node["nodeId"] != node_id for node in api.get("/runs/{}/nodes", run_id)["nodes"]):
+        fail(f"the run took another path, and never came to {node_id}")

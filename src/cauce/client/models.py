@@ -74,6 +74,8 @@ class RunSummary:
     ended_at: datetime | None
     trigger: str | None = None
     """What started it, such as `webhook` or `schedule`."""
+    draft: bool = False
+    """It follows a definition that was not deployed, and its version is 0."""
 
 
 @dataclass(frozen=True, kw_only=True)

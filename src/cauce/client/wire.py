@@ -68,6 +68,7 @@ def read_summary(run: pb.Run) -> RunSummary:
         started_at=run.started_at.ToDatetime(UTC),
         ended_at=_ended_at(run),
         trigger=run.trigger or None,
+        draft=run.draft,
     )
 
 

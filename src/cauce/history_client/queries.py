@@ -18,6 +18,10 @@ class GetRun(Query, frozen=True):
     steps: bool
 
 
+class GetDraft(Query, frozen=True):
+    run: str
+
+
 class ListSteps(Query, frozen=True):
     run: str
     filter: StepFilter
@@ -56,5 +60,5 @@ class ListFirings(Query, frozen=True):
     pass
 
 
-RunQuery: TypeAlias = GetRun | ListSteps | SummarizeNodes | ListTraces
+RunQuery: TypeAlias = GetRun | GetDraft | ListSteps | SummarizeNodes | ListTraces
 AnyQuery: TypeAlias = RunQuery | ListRuns | ExportRuns | GetOverview | ListFirings

@@ -21,6 +21,7 @@ from cauce.history_client.views import (
     StepFilter,
     Trace,
 )
+from cauce.records.drafts import Draft
 from cauce.service.rpc import Replicas
 from cauce.service.settings import ServiceSettings
 from cauce.v1.history_pb2 import HistoryServiceQueryRequest, HistoryServiceQueryResponse
@@ -32,6 +33,7 @@ _TIMEOUT_S = 30
 _ALL_STEPS = StepFilter()
 
 _RUN: msgspec.msgpack.Decoder[Run | None] = msgspec.msgpack.Decoder(Run | None)
+_DRAFT: msgspec.msgpack.Decoder[Draft | None] = msgspec.msgpack.Decoder(Draft | None)
 _STEPS: msgspec.msgpack.Decoder[Page[Step] | None] = msgspec.msgpack.Decoder(Page[Step] | None)
 _NODES: msgspec.msgpack.Decoder[list[NodeSummary] | None] = msgspec.msgpack.Decoder(list[NodeSummary] | None)
 _TRACES: msgspec.msgpack.Decoder[Page[Trace] | None] = msgspec.msgpack.Decoder(Page[Trace] | None)
@@ -60,6 +62,10 @@ class RemoteHistory:
     async def get_run(self, run: str, *, steps: bool = True) -> Run | None:
         """Leaving out the `steps` is cheaper."""
         return await self._ask(queries.GetRun(run, steps), _RUN)
+
+    async def get_draft(self, run: str) -> Draft | None:
+        """None also for a run of a deployed version."""
+        return await self._ask(queries.GetDraft(run), _DRAFT)
 
     async def list_steps(
         self, run: str, filter: StepFilter = _ALL_STEPS, *, page_size: int = 100, page_token: str = ""

@@ -156,6 +156,7 @@ class RunFilter(Struct, frozen=True, kw_only=True):
     """Started before."""
     ended_since_ms: int | None = None
     ended_until_ms: int | None = None
+    include_drafts: bool = True
 
     @property
     def by_end(self) -> bool:

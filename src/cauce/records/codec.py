@@ -6,6 +6,7 @@ from cauce.records import (
     catalog_events,
     commands,
     coordination_events,
+    drafts,
     family,
     flow_events,
     internal,
@@ -15,7 +16,17 @@ from cauce.records import (
 
 CODEC = Codec(
     member
-    for module in (commands, internal, family, replies, run_events, flow_events, catalog_events, coordination_events)
+    for module in (
+        commands,
+        internal,
+        family,
+        drafts,
+        replies,
+        run_events,
+        flow_events,
+        catalog_events,
+        coordination_events,
+    )
     for member in vars(module).values()
     if isinstance(member, type) and issubclass(member, Record) and member.__module__ == module.__name__
 )

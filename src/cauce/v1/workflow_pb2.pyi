@@ -609,6 +609,7 @@ class Run(_message.Message):
     REQUEST_JSON_FIELD_NUMBER: _builtins.int
     SCHEDULED_AT_FIELD_NUMBER: _builtins.int
     TRIGGER_FIELD_NUMBER: _builtins.int
+    DRAFT_FIELD_NUMBER: _builtins.int
     workflow_id: _builtins.str
     """The run's id."""
     workflow: _builtins.str
@@ -625,6 +626,8 @@ class Run(_message.Message):
     """The webhook's method, headers and query, with secrets removed."""
     trigger: _builtins.str
     """What started it: `webhook`, `schedule`, `api`, `subworkflow` or `errorWorkflow`."""
+    draft: _builtins.bool
+    """It follows a definition that was not deployed, and its version is 0."""
     @_builtins.property
     def error(self) -> Global___RunError: ...
     @_builtins.property
@@ -661,10 +664,11 @@ class Run(_message.Message):
         request_json: _builtins.str = ...,
         scheduled_at: _timestamp_pb2.Timestamp | None = ...,
         trigger: _builtins.str = ...,
+        draft: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ended_at", b"ended_at", "error", b"error", "scheduled_at", b"scheduled_at", "started_at", b"started_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended_at", b"ended_at", "error", b"error", "input_json", b"input_json", "next_page_token", b"next_page_token", "output_json", b"output_json", "parent", b"parent", "request_json", b"request_json", "scheduled_at", b"scheduled_at", "started_at", b"started_at", "status", b"status", "step_count", b"step_count", "steps", b"steps", "trigger", b"trigger", "version", b"version", "waiting_on", b"waiting_on", "workflow", b"workflow", "workflow_id", b"workflow_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "ended_at", b"ended_at", "error", b"error", "input_json", b"input_json", "next_page_token", b"next_page_token", "output_json", b"output_json", "parent", b"parent", "request_json", b"request_json", "scheduled_at", b"scheduled_at", "started_at", b"started_at", "status", b"status", "step_count", b"step_count", "steps", b"steps", "trigger", b"trigger", "version", b"version", "waiting_on", b"waiting_on", "workflow", b"workflow", "workflow_id", b"workflow_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -792,6 +796,7 @@ class ListRunsRequest(_message.Message):
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     ENDED_SINCE_FIELD_NUMBER: _builtins.int
     ENDED_UNTIL_FIELD_NUMBER: _builtins.int
+    EXCLUDE_DRAFTS_FIELD_NUMBER: _builtins.int
     workflow: _builtins.str
     status: Global___RunStatus.ValueType
     error_type: _builtins.str
@@ -799,6 +804,7 @@ class ListRunsRequest(_message.Message):
     """Only the children of this run."""
     page_size: _builtins.int
     page_token: _builtins.str
+    exclude_drafts: _builtins.bool
     @_builtins.property
     def since(self) -> _timestamp_pb2.Timestamp:
         """Bounds on the time that a run started."""
@@ -824,10 +830,11 @@ class ListRunsRequest(_message.Message):
         page_token: _builtins.str = ...,
         ended_since: _timestamp_pb2.Timestamp | None = ...,
         ended_until: _timestamp_pb2.Timestamp | None = ...,
+        exclude_drafts: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ended_since", b"ended_since", "ended_until", b"ended_until", "since", b"since", "until", b"until"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended_since", b"ended_since", "ended_until", b"ended_until", "error_type", b"error_type", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "since", b"since", "status", b"status", "until", b"until", "workflow", b"workflow"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended_since", b"ended_since", "ended_until", b"ended_until", "error_type", b"error_type", "exclude_drafts", b"exclude_drafts", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "since", b"since", "status", b"status", "until", b"until", "workflow", b"workflow"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

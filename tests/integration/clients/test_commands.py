@@ -276,3 +276,19 @@ def test_log_decodes_a_runs_records(cauce, cluster):
     assert (command["type"], command["fields"]["run"]) == ("StartRun", run_id)
     assert '{"n": 7}' in json.dumps(events)
     assert {event["kind"] for event in events} == {"event"}
+
+
+def test_a_file_runs_as_a_draft(cauce, tmp_path):
+    check = node("decision", conditions=[{"field": "paid", "operator": "exists"}], truePath="ship")
+    modules = {"check": check, "ship": node("transform", output="sent", nextModule="stop"), "stop": node("fail")}
+    name = unique("tried")
+    (file := tmp_path / "flow.json").write_text(json.dumps({"name": name, "start": "check", "modules": modules}))
+    up_to_ship = ["start", file, "--draft", "--wait", "--stop-after", "ship"]
+    run = parsed(cauce(*up_to_ship, "--input", '{"paid": true}', "--json"))
+    assert run["output"] == "sent"
+    assert f"{name}, a draft up to ship" in cauce("runs", "show", run["workflowId"]).stdout
+    assert "never came to ship" in cauce(*up_to_ship, code=1).stderr
+    cauce("start", file, "--draft", "--wait", "--input", '{"paid": true}', code=1)
+    wait_for(lambda: f"{name} (draft)" in cauce("runs", "list", "-w", name, "-s", "error").stdout)
+    assert parsed(cauce("runs", "retry", "-w", name, "--json")) == {"retried": [], "refused": []}
+    assert "needs --draft" in cauce("start", name, "--stop-after", "ship", code=2).stderr

@@ -20,9 +20,12 @@ def tokens(gateway):
 
 
 def scope_of_route(method, path):
-    if re.search("^/(tokens|partitions|credentials[:/]|rehearse)|/test$", path) or method in ("PUT", "DELETE"):
+    if re.search("^/(tokens|partitions|credentials[:/]|rehearse|draft-runs)|/test$", path) or method in (
+        "PUT",
+        "DELETE",
+    ):
         return "admin"
-    return "read" if method == "GET" or path in ("/validate", "/preview") else "run"
+    return "read" if method == "GET" or path in ("/validate", "/preview", "/rename") else "run"
 
 
 def scope_of_rpc(name):

@@ -10,7 +10,9 @@ from cachetools import LRUCache
 
 from cauce.credentials.keyring import Keyring
 from cauce.engine.telemetry.observer import Observer
+from cauce.records.drafts import Draft
 from cauce.workflow.definition.compile import compile_deployed
+from cauce.workflow.definition.trial import for_trial
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.limits import MIB, Limits
 from cauce.workflow.module import Module
@@ -19,6 +21,8 @@ from cauce.workflow.values import Json, loads
 
 _ENV_PREFIX = "CAUCE_ENV_"
 _COMPILED_WORKFLOWS = 1_000
+_COMPILED_DRAFTS = 32
+"""A cache of their own, so that no amount of editing evicts a live workflow."""
 _DECODED_BYTES = 24 * MIB
 
 
@@ -45,6 +49,7 @@ class Environment:
 
     def __post_init__(self) -> None:
         self.compiled: Callable[[bytes], Workflow] = lru_cache(_COMPILED_WORKFLOWS)(self._compile)
+        self.compiled_draft: Callable[[Draft], Workflow] = lru_cache(_COMPILED_DRAFTS)(self._compile_draft)
         self._decoded: LRUCache[bytes, tuple[Json, int]] = LRUCache(_DECODED_BYTES, lambda entry: entry[1])
 
     def decoded(self, blob: bytes) -> Json:
@@ -55,3 +60,6 @@ class Environment:
 
     def _compile(self, body: bytes) -> Workflow:
         return compile_deployed(loads(body), self.modules)
+
+    def _compile_draft(self, draft: Draft) -> Workflow:
+        return for_trial(self._compile(draft.definition), draft.stop_after)

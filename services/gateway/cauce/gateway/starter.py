@@ -17,6 +17,7 @@ from cauce.history_client.views import Run
 from cauce.logstream.records import Reply
 from cauce.records.answers import answer_at_end
 from cauce.records.commands import AwaitRun, StartRun, Until
+from cauce.records.drafts import StartDraft
 from cauce.records.replies import Reason, Rejected, RunAccepted, RunAnswered, RunFinished
 from cauce.records.routing import compound_key, new_run_id, new_run_id_on, partition_of
 from cauce.records.run_events import RunEnded
@@ -69,6 +70,12 @@ class Starter:
                 raise refusal(reply)
             trigger, fresh = await self._triggers.refresh(workflow, partition), True
         raise Problem(503, "the workflow kept changing while the request was checked; nothing was done")
+
+    async def start_draft(self, command: StartDraft, wait_s: float) -> Reply:
+        reply = await self._send(command.home_among(partition_count(self._engines)), command, wait_s)
+        if type(reply) is Rejected:
+            raise refusal(reply)
+        return reply
 
     async def rejoin(self, workflow: str, run_id: str, wait_s: float) -> Reply | None:
         """What a repeated start gets if the run exists, without the risk of starting one."""

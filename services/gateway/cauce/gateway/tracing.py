@@ -7,7 +7,11 @@ from cauce.service.tracing.traceparent import random_id, span_id
 
 WEBHOOK_ROUTE = "/webhooks/{workflow}"
 
-_STARTING_RUNS = ("POST /api/v1/workflows/{workflow}/runs", "cauce.v1.WorkflowService/StartRun")
+_STARTING_RUNS = (
+    "POST /api/v1/draft-runs",
+    "POST /api/v1/workflows/{workflow}/runs",
+    "cauce.v1.WorkflowService/StartRun",
+)
 
 
 class RequestSpan:

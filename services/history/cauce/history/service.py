@@ -73,6 +73,8 @@ async def _answer_about_run(tables: Snapshot, query: queries.RunQuery) -> object
             return await runs.list_steps(run, query)
         case queries.ListTraces():
             return await runs.list_traces(run, query)
+        case queries.GetDraft():
+            return await runs.show_draft(run)
         case queries.SummarizeNodes():
             return await run.nodes()
         case _:

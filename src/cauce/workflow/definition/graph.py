@@ -50,7 +50,7 @@ class Graph:
         dead_end = None if inside is None else self.closer.get(inside)
         found = self._feeders.get((merge, dead_end))
         if found is None:
-            reached = _reach(self._sources.get(merge, ()), lambda node: self._sources.get(node, ()), dead_end)
+            reached = reach(self._sources.get(merge, ()), lambda node: self._sources.get(node, ()), dead_end)
             found = self._feeders[merge, dead_end] = frozenset(reached)
         return found
 
@@ -59,7 +59,7 @@ class Graph:
         closed_by = {merge: iterator for iterator, merge in self.closer.items()}
         inner: dict[str, list[str]] = {}
         for iterator, loop in self._loops.items():
-            scope = _reach(loop.body, self._successors, self.closer.get(iterator))
+            scope = reach(loop.body, self._successors, self.closer.get(iterator))
             inner[iterator] = [node for node in scope if node in self._loops and node != iterator]
             own = {self.closer.get(node) for node in inner[iterator]}
             stray = next((node for node in scope if node in closed_by and node not in own), None)
@@ -138,7 +138,9 @@ class _Pairing:
             heappush(frontier, (distance, self._order[node], node))
 
 
-def _reach(first: Iterable[str], neighbours: Callable[[str], Iterable[str]], barrier: str | None) -> dict[str, None]:
+def reach(
+    first: Iterable[str], neighbours: Callable[[str], Iterable[str]], barrier: str | None = None
+) -> dict[str, None]:
     """In the order found, so that messages are the same each time."""
     found: dict[str, None] = {}
     pending = list(first)

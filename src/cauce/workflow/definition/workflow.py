@@ -27,6 +27,10 @@ class Node:
     """The nodes at which it may start scopes of their own."""
     lacking: str = ""
     """Why this process cannot run the node of a definition that was deployed, if it cannot."""
+    left_out: bool = False
+    """A draft run that ends with another node does not need it."""
+    last: bool = False
+    """A draft run ends once this has finished."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -181,4 +181,6 @@ def discard_run(tables: Tables, id: str, run: Run) -> None:
         tables.answers.delete(id)
     if run.has_memory:
         tables.memories.delete(id)
+    if run.is_draft:
+        tables.drafts.delete(id)
     tables.runs.delete(id)

@@ -120,7 +120,11 @@ def _change(work: Work, kind: EntryKind, name: str, body: bytes | None) -> None:
 def _deployable(work: Work, body: bytes) -> Workflow:
     """Limits, modules and the level are checked here alone, so that no later change to them strands a run."""
     check_definition_limits(loads(body), work.environment.limits)
-    workflow = work.environment.compiled(body)
+    return runnable(work, work.environment.compiled(body))
+
+
+def runnable(work: Work, workflow: Workflow) -> Workflow:
+    """Raises DefinitionError if this engine lacks a module for it, or the cluster a level."""
     problems = workflow.lacks()
     if work.tables.level < NEWEST_LEVEL:
         new = [feature for feature in features_of(workflow) if feature.level > work.tables.level]

@@ -44,6 +44,8 @@ def child_ended(work: Work, command: ChildEnded) -> None:
 def retry_parent(work: Work, command: RetryParent) -> None:
     id = command.step.run
     run = work.tables.runs.get(id)
+    if run is not None and run.stopped and run.is_draft:
+        run = None
     if run is not None and run.stopped:
         family.recall_failed_child(LiveRun(work, id))
     if run is None or _visit_of(work, command.step, command.child) is None:

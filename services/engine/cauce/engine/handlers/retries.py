@@ -26,7 +26,9 @@ def resume_run(work: Work, command: ResumeRun) -> None:
 
 def _retry(work: Work, id: str, run: Run, version: int) -> None:
     name = local_name(run.workflow)
-    if not run.stopped:
+    if run.is_draft:
+        work.reject(Reason.CONFLICT, "a draft run cannot be retried; run the draft again")
+    elif not run.stopped:
         work.reject(Reason.CONFLICT, f"only a failed run can be retried, and this one is {run.status}")
     elif (entry := work.tables.entry(EntryKind.WORKFLOW, run.workflow, version)) is None:
         lack = f"has no version {version}" if version else "has been deleted, so it has no latest version"

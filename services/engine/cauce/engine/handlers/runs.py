@@ -18,6 +18,7 @@ from cauce.records.replies import Done, Reason, RunAccepted, RunAnswered, RunFin
 from cauce.records.run_events import MemoryChanged, RunAdmitted, RunEnded, Traced
 from cauce.records.values import Failure, RunStatus
 from cauce.workflow.errors import ErrorType
+from cauce.workflow.values import dumps
 
 log = logging.getLogger(__name__)
 
@@ -76,8 +77,12 @@ def admit_run(work: Work, command: AdmitRun) -> None:
 def set_memory(work: Work, command: SetMemory) -> None:
     run = work.tables.runs.get(command.run)
     if run is not None and run.status is RunStatus.RUNNING and not run.has_memory:
-        work.result.append_record(MemoryChanged(command.run, dict(command.values), loaded=True))
-        proceed(LiveRun(work, command.run))
+        live = LiveRun(work, command.run)
+        # No deploy has given a draft's new variables their first values.
+        declared = live.workflow.options.variables if run.is_draft else {}
+        values = {key: dumps(value) for key, value in declared.items()} | command.values
+        live.emit(MemoryChanged(command.run, dict(values), loaded=True))
+        proceed(live)
 
 
 @handler

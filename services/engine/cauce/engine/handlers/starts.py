@@ -6,6 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from cauce.engine.appliers.runs import receipt_of_id
+from cauce.engine.handlers.catalog import runnable
 from cauce.engine.handlers.runs import answer_about
 from cauce.engine.runs import family
 from cauce.engine.runs.admission import admit
@@ -15,6 +16,7 @@ from cauce.engine.topics import run_topic
 from cauce.engine.work import Work, handler
 from cauce.records.commands import StartRun, Until
 from cauce.records.coordination_events import ReceiptExpired, ReceiptIssued
+from cauce.records.drafts import DRAFT_VERSION, DraftAttached, StartDraft
 from cauce.records.internal import ExpireReceipt
 from cauce.records.names import local_name
 from cauce.records.replies import Reason, RunAccepted, RunAnswered
@@ -52,6 +54,18 @@ def start_run(work: Work, command: StartRun) -> None:
     _begin(work, command, workflow, entry.version, receipt)
 
 
+@handler
+def start_draft(work: Work, command: StartDraft) -> None:
+    if command.caller_chose_id and _answered_as_known(work, command, ""):
+        return
+    try:
+        workflow = runnable(work, work.environment.compiled_draft(command.draft))
+    except DefinitionError as error:
+        refuse_start(work, command, Reason.INVALID, f"this engine cannot run the draft: {error}")
+        return
+    _begin(work, command, workflow, DRAFT_VERSION, "")
+
+
 def refuse_start(work: Work, command: StartRun, reason: Reason, message: str) -> None:
     work.reject(reason, message)
     if command.origin.parent is not None:
@@ -76,7 +90,6 @@ def _begin(work: Work, command: StartRun, workflow: Workflow, version: int, rece
     observer, origin = work.environment.observer, command.origin
     if (traceparent := observer.traceparent_for_run(id, origin.traceparent)) != origin.traceparent:
         origin = replace(origin, traceparent=traceparent)
-    result.append_post_commit_task(partial(observer.run_started, command.workflow))
     inline = len(command.input) <= INLINE_BYTES
     queued = workflow.options.concurrency is not None
     result.append_record(
@@ -85,6 +98,10 @@ def _begin(work: Work, command: StartRun, workflow: Workflow, version: int, rece
             result.now_ms, queued, workflow.reads_context, receipt, command.caller_chose_id,
         )
     )  # fmt: skip
+    if type(command) is StartDraft:
+        result.append_record(DraftAttached(id, command.draft))
+    else:
+        result.append_post_commit_task(partial(observer.run_started, command.workflow))
     if not inline:
         result.append_record(BlobStored(id, 0, command.input))
     if (parent := command.origin.parent) is not None and not parent.waits:

@@ -1,16 +1,13 @@
 """A workflow's memory variables live on one partition, which makes each change atomic."""
 
-from decimal import Decimal
-
-from msgspec import Raw
-
+from cauce.engine.runs import memory
 from cauce.engine.work import Work, handler
 from cauce.records.catalog_events import VariableChanged
 from cauce.records.commands import GetVariables, PutVariable
 from cauce.records.internal import ApplyToVariable, LoadMemory, SetMemory
 from cauce.records.replies import Done, Reason, Variables
 from cauce.records.values import CatalogEntry, Failure
-from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.errors import NodeError
 from cauce.workflow.values import dumps, loads
 
 
@@ -36,17 +33,13 @@ def load_memory(work: Work, command: LoadMemory) -> None:
 
 @handler
 def apply_to_variable(work: Work, command: ApplyToVariable) -> None:
-    value = _values(work, command.workflow).get(command.key)
     try:
-        if command.operation == "increment":
-            value = _sum(command.key, value, command.value)
-        elif command.operation != "get":
-            value = command.value if command.operation == "set" else None
+        value = memory.value_after(command, _values(work, command.workflow))
         _write(work, command.workflow, command.key, value)
     except NodeError as error:
         work.finish_step(command.step, failure=Failure(error.type, error.message))
     else:
-        work.finish_step(command.step, dumps({"key": command.key, "value": Raw(value or b"null")}))
+        work.finish_step(command.step, memory.output_of(command.key, value))
 
 
 def seed_variables(work: Work, entry: CatalogEntry) -> None:
@@ -62,23 +55,7 @@ def _values(work: Work, workflow: str) -> dict[str, bytes]:
 
 
 def _write(work: Work, workflow: str, key: str, value: bytes | None) -> None:
-    values, limits = _values(work, workflow), work.environment.limits
-    if value == values.get(key):
-        return
-    if value is not None and len(value) > len(values.get(key, b"")):
-        size_bytes = sum(len(name) + len(json) for name, json in (values | {key: value}).items())
-        if size_bytes > limits.max_variables_bytes:
-            limit = limits.describe("max_variables_bytes")
-            raise NodeError(ErrorType.LIMIT_EXCEEDED, f"the variables of {workflow} would exceed {limit}")
-    work.result.append_record(VariableChanged(workflow, key, value))
-
-
-def _sum(key: str, current: bytes | None, amount: bytes) -> bytes:
-    terms = [0 if current in (None, b"null") else loads(current or b""), 1 if amount == b"null" else loads(amount)]
-    if not all(type(term) in (int, float) for term in terms):
-        raise NodeError(ErrorType.TEMPLATE_ERROR, f"cannot increment {key!r}: its value or the amount is no number")
-    if all(type(term) is int for term in terms):
-        return dumps(sum(terms))
-    # In decimal, so that ten increments of 0.1 make 1.
-    total = sum(Decimal(repr(term)) for term in terms)
-    return dumps(int(total) if total == int(total) else float(total))
+    values = _values(work, workflow)
+    if value != values.get(key):
+        memory.check_room(workflow, values, key, value, work.environment.limits)
+        work.result.append_record(VariableChanged(workflow, key, value))

@@ -54,11 +54,11 @@ def succeed(visit: Visit, output: Payload | None, targets: tuple[str, ...], resu
     """
     live, config = visit.live, visit.node.config
     visit.output = visit.payload if output is None else output
-    answer, stop, meta = None, False, b""
+    answer, stop, meta, last = None, False, b"", visit.node.last
     try:
         if visit.took == TAKEN_BEFORE and _sequel(visit) is not None:
             # The node is not finished, so its flags and its successors wait.
-            targets = ()
+            targets, last = (), False
         elif config.require_output and live.json(visit.output) in _EMPTY_JSON:
             came_from_outside = result is None and output is not None
             raise NodeError(ErrorType.EMPTY_RETURN_DATA, "the output is empty", retryable=came_from_outside)
@@ -81,7 +81,7 @@ def succeed(visit: Visit, output: Payload | None, targets: tuple[str, ...], resu
         report_attempt(visit)
     if answer is not None and live.active:
         ending.respond(live, answer)
-    if stop and live.active:
+    if (stop or last) and live.active:
         ending.end(live, RunStatus.SUCCESS, visit.output)
     return True
 

@@ -21,6 +21,7 @@ from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.visit import Visit
 from cauce.engine.shares import must_wait
 from cauce.engine.state.values import Scope, TokenKind
+from cauce.records.drafts import BranchLeftOut
 from cauce.records.flow_events import RunYielded
 from cauce.records.values import RunStatus
 from cauce.workflow.errors import ErrorType, NodeError
@@ -74,7 +75,10 @@ def _step(live: LiveRun, scope_id: int) -> bool:
 
 def _start(live: LiveRun, scope_id: int, scope: Scope, place: int) -> bool:
     workflow, token = live.workflow, scope.queue[place]
-    if (node := workflow.nodes[token.node]).lacking:
+    if (node := workflow.nodes[token.node]).left_out:
+        live.emit(BranchLeftOut(live.id, scope_id, place))
+        return True
+    if node.lacking:
         live.lacking[scope_id] = node
         return False
     visit = Visit(live, scope_id, scope, node, place, token.data)

@@ -59,7 +59,9 @@ class LiveRun:
     @property
     def workflow(self) -> Workflow:
         """Compiled only when needed, so that a run can be ended even if its definition no longer compiles."""
-        if self._workflow is None:
+        if self._workflow is None and self.header.is_draft:
+            self._workflow = self.work.environment.compiled_draft(self.tables.drafts[self.id])
+        elif self._workflow is None:
             entry = self.tables.entry(EntryKind.WORKFLOW, self.header.workflow, self.header.version)
             assert entry is not None
             self._workflow = self.work.environment.compiled(entry.body)

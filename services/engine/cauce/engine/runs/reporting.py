@@ -15,7 +15,7 @@ def report_attempt(visit: Visit, error_type: str = "") -> None:
     result, observer = live.work.result, live.work.environment.observer
     kind = opened.waiting.kind if opened else None
     waited_ms = None if kind is None or not WAITS[kind].under_way else result.now_ms - visit.started_ms
-    if waited_ms is not None or error_type:
+    if (waited_ms is not None or error_type) and not live.header.is_draft:
         count = partial(observer.count_attempt, live.header.workflow, node.module.type, waited_ms, bool(error_type))
         result.append_post_commit_task(count)
     if live.traced:

@@ -8,6 +8,7 @@ from cauce.engine.state.jobs import Jobs
 from cauce.engine.state.queues import Queues
 from cauce.engine.state.turns import turn_id, turn_lanes
 from cauce.engine.state.values import EntryHead, KeptBlobs, Loop, Message, Pool, Receipt, Run, Scope, Task, Token
+from cauce.records.drafts import Draft
 from cauce.records.internal import ContinueRun, Timer
 from cauce.records.routing import CATALOG_TABLE
 from cauce.records.values import Answer, CatalogEntry, EntryKind, Payload, Schedule, StepRef
@@ -31,6 +32,7 @@ class Tables:
         self.loops: Table[Loop] = table("loop", Loop)
         self.blobs: Table[bytes] = table("blob", bytes)
         self.kept: Table[KeptBlobs] = table("kept", KeptBlobs, level=2)
+        self.drafts: Table[Draft] = table("draft", Draft, level=2)
         self.answers: Table[Answer] = table("answer", Answer)
         self.memories: Table[dict[str, bytes]] = table("memory", dict[str, bytes])
         self.receipts: Table[Receipt] = table("receipt", Receipt)

@@ -4,6 +4,7 @@ from enum import IntEnum
 
 from cauce.logstream.extension import Extended
 from cauce.logstream.records import Growable, Value
+from cauce.records.drafts import DRAFT_VERSION
 from cauce.records.values import Answer, Effort, Failure, Origin, Payload, RunStatus, Sequel, StepRef, Waiting
 
 BLOB_SLACK_BYTES = 512 * 1024
@@ -53,6 +54,11 @@ class Run(Extended, frozen=True):
     suspended: bool = False
     awaits_parent: bool = False
     """It was retried, and is queued until its parent has gone on too."""
+
+    @property
+    def is_draft(self) -> bool:
+        """It has a row in `drafts`."""
+        return self.version == DRAFT_VERSION
 
     @property
     def stopped(self) -> bool:

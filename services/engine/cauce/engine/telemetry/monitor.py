@@ -44,9 +44,10 @@ class Monitor(Observer):
         self._tallies[workflow].started += 1
 
     def run_ended(self, run: Run, event: RunEnded, now_ms: int) -> None:
-        tally = self._tallies[run.workflow]
-        tally.ended[event.status] += 1
-        tally.run_durations.add(now_ms - (run.resumed_ms or run.started_ms))
+        if not run.is_draft:
+            tally = self._tallies[run.workflow]
+            tally.ended[event.status] += 1
+            tally.run_durations.add(now_ms - (run.resumed_ms or run.started_ms))
         if self._tracer is not None and is_sampled(run.origin.traceparent):
             self._tracer.export(spans.run_span(run, event, now_ms))
         if (failure := event.failure) is not None:

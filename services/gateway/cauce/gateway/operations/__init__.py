@@ -4,6 +4,7 @@ from cauce.gateway.operations import (
     access,
     cluster,
     credentials,
+    drafts,
     editing,
     memory,
     queries,
@@ -17,7 +18,20 @@ from cauce.gateway.operations.operation import Operation
 
 OPERATIONS = tuple(
     member
-    for module in (workflows, schedules, editing, rehearsal, runs, queries, memory, tasks, credentials, access, cluster)
+    for module in (
+        workflows,
+        schedules,
+        editing,
+        rehearsal,
+        runs,
+        drafts,
+        queries,
+        memory,
+        tasks,
+        credentials,
+        access,
+        cluster,
+    )
     for member in vars(module).values()
     if isinstance(member, Operation)
 )

@@ -40,6 +40,7 @@ class RunQuery(Paged, frozen=True, kw_only=True):
     until: datetime | None = None
     ended_since: datetime | None = None
     ended_until: datetime | None = None
+    exclude_drafts: bool = False
 
 
 class StepQuery(Paged, frozen=True, kw_only=True):
@@ -149,6 +150,7 @@ async def list_runs(backend: Backend, request: RunQuery) -> RunPage:
         until_ms=to_ms(request.until) if request.until else None,
         ended_since_ms=to_ms(request.ended_since) if request.ended_since else None,
         ended_until_ms=to_ms(request.ended_until) if request.ended_until else None,
+        include_drafts=not request.exclude_drafts,
     )
     page = await backend.history.list_runs(wanted, page_size=request.limit, page_token=request.page_token)
     return RunPage([summarize_run(run) for run in page.items], page.next_page_token)

@@ -9,16 +9,13 @@ from typing import Annotated
 from msgspec import Meta, Raw
 
 from cauce.gateway.backend import Backend
+from cauce.gateway.operations.drafts import definition_of
 from cauce.gateway.operations.operation import Request, Text, operation
 from cauce.gateway.operations.runs import RunId
 from cauce.gateway.operations.workflows import Draft
-from cauce.gateway.problems import Problem, all_invalid, expect, not_found
+from cauce.gateway.problems import Problem, all_invalid, not_found
 from cauce.gateway.tokens import TokenScope
-from cauce.history_client.views import Run, RunFilter
-from cauce.records.commands import GetEntry
-from cauce.records.replies import Entries
-from cauce.records.routing import CATALOG_PARTITION
-from cauce.records.values import EntryKind
+from cauce.history_client.views import RunFilter
 from cauce.rehearsal_client.messages import Answer, Export, Part, Recorded, Rehearse, Report, Version
 from cauce.rehearsal_client.remote import RehearsalFailed, ask_an_engine
 from cauce.workflow.definition.problems import DefinitionError
@@ -44,10 +41,10 @@ async def rehearse_workflow(backend: Backend, request: Rehearsal) -> Report:
     async def parts() -> AsyncIterator[Part]:
         yield Rehearse(name, draft)
         sent: set[int] = set()
-        async for run in backend.history.export_runs(RunFilter(workflow=name), request.last):
+        async for run in backend.history.export_runs(RunFilter(workflow=name, include_drafts=False), request.last):
             if run.version not in sent:
                 sent.add(run.version)
-                yield await _version_of(backend, run)
+                yield Version(run.version, (await definition_of(backend, run)).definition)
             yield Recorded(run)
 
     report = (await _ask(backend, parts())).report
@@ -62,18 +59,16 @@ async def export_run(backend: Backend, request: RunId) -> Raw:
         raise not_found("run", request.workflow_id)
     if run.ended_ms is None:
         raise Problem(409, f"the run is {run.status}; only one that has ended can become a test")
+    followed = await definition_of(backend, run)
+    if followed.stop_after:
+        raise Problem(409, "the run was only a part of a draft, and a test plays a whole workflow")
 
     async def parts() -> AsyncIterator[Part]:
         yield Export()
-        yield await _version_of(backend, run)
+        yield Version(run.version, followed.definition)
         yield Recorded(await backend.history.complete(run))
 
     return Raw((await _ask(backend, parts())).test_file)
-
-
-async def _version_of(backend: Backend, run: Run) -> Version:
-    reply = await backend.engines.call(CATALOG_PARTITION, GetEntry(EntryKind.WORKFLOW, run.workflow, run.version))
-    return Version(run.version, expect(reply, Entries).entries[0].body)
 
 
 async def _ask(backend: Backend, parts: AsyncIterator[Part]) -> Answer:

@@ -10,6 +10,7 @@ from cauce.credentials import redact_request
 from cauce.gateway.operations.operation import View, to_time
 from cauce.history_client import views
 from cauce.history_client.views import StepStatus
+from cauce.records.drafts import DRAFT_VERSION
 from cauce.records.values import Failure, RunStatus, WaitKind
 from cauce.workflow.values import dumps, loads
 
@@ -107,6 +108,7 @@ class RunSummary(View, frozen=True):
     started_at: datetime
     ended_at: datetime | None
     trigger: str | None
+    draft: bool
 
 
 class Run(RunSummary, frozen=True):
@@ -121,9 +123,9 @@ class Run(RunSummary, frozen=True):
 
 def summarize_run(run: views.RunSummary) -> RunSummary:
     times = to_time(run.started_ms), to_time(run.ended_ms)
-    error = RunError.of(run.error)
+    error, draft = RunError.of(run.error), run.version == DRAFT_VERSION
     return RunSummary(
-        run.run, run.workflow, run.version, run.status, error, run.parent, run.step_count, *times, run.trigger
+        run.run, run.workflow, run.version, run.status, error, run.parent, run.step_count, *times, run.trigger, draft
     )
 
 

@@ -31,8 +31,7 @@ _HISTORY_PATIENCE_S = 1
 """Runs go on while history is down, and so must their starts."""
 
 
-class Start(Request, frozen=True, kw_only=True):
-    workflow: Text
+class Launch(Request, frozen=True, kw_only=True):
     input: Json = field(default_factory=dict)
     workflow_id: str | None = None
     wait: bool | float | str | None = None
@@ -40,6 +39,21 @@ class Start(Request, frozen=True, kw_only=True):
     @property
     def wait_ms(self) -> int:
         return _DEFAULT_WAIT_MS if self.wait is True else duration_ms("wait", self.wait or 0, HOUR_MS)
+
+    @property
+    def chosen_id(self) -> str:
+        if self.workflow_id in (".", ".."):
+            raise invalid("workflowId", f"{show(self.workflow_id)} cannot be part of a URL")
+        return checked("workflowId", parse_key, self.workflow_id) if self.workflow_id else ""
+
+    @property
+    def names_a_generated_id(self) -> bool:
+        """Engines remember only the ids that callers chose. One that Cauce gave out may be known to history alone."""
+        return bool(_GENERATED_ID.fullmatch(self.chosen_id))
+
+
+class Start(Launch, frozen=True, kw_only=True):
+    workflow: Text
 
 
 class RunId(Request, frozen=True, kw_only=True):
@@ -75,7 +89,10 @@ async def start_run(backend: Backend, request: Start, call: Call) -> RunOutcome:
 @operation(TokenScope.RUN, "POST /workflows/{workflow}/runs")
 async def start_and_show_run(backend: Backend, request: Start, call: Call) -> StartedRun:
     """Start a run, and answer once it is committed or, with `wait`, once it has ended."""
-    reply = await _start(backend, request, call)
+    return await show_started(backend, await _start(backend, request, call), request, call)
+
+
+async def show_started(backend: Backend, reply: Reply, request: Launch, call: Call) -> StartedRun:
     started = StartedRun(**asdict(await _outcome(backend, reply)))
     if not call.caller.may(TokenScope.READ):
         return started
@@ -124,7 +141,7 @@ async def _retry_on(backend: Backend, run_id: str, version: int) -> RetryRun:
 
 
 async def _start(backend: Backend, request: Start, call: Call) -> Reply:
-    chosen_id = _chosen_id(request.workflow_id)
+    chosen_id = request.chosen_id
     data = encode_payload(request.input, backend.limits)
     wait_s = request.wait_ms / 1000
 
@@ -141,8 +158,7 @@ async def _start(backend: Backend, request: Start, call: Call) -> Reply:
         ), wait_s
 
     rejoin = partial(backend.starter.rejoin, request.workflow, chosen_id, wait_s)
-    # Engines remember only the ids that callers chose. One that Cauce gave out may be known to history alone.
-    reply = await rejoin() if _GENERATED_ID.fullmatch(chosen_id) else None
+    reply = await rejoin() if request.names_a_generated_id else None
     try:
         reply = reply or await backend.starter.start(request.workflow, prepare)
     except Problem as refusal:
@@ -152,15 +168,13 @@ async def _start(backend: Backend, request: Start, call: Call) -> Reply:
                 reply = await rejoin()
         if reply is None:
             raise
-    if isinstance(reply, RunAccepted | RunFinished) and reply.workflow != request.workflow:
-        raise Problem(409, f"the id {show(chosen_id)} belongs to a run of another workflow")
+    check_owner(reply, request.workflow)
     return reply
 
 
-def _chosen_id(workflow_id: str | None) -> str:
-    if workflow_id in (".", ".."):
-        raise invalid("workflowId", f"{show(workflow_id)} cannot be part of a URL")
-    return checked("workflowId", parse_key, workflow_id) if workflow_id else ""
+def check_owner(reply: Reply, workflow: str) -> None:
+    if isinstance(reply, RunAccepted | RunFinished) and reply.workflow != workflow:
+        raise Problem(409, f"the id {show(reply.run)} belongs to a run of another workflow")
 
 
 async def _outcome(backend: Backend, reply: Reply) -> RunOutcome:

@@ -51,6 +51,7 @@ async def _find(snapshot: Snapshot, query: ListRuns, limit: int, *, packs: bool)
         "workflow": wanted.workflow and as_key(wanted.workflow),
         "error_type": wanted.error_type and as_key(wanted.error_type),
         "parent": wanted.parent and as_key(wanted.parent),
+        "drafts": wanted.include_drafts,
         "since_ms": wanted.since_ms,
         "until_ms": wanted.until_ms,
         "ended_since_ms": wanted.ended_since_ms,

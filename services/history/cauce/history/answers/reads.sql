@@ -22,6 +22,7 @@ FROM unnest(%(statuses)s::text[]) AS wanted (status), LATERAL (
         AND (%(workflow)s::text IS NULL OR workflow = %(workflow)s)
         AND (%(error_type)s::text IS NULL OR error_type = %(error_type)s)
         AND (%(parent)s::text IS NULL OR parent = %(parent)s)
+        AND (%(drafts)s OR version <> 0)
         AND (%(since_ms)s::bigint IS NULL OR started_ms >= %(since_ms)s)
         AND (%(until_ms)s::bigint IS NULL OR started_ms < %(until_ms)s)
         AND (%(last_ms)s::bigint IS NULL OR started_ms <= %(last_ms)s AND (started_ms < %(last_ms)s OR id < %(last_id)s))
@@ -44,6 +45,7 @@ WHERE ended_ms IS NOT NULL AND status = ANY (%(statuses)s::text[])
     AND (%(workflow)s::text IS NULL OR workflow = %(workflow)s)
     AND (%(error_type)s::text IS NULL OR error_type = %(error_type)s)
     AND (%(parent)s::text IS NULL OR parent = %(parent)s)
+    AND (%(drafts)s OR version <> 0)
     AND (%(since_ms)s::bigint IS NULL OR started_ms >= %(since_ms)s)
     AND (%(until_ms)s::bigint IS NULL OR started_ms < %(until_ms)s)
     AND (%(ended_since_ms)s::bigint IS NULL OR ended_ms >= %(ended_since_ms)s)
@@ -90,10 +92,10 @@ WHERE offset_bytes < %(max_bytes)s
 ORDER BY number;
 
 -- name: endings
--- Not filtered by workflow, so that the limit bounds the rows that are read.
+-- Not filtered by workflow, so that the limit bounds the rows that are read. Version 0 is a draft run.
 SELECT ended_ms, workflow, error_type, greatest(ended_ms - started_ms, 0)
 FROM cauce_history.runs
-WHERE ended_ms >= %(since_ms)s AND ended_ms < %(until_ms)s
+WHERE ended_ms >= %(since_ms)s AND ended_ms < %(until_ms)s AND version <> 0
 LIMIT %(limit)s;
 
 -- name: activity

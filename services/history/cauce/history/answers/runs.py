@@ -8,11 +8,13 @@ from cauce.history.answers.steps import resolve, show_all, show_page, whole_fail
 from cauce.history.answers.stored_run import StoredRun
 from cauce.history_client.queries import MAX_PAGE_SIZE, ListSteps, ListTraces
 from cauce.history_client.views import OpenWait, Page, Run, RunSummary, Step, StepFilter, Trace
+from cauce.records.drafts import Draft
 from cauce.records.values import Answer, Origin, RunStatus, WaitKind
 
 _MAX_WAITS = 100
 
 _decode_origin = msgspec.msgpack.Decoder(Origin).decode
+_decode_draft = msgspec.msgpack.Decoder(Draft).decode
 _decode_answer = msgspec.msgpack.Decoder(Answer).decode
 _decode_memory = msgspec.msgpack.Decoder(dict[str, bytes]).decode
 _decode_trace = msgspec.json.Decoder(tuple[str, str, str]).decode
@@ -64,6 +66,11 @@ async def show_run(run: StoredRun, *, with_steps: bool) -> Run:
         steps=await show_all(run, steps),
         next_steps_token=write_token(steps[-1][0].step) if 0 < len(steps) < head.steps else "",
     )
+
+
+async def show_draft(run: StoredRun) -> Draft | None:
+    number = run.head.draft
+    return None if number is None else _decode_draft((await run.blobs([number]))[number])
 
 
 async def _waits(run: StoredRun) -> list[OpenWait]:

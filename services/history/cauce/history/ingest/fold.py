@@ -13,6 +13,7 @@ from cauce.history.storage.rows import BlobRow, Head, RunRow, TraceRow, as_key, 
 from cauce.history_client.views import StepStatus
 from cauce.logstream.records import Event
 from cauce.records import run_events as events
+from cauce.records.drafts import DRAFT_VERSION, DraftAttached
 from cauce.records.values import Failure, Payload, RunStatus, Waiting, WaitKind
 
 _MAX_INLINE_BYTES = 1_024
@@ -70,6 +71,9 @@ class RunFold:
     @property
     def error_type(self) -> str | None:
         return as_key(self.head.failure.type) if self.head.failure and self._status == RunStatus.ERROR else None
+
+    def draft_attached(self, event: DraftAttached, at_ms: int) -> None:
+        self.head.draft = self._keep_blob(encode(event.draft))
 
     def admitted(self, _: events.RunAdmitted, at_ms: int) -> None:
         self._status = RunStatus.RUNNING
@@ -142,7 +146,8 @@ class RunFold:
         if event.failure:
             self.head.failure, self.head.whole_failure = self._keep_failure(event.failure)
         self.resumable_until_ms = event.keep_until_ms or None
-        self._activity.add(self.workflow, self.error_type, self.started_ms, at_ms)
+        if self.version != DRAFT_VERSION:
+            self._activity.add(self.workflow, self.error_type, self.started_ms, at_ms)
 
     def resumed(self, event: events.RunResumed, at_ms: int) -> None:
         if self.ended_ms is not None:
@@ -206,6 +211,7 @@ def _ended(opened: StoredAttempt | None, event: events.StepCompleted | events.St
 Handler = Callable[[RunFold, Any, int], None]
 
 HANDLERS: Mapping[type[Event], Handler] = {
+    DraftAttached: RunFold.draft_attached,
     events.RunAdmitted: RunFold.admitted,
     events.BlobStored: RunFold.blob_stored,
     events.MemoryChanged: RunFold.memory_changed,

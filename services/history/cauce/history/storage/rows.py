@@ -48,6 +48,8 @@ class Head(Struct, array_like=True, gc=False):
     whole_failure: int | None = None
     endings: int = 0
     """How many attempts have been given an `order`."""
+    draft: int | None = None
+    """The blob, in MessagePack, of what a draft run follows."""
 
 
 decode_head = msgspec.msgpack.Decoder(Head).decode
