@@ -1,9 +1,9 @@
 .PHONY: chaos resilience
 
-TRIALS ?= takeover rolling timers overload sleepers
+TRIALS ?= takeover rolling timers overload flood dead-downstream runaway sleepers
 
 chaos: $(VENV) ## Kill and freeze real processes under load, and account for every run; ARGS="--faults 20 --runs 5000"
 	$(BIN)/python -m benchmarks.cluster chaos $(ARGS)
 
-resilience: $(VENV) ## Measure failover, sleepers, timers and overload; TRIALS=timers ARGS="--runs 5000"
+resilience: $(VENV) ## Measure failover, sleepers, timers, overload and fairness; TRIALS=timers ARGS="--runs 5000"
 	for trial in $(TRIALS); do $(BIN)/python -m benchmarks.cluster $$trial $(ARGS) || exit; done

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 
+from benchmarks.cluster import neighbours
 from benchmarks.cluster.chaos import chaos
 from benchmarks.cluster.failover import rolling, takeover
 from benchmarks.cluster.overload import overload
@@ -49,6 +50,24 @@ TRIALS = {
         "offer FACTOR times what it can take, in runs that each loop over ITEMS",
         Shape(engines=1),
         {"factor": 10, "seconds": 60, "items": 200},
+    ),
+    "flood": Trial(
+        neighbours.flood,
+        "time a quiet workflow beside one that is offered FACTOR times what the engine can take",
+        Shape(engines=1),
+        {"factor": 10, "seconds": 30, "items": 200},
+    ),
+    "dead-downstream": Trial(
+        neighbours.dead_downstream,
+        "time a quiet workflow beside a loop of CALLS to a server that never answers",
+        Shape(engines=1),
+        {"calls": 5_000, "seconds": 30},
+    ),
+    "runaway": Trial(
+        neighbours.runaway,
+        "time a quiet workflow beside one that starts itself twice",
+        Shape(engines=1),
+        {"seconds": 30},
     ),
 }
 

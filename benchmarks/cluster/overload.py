@@ -19,7 +19,7 @@ _CALIBRATION_CALLERS = 32
 _CALIBRATION_S = 5
 
 
-def _costly_workflow(mock_url: str, items: int) -> Document:
+def costly_workflow(mock_url: str, items: int) -> Document:
     """So costly that this one process can offer ten times what the engine takes."""
     nodes: dict[str, Document] = {
         "each": {"type": "iterator", "items": list(range(items))},
@@ -30,13 +30,13 @@ def _costly_workflow(mock_url: str, items: int) -> Document:
     return chain("costly", nodes)
 
 
-class _Flood:
-    def __init__(self, cluster: Cluster) -> None:
+class Flood:
+    def __init__(self, cluster: Cluster, workflow: str = "costly") -> None:
         self.accepted: list[str] = []
         self.latencies_s: defaultdict[str, list[float]] = defaultdict(list)
         """By the answer's status."""
         self._http = cluster.http
-        self._url = f"http://{cluster.all('gateway')[0].address}/webhooks/costly"
+        self._url = f"http://{cluster.all('gateway')[0].address}/webhooks/{workflow}"
 
     async def call(self, prefer: str = "respond-async") -> None:
         began_s = time.monotonic()
@@ -51,9 +51,9 @@ class _Flood:
             self.accepted.append(answer.headers["Cauce-Run-Id"])
 
 
-async def _capacity(cluster: Cluster) -> float:
+async def capacity_of(cluster: Cluster) -> float:
     """Runs finished a second, for callers who each wait for their run's end."""
-    flood, began_s = _Flood(cluster), time.monotonic()
+    flood, began_s = Flood(cluster), time.monotonic()
 
     async def keep_calling() -> None:
         while time.monotonic() - began_s < _CALIBRATION_S:
@@ -64,10 +64,10 @@ async def _capacity(cluster: Cluster) -> float:
 
 
 async def overload(cluster: Cluster, *, factor: int, seconds: int, items: int) -> Report:
-    flood, (engine,), (gateway,) = _Flood(cluster), cluster.all("engine"), cluster.all("gateway")
+    flood, (engine,), (gateway,) = Flood(cluster), cluster.all("engine"), cluster.all("gateway")
     async with running_mock(latency_s=0) as mock:
-        await cluster.deploy(_costly_workflow(mock.url, items))
-        capacity = await _capacity(cluster)
+        await cluster.deploy(costly_workflow(mock.url, items))
+        capacity = await capacity_of(cluster)
         async with (
             at_rate(factor * capacity, flood.call),
             watching_memory(engine) as engine_mib,
@@ -82,7 +82,7 @@ async def overload(cluster: Cluster, *, factor: int, seconds: int, items: int) -
     offered = sum(map(len, flood.latencies_s.values()))
     figures = [
         f"it can finish {capacity:.0f} runs/s, and was offered {offered / seconds:,.0f} a second for {seconds} s",
-        *(f"{status}: {_percentiles(times_s)}" for status, times_s in sorted(flood.latencies_s.items())),
+        *(f"{status}: {percentiles(times_s)}" for status, times_s in sorted(flood.latencies_s.items())),
         f"most RSS in each quarter, in MiB: engine {_quarters(engine_mib)}, gateway {_quarters(gateway_mib)}",
         f"{len(flood.accepted) - unfinished:,} accepted runs had finished {drained_s:.0f} s after the last answer",
     ]
@@ -90,8 +90,12 @@ async def overload(cluster: Cluster, *, factor: int, seconds: int, items: int) -
     return Report(figures, problems + ([f"{unfinished:,} accepted runs did not finish"] if unfinished else []))
 
 
-def _percentiles(times_s: list[float]) -> str:
-    median_s, p99_s = statistics.median(times_s), sorted(times_s)[len(times_s) * 99 // 100]
+def percentile_99(times_s: list[float]) -> float:
+    return sorted(times_s)[len(times_s) * 99 // 100]
+
+
+def percentiles(times_s: list[float]) -> str:
+    median_s, p99_s = statistics.median(times_s), percentile_99(times_s)
     return f"{len(times_s):,} answers, median {median_s * 1000:,.0f} ms, 99th percentile {p99_s * 1000:,.0f} ms"
 
 

@@ -10,7 +10,7 @@ from cauce.fairness.queue import NOBODY, Share
 from cauce.workflow.limits import MIB
 
 DEFAULT_SLOTS = 1_000
-DEFAULT_BYTES = 192 * MIB
+DEFAULT_BYTES = 64 * MIB
 
 _UNCOUNTED_BYTES = 32 * 1024
 """Each effect's own. The slots bound their sum, so small effects never wait for memory."""
@@ -88,10 +88,14 @@ class Grant:
         if _REQUEST_COPIES * size_bytes > _UNCOUNTED_BYTES:
             await self._take(_REQUEST_COPIES * size_bytes, self._capacity.request_overdrafts)
 
-    async def reserve(self, size_bytes: int) -> None:
+    def try_reserve(self, size_bytes: int) -> bool:
+        """For more of the answer. If it fails, `wait_to_reserve` follows."""
         self._answer_bytes += size_bytes
-        if size_bytes > 0 and self._answer_bytes > _UNCOUNTED_BYTES:
-            await self._take(size_bytes, self._capacity.answer_overdrafts)
+        small = size_bytes <= 0 or self._answer_bytes <= _UNCOUNTED_BYTES
+        return small or self._try_take(size_bytes, self._capacity.answer_overdrafts)
+
+    async def wait_to_reserve(self, size_bytes: int) -> None:
+        await self._take(size_bytes, self._capacity.answer_overdrafts)
 
     async def waited_for_outputs(self) -> bool:
         """Wait if outputs have overdrawn the memory, and the share's other effects hold some of it."""
@@ -115,6 +119,10 @@ class Grant:
         """Take one from a smaller pool, which bounds the effect from here on. The slot goes to another."""
         with self._capacity.standing_aside(self.share):
             self.release_slot()
+            # Those who hold the pool may be waiting for this very overdraft.
+            if (overdrafts := self._capacity.answer_overdrafts) in self._overdrafts:
+                self._overdrafts = tuple(each for each in self._overdrafts if each is not overdrafts)
+                overdrafts.give_back(self.share)
             await pool.take(self.share)
 
     def release_slot(self) -> None:
@@ -130,13 +138,17 @@ class Grant:
             overdrafts.give_back(self.share)
         self._counted_bytes, self._overdrafts = 0, ()
 
-    async def _take(self, size_bytes: int, overdrafts: Pool) -> None:
-        memory = self._capacity.memory
+    def _try_take(self, size_bytes: int, overdrafts: Pool) -> bool:
         if overdrafts in self._overdrafts:
-            return
-        if memory.try_take(self.share, size_bytes):
+            return True
+        if taken := self._capacity.memory.try_take(self.share, size_bytes):
             self._counted_bytes += size_bytes
+        return taken
+
+    async def _take(self, size_bytes: int, overdrafts: Pool) -> None:
+        if self._try_take(size_bytes, overdrafts):
             return
+        memory = self._capacity.memory
         within, beyond = memory.ask(self.share, size_bytes), overdrafts.ask(self.share)
         try:
             await asyncio.wait((within.granted, beyond.granted), return_when=asyncio.FIRST_COMPLETED)

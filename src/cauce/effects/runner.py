@@ -10,6 +10,7 @@ from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.credentials.scrubber import Scrubber
 from cauce.effects.capacity import Grant
 from cauce.effects.network import NetworkPolicy, network_policy
+from cauce.effects.threads import CURRENT_SHARE
 from cauce.fairness.pool import Pool
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import Limits
@@ -59,11 +60,13 @@ class EffectRunner:
         """The node's output as JSON. Every failure is a NodeError, and neither holds a secret."""
         if module.perform is None:
             raise NodeError(ErrorType.UNKNOWN_ERROR, f"the module {module.type!r} gave an effect but has no `perform`")
+        grant = grant or Grant.alone()
         deadline = asyncio.timeout(timeout_ms / 1000)
         attempt = _Attempt(
             idempotency_key, timeout_ms, trace_headers, self._limits, self._keyring, self._resources, fetch_credential,
-            grant or Grant.alone(), deadline,
+            grant, deadline,
         )  # fmt: skip
+        CURRENT_SHARE.set(grant.share)
         try:
             async with deadline:
                 output = await module.perform(loads(request), attempt)
@@ -157,7 +160,9 @@ class _Attempt:
         return await self._resources.get(opener)
 
     async def reserve(self, size_bytes: int) -> None:
-        await self._grant.reserve(size_bytes)
+        if not self._grant.try_reserve(size_bytes):
+            with _paused(self._deadline):
+                await self._grant.wait_to_reserve(size_bytes)
 
     @asynccontextmanager
     async def turn_at(self, pool: Pool) -> AsyncIterator[None]:

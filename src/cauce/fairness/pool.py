@@ -24,10 +24,12 @@ class Pool:
         self.capacity = capacity
         self.free = capacity
         self._reserve = capacity // 10 if reserve is None else reserve
-        self._queue: FairQueue[Ticket] = FairQueue()
+        self._held: dict[Share, int] = {}
+        self._queue: FairQueue[Ticket] | None = None
+        """Only while the pool is busy, since keeping the shares in order costs more than the rest together."""
 
     def held(self, share: Share) -> int:
-        return self._queue.load(share)
+        return self._held.get(share, 0)
 
     def admits(self, share: Share, amount: int = 1, own: int = 0) -> bool:
         """`own` is what the same holder has already: one that is alone in its share may grow into the reserve."""
@@ -37,7 +39,7 @@ class Pool:
         return amount <= self.free and (held == own or 2 * (held + amount) <= self.free)
 
     def try_take(self, share: Share, amount: int = 1, own: int = 0) -> bool:
-        if not self.admits(share, amount, own) or (self._queue.shares and self._queue.length(share)):
+        if not self.admits(share, amount, own) or (self._queue and self._queue.length(share)):
             return False
         self.overdraw(share, amount)
         return True
@@ -55,32 +57,40 @@ class Pool:
     def overdraw(self, share: Share, amount: int) -> None:
         """Count what is in use already, whether or not there is room."""
         self.free -= amount
-        self._queue.charge(share, amount)
+        if held := self._held.pop(share, 0) + amount:
+            self._held[share] = held
+        if self._queue:
+            self._queue.charge(share, amount)
 
     def give_back(self, share: Share, amount: int = 1) -> None:
-        self.free += amount
-        self._queue.charge(share, -amount)
-        if self._queue.shares:
-            self._grant()
+        self.overdraw(share, -amount)
+        if self._queue:
+            self._grant(self._queue)
 
     def ask(self, share: Share, amount: int = 1) -> Ticket:
         """Get in line. Whoever does not use the ticket must `withdraw` it, and must not cancel its future."""
         ticket = Ticket(share, amount, asyncio.get_running_loop().create_future())
+        if self._queue is None:
+            self._queue = FairQueue()
+            for holder, held in self._held.items():
+                self._queue.charge(holder, held)
         self._queue.push(share, ticket)
-        self._grant()
+        self._grant(self._queue)
         return ticket
 
     def withdraw(self, ticket: Ticket) -> None:
         if ticket.granted.done():
             self.give_back(ticket.share, ticket.amount)
-        else:
+        elif self._queue:
             self._queue.remove(ticket.share, ticket)
-            self._grant()
+            self._grant(self._queue)
 
-    def _grant(self) -> None:
+    def _grant(self, queue: FairQueue[Ticket]) -> None:
         while self.free > 0 and (
-            ticket := next((each for each in self._queue.heads() if self.admits(each.share, each.amount)), None)
+            ticket := next((each for each in queue.heads() if self.admits(each.share, each.amount)), None)
         ):
-            self._queue.remove(ticket.share, ticket)
+            queue.remove(ticket.share, ticket)
             self.overdraw(ticket.share, ticket.amount)
             ticket.granted.set_result(None)
+        if not queue.shares and 2 * self.free > self.capacity:
+            self._queue = None

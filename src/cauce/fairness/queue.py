@@ -85,9 +85,6 @@ class FairQueue(Generic[T]):
     def length(self, share: Share) -> int:
         return len(leaf.items) if (leaf := self._leaves.get(share)) else 0
 
-    def load(self, share: Share) -> int:
-        return leaf.load if (leaf := self._leaves.get(share)) else 0
-
     def charge(self, share: Share, amount: int) -> None:
         branch = leaf = self._leaves.get(share) or self._grow(share)
         while (parent := branch.parent) is not None:

@@ -34,11 +34,6 @@ class Agenda(Table[V]):
         return self._window.peekitem(0)[0] if self._window else None
 
     @property
-    def backed_up(self) -> bool:
-        """More is waiting than the window holds. Before the first refill, nothing is known to be."""
-        return bool(self._horizon)
-
-    @property
     def known(self) -> int:
         """How many ids are pending, as far as memory tells."""
         return len(self._window) + len(self._taken)

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable
 
+from cauce.fairness.brakes import Brakes
 from cauce.fairness.queue import Share
 from cauce.logstream.records import CommandEnqueued, Event
 from cauce.stream.config import StreamConfig
@@ -13,9 +14,8 @@ _ENTRIES_KEPT_APART = 1_024
 class Debts:
     """In memory only: what was in the outbox before recovery is nobody's."""
 
-    def __init__(self, config: StreamConfig) -> None:
-        self.slowed: set[Share] = set()
-        """The shares that should send nothing more for now."""
+    def __init__(self, config: StreamConfig, slowed: Brakes) -> None:
+        self._slowed = slowed
         self._config = config
         self._owed: dict[Share, int] = {}
         self._entries: dict[int, deque[tuple[int, Share, int]]] = defaultdict(deque)
@@ -46,6 +46,6 @@ class Debts:
         if owed := self._owed.pop(share, 0) + amount:
             self._owed[share] = owed
         if owed >= self._config.outbox_commands:
-            self.slowed.add(share)
+            self._slowed.apply("outbox", share)
         else:
-            self.slowed.discard(share)
+            self._slowed.release("outbox", share)

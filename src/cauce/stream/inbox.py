@@ -1,4 +1,8 @@
-"""The commands that wait for a partition. Shares take turns by the time that their commands have taken."""
+"""The commands that wait for a partition. Shares take turns by the time that their commands have taken.
+
+Within a share, the workers' commands take turns with those from outside, so that work which was begun does not wait
+behind a flood of new work.
+"""
 
 from collections import Counter
 
@@ -18,6 +22,7 @@ _LONGEST_CHARGE_MS = 25
 class Inbox:
     def __init__(self, config: StreamConfig) -> None:
         self.length = 0
+        self.from_workers = 0
         self.dequeued = 0
         self.pace = Pace(config.inbox_wait_ms)
         self._config = config
@@ -25,8 +30,8 @@ class Inbox:
         self._size_bytes = 0
         self._large_bytes: Counter[Share] = Counter()
 
-    def length_of(self, share: Share) -> int:
-        return self._queue.length(share)
+    def from_workers_of(self, share: Share) -> int:
+        return self._queue.length(_of_workers(share))
 
     def is_full_for(self, share: Share) -> bool:
         """Past a limit, only the shares that have at least their part of the inbox must stay out."""
@@ -39,7 +44,8 @@ class Inbox:
         )
 
     def push(self, request: Request) -> None:
-        self._queue.push(request.share, request)
+        self._queue.push(_of_workers(request.share) if request.from_worker else request.share, request)
+        self.from_workers += request.from_worker
         self.length += 1
         self._size_bytes += request.size_bytes
         if request.size_bytes > _LARGE_BYTES:
@@ -47,6 +53,7 @@ class Inbox:
 
     def pop(self) -> Request:
         request = self._queue.pop()
+        self.from_workers -= request.from_worker
         self.length -= 1
         self.dequeued += 1
         self._size_bytes -= request.size_bytes
@@ -54,8 +61,12 @@ class Inbox:
             self._large_bytes -= Counter({request.share: request.size_bytes})
         return request
 
-    def charge(self, share: Share, elapsed_ms: int) -> None:
-        queue = self._queue
+    def charge(self, request: Request, elapsed_ms: int) -> None:
+        queue, share = self._queue, _of_workers(request.share) if request.from_worker else request.share
         # Time that nobody else wanted is free.
         if queue.shares > 1 or (queue.shares and not queue.length(share)):
             queue.charge(share, 1 + _COST_OF_MS * min(max(elapsed_ms, 0), _LONGEST_CHARGE_MS))
+
+
+def _of_workers(share: Share) -> Share:
+    return share[0], share[1], "workers"

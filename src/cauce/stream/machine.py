@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Raw
 
+from cauce.fairness.brakes import Brakes
 from cauce.fairness.queue import NOBODY, Share
 from cauce.logstream.codec import Codec, Transaction, encode
 from cauce.logstream.extension import encode_for_level_1
@@ -22,6 +23,7 @@ from cauce.logstream.records import (
 )
 from cauce.stream.agenda import Agenda
 from cauce.stream.config import StreamConfig
+from cauce.stream.debts import Debts
 from cauce.stream.errors import AboveLevel, TooLarge, Unwritable
 from cauce.stream.lanes import Lanes
 from cauce.stream.levels import Levels
@@ -94,9 +96,9 @@ class StateMachine:
         self.agendas: list[Agenda[Any] | Lanes[Any]] = []
         self.workers: list[Worker] = []
         self.pressures: list[Callable[[], bool]] = []
-        self.culprits: list[Callable[[], Iterable[Share]]] = []
-        self.outbox = Outbox(codec, sender, config)
-        self.slowed = self.outbox.debts.slowed
+        self.culprits: dict[str, Callable[[], Iterable[Share]]] = {}
+        self.slowed = Brakes()
+        self.outbox = Outbox(codec, sender, Debts(config, self.slowed))
         self._encode = codec.encode_transaction
         self._ask_refill = ask_refill
         self._levels = Levels()
@@ -135,8 +137,8 @@ class StateMachine:
     def add_pressure(self, overloaded: Callable[[], bool]) -> None:
         self.pressures.append(overloaded)
 
-    def add_culprits(self, culprits: Callable[[], Iterable[Share]]) -> None:
-        self.culprits.append(culprits)
+    def add_culprits(self, cause: str, culprits: Callable[[], Iterable[Share]]) -> None:
+        self.culprits[cause] = culprits
 
     def load_level(self) -> None:
         if not self._levels.current:

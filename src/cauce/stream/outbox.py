@@ -25,8 +25,8 @@ from cauce.stream.state import Table
 class Outbox:
     """The platform's own processor."""
 
-    def __init__(self, codec: Codec, sender: InterPartitionCommandSender, config: StreamConfig) -> None:
-        self.debts = Debts(config)
+    def __init__(self, codec: Codec, sender: InterPartitionCommandSender, debts: Debts) -> None:
+        self.debts = debts
         self.uncharged = False
         """A command may have been enqueued since `debts` was last told."""
         self._encode = codec.encode_command
@@ -41,7 +41,7 @@ class Outbox:
         }
         for receiver, pending in self._pending.items():
             context.add_worker(_Courier(self._sender, context.partition, receiver, pending, self.debts, context.config))
-        context.add_culprits(lambda: self.debts.backed_up)
+        context.add_culprits("too many of its commands wait for other partitions", lambda: self.debts.backed_up)
 
     @property
     def backlog(self) -> int:

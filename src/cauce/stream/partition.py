@@ -21,6 +21,7 @@ from cauce.stream.config import StreamConfig
 from cauce.stream.inbox import Inbox
 from cauce.stream.levels import HUB
 from cauce.stream.machine import Received, StateMachine
+from cauce.stream.overload import Overload
 from cauce.stream.processor import Clock, InterPartitionCommandSender, RecordProcessor
 from cauce.stream.requests import Refusal, Request
 from cauce.stream.state import StateMiss
@@ -78,8 +79,8 @@ class Partition:
         """Taken from the inbox, and waiting for keys to load."""
         self._progress = asyncio.Event()
         self._closed = False
-        self._overloaded = False
-        self._culprits: set[Share] = set()
+        self._overload = Overload(self.machine)
+        self._overload.note(head)
         self._stalled = False
         self._head = head
         self._lease_until_ms = lease_until_ms
@@ -116,7 +117,8 @@ class Partition:
     def renew(self, head: Head, lease_until_ms: int) -> None:
         self._head, self._lease_until_ms = head, lease_until_ms
         self._renewed.set()
-        self._assess_load()
+        self._overload.note(head)
+        self._overload.assess(self.serving)
 
     def offer(self, request: Request) -> None:
         """Take a command from outside. During recovery it waits in the inbox."""
@@ -126,9 +128,7 @@ class Partition:
             request.finish(Refusal.NOT_OWNER)
         elif validator is not None and not validator(request.command):
             request.finish(Refusal.MISROUTED)
-        elif request.command.sheddable and (
-            self._overloaded or share in self._culprits or self._inbox.is_full_for(share)
-        ):
+        elif request.command.sheddable and self._refuses(share):
             metrics.REFUSALS.inc()
             request.finish(Refusal.OVERLOADED)
         else:
@@ -147,13 +147,13 @@ class Partition:
         return answer.sequence if isinstance(answer, Received) else 0
 
     def submit(self, command: Command, share: Share | None = None) -> None:
-        self._enqueue(Request(command, share=share or self.machine.share_of(command)))
+        self._enqueue(Request(command, share=share or self.machine.share_of(command), from_worker=True))
 
     async def read(self, look: Callable[[], T]) -> T:
         return await self._store.read(look)
 
     async def execute(self, command: Command) -> Reply | None:
-        answer = await self._ask(Request(command, share=self.machine.share_of(command)))
+        answer = await self._ask(Request(command, share=self.machine.share_of(command), from_worker=True))
         return None if isinstance(answer, Refusal) else answer
 
     async def settled(self) -> None:
@@ -168,10 +168,15 @@ class Partition:
         inbox = self._inbox
         turn = inbox.dequeued + inbox.length
         if share is None:
-            await self._until(lambda: inbox.length < _SHORT_INBOX or inbox.dequeued >= turn)
+            await self._until(lambda: inbox.from_workers < _SHORT_INBOX or inbox.dequeued >= turn)
         else:
-            await self._until(lambda: inbox.length_of(share) < _SHORT_SHARE or inbox.dequeued >= turn)
-            await self._until(lambda: share not in self.machine.slowed)
+            await self._until(lambda: inbox.from_workers_of(share) < _SHORT_SHARE or inbox.dequeued >= turn)
+            await self.machine.slowed.until_released(share)
+
+    def _refuses(self, share: Share) -> bool:
+        if full := self._inbox.is_full_for(share):
+            self._overload.warn(share, "it arrives faster than it can be processed")
+        return full or self._overload.refuses(share)
 
     async def _leased(self) -> None:
         """Safety never rests on this clock. It spares the world a thawed owner's stale effects and answers."""
@@ -235,7 +240,7 @@ class Partition:
                 missing = self._retry_parked()
             # Only now, or a command that needs more than the cache holds would never run.
             self.machine.state.evict(self._config.cache_bytes)
-            self._assess_load()
+            self._overload.assess(self.serving)
             self._progress.set()
             if self._inbox.length:
                 async with self._busy_turn:
@@ -252,7 +257,7 @@ class Partition:
         while inbox.length and not self._writer.full and now_ms <= until_ms:
             self._try(request := inbox.pop(), missing, blocked)
             began_ms, now_ms = now_ms, self._clock()
-            inbox.charge(request.share, now_ms - began_ms)
+            inbox.charge(request, now_ms - began_ms)
         self._stalled = now_ms > until_ms + _STALL_SLICES * self._config.slice_ms
         return missing
 
@@ -286,15 +291,9 @@ class Partition:
             if (outbox := self.machine.outbox).uncharged:
                 outbox.uncharged = False
                 outbox.debts.charge(owner, result.events)
+            if (written := self._overload.lag.written) is not None and transaction and owner is not NOBODY:
+                written[owner] += len(transaction)
             self._writer.add(request, result, transaction)
-
-    def _assess_load(self) -> None:
-        head = self._head
-        consumer_lag = head.last_index - min(head.consumers.values(), default=head.last_index)
-        self._overloaded = consumer_lag > self._config.consumer_lag_entries or (
-            self.serving and any(overloaded() for overloaded in self.machine.pressures)
-        )
-        self._culprits = {share for culprits in self.machine.culprits for share in culprits()}
 
     async def _maintain(self) -> None:
         """Checkpoint now and then, and compact the log behind the checkpoint and the consumers."""

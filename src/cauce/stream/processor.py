@@ -1,8 +1,9 @@
 """The plug points: what an application implements, and what it is given."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
+from cauce.fairness.brakes import Brakes
 from cauce.fairness.queue import Share
 from cauce.logstream.records import Command, Event, Record, Reply
 from cauce.stream.agenda import Agenda
@@ -50,7 +51,7 @@ class PartitionHandle(Protocol):
         """Wait until all that has been processed is committed, and the lease is not known to have lapsed."""
 
     async def room(self, share: Share | None = None) -> None:
-        """Wait until the inbox is short, or all that is in it now has had its turn, so that a flood starves nobody.
+        """Wait until the inbox holds few commands from workers, or as many as it holds now have had their turn.
 
         After a command that took long, also wait until the callers who were kept waiting have their answers.
         With a share, only its own commands count, and the wait also lasts while it is `slowed`.
@@ -73,11 +74,11 @@ class RecordProcessorContext(Protocol):
     event_filter: EventFilter | None
     key_validator: KeyValidator | None
     share_of: Callable[[Command], Share]
-    """Whose work a command is. Shares take turns, and only one's own commands keep their order. It may only `peek`."""
+    """Whose work a command is. Shares take turns, so commands may overtake others. It may only `peek`."""
 
     @property
-    def slowed(self) -> Collection[Share]:
-        """The shares that have their fill of the outbox. A processor should put their work off, if it can."""
+    def slowed(self) -> Brakes:
+        """The shares whose work a processor should put off, if it can. A worker may add causes of its own."""
 
     @property
     def partition(self) -> int: ...
@@ -107,8 +108,8 @@ class RecordProcessorContext(Protocol):
     def add_pressure(self, overloaded: Callable[[], bool]) -> None:
         """While this is true, all sheddable commands are refused."""
 
-    def add_culprits(self, culprits: Callable[[], Iterable[Share]]) -> None:
-        """The sheddable commands of the shares that this names are refused."""
+    def add_culprits(self, cause: str, culprits: Callable[[], Iterable[Share]]) -> None:
+        """The sheddable commands of the shares that this names are refused, and the log gives the cause."""
 
 
 class RecordProcessor(Protocol):

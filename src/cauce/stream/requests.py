@@ -32,6 +32,7 @@ class Request:
     sequence: int = 0
     share: Share = NOBODY
     """In whose turn it is processed."""
+    from_worker: bool = False
 
     def finish(self, answer: Reply | Refusal | None) -> None:
         if self.respond is not None:

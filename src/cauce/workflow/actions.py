@@ -11,7 +11,10 @@ VariableOperation = Literal["get", "set", "increment", "delete"]
 
 
 class Effect(Struct, frozen=True):
-    """Commit `request`, then call the module's `perform` with it. History shows it, so it holds no secret."""
+    """Commit `request`, then call the module's `perform` with it. History shows it, so it holds no secret.
+
+    If it is an object with a `credential`, it waits only behind the workflow's effects that name the same one.
+    """
 
     request: Json
 

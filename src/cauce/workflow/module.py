@@ -98,7 +98,10 @@ class EffectContext(Protocol):
         """A client or pool that is opened once for each `opener`, and closed when the engine stops."""
 
     async def reserve(self, size_bytes: int) -> None:
-        """Wait until the engine has memory for this much more of an answer. Call it for each part that is read."""
+        """Wait until the engine has memory for this much more of an answer. Call it for each part that is read.
+
+        The wait is no part of the timeout.
+        """
 
     def turn_at(self, pool: Pool) -> AbstractAsyncContextManager[None]:
         """Hold one of a pool that workflows share, such as a connection. The wait is no part of the timeout."""

@@ -1,5 +1,6 @@
 import asyncio
 
+from cauce.fairness.brakes import Brakes
 from cauce.logstream.codec import encode
 from cauce.stream.agenda import Agenda
 from cauce.stream.config import StreamConfig
@@ -38,5 +39,5 @@ async def test_an_offer_never_spans_a_gap_that_would_renumber_its_commands(clust
         pending.create(f"{sequence:016x}", b"%d" % sequence)
     state.commit()
     await pending.refill(cluster.journal, 1)
-    courier = _Courier(cluster.sender, 1, 2, pending, Debts(StreamConfig()), StreamConfig())
+    courier = _Courier(cluster.sender, 1, 2, pending, Debts(StreamConfig(), Brakes()), StreamConfig())
     assert [courier._take(), courier._take()] == [(4, [b"4", b"5"]), (7, [b"7", b"8"])]

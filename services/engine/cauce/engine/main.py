@@ -19,6 +19,7 @@ from cauce.engine.rehearsals import RehearsalService
 from cauce.engine.sender import GrpcSender
 from cauce.engine.service import EngineService
 from cauce.engine.settings import Settings
+from cauce.engine.telemetry.capacity import watch_capacity
 from cauce.engine.telemetry.monitor import Monitor
 from cauce.engine.workers.jobs import Executor
 from cauce.engine_client.channels import Channels
@@ -65,6 +66,7 @@ async def _serve(settings: Settings, lifecycle: Lifecycle, environment: Environm
         channels = Channels(settings, directory)
         sender = GrpcSender(directory, channels)
         executor = Executor(real_effects(runner, environment), settings.effect_slots, settings.effect_bytes)
+        watch_capacity(executor.capacity)
         application = Application(
             codec=CODEC,
             processors=lambda: [EngineProcessor(environment, executor)],

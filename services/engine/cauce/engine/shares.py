@@ -24,13 +24,15 @@ class Shares:
         run = (id := _run_of(command)) and self._tables.runs.peek(id)
         return share_of(run.workflow) if run else NOBODY
 
-    def backed_up(self) -> list[Share]:
-        with_jobs = [share_of_lane(lane)[1] for lane in self._tables.jobs.lanes.backed_up]
-        return [share_of(workflow) for workflow in with_jobs + self._tables.turns.backed_up]
+    def with_jobs_backed_up(self) -> list[Share]:
+        return [share_of(share_of_lane(lane)[1]) for lane in self._tables.jobs.lanes.backed_up]
+
+    def with_turns_backed_up(self) -> list[Share]:
+        return [share_of(workflow) for workflow in self._tables.turns.backed_up]
 
 
 def must_wait(context: RecordProcessorContext, live: LiveRun) -> bool:
-    """The run's workflow has its fill of the outbox, so the run yields at once. This is what slows a runaway."""
+    """The run's workflow is slowed, so the run yields at once, and its backlog stays in its own lane of turns."""
     return (
         bool(context.slowed) and context.level >= 2 and live.active and share_of(live.header.workflow) in context.slowed
     )

@@ -105,7 +105,7 @@ def as_problem(error: Exception, traceparent: str = "") -> Problem:
         case InvalidQuery():
             return Problem(400, str(error))
         case Overloaded():
-            return Problem(429, "the cluster is overloaded; nothing was done")
+            return Problem(429, "the cluster is overloaded, or this workflow has more than its share; nothing was done")
         case NoOwner():
             return Problem(503, "no engine is serving the partition; nothing was done")
         case OutcomeUnknown():

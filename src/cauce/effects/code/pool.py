@@ -120,4 +120,5 @@ class _Pool:
                 worker.stop()
                 raise
             self._idle.put(worker)
+            await context.reserve(len(answer))
             return answer

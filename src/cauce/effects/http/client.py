@@ -7,7 +7,7 @@ import asyncio
 import errno
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -25,6 +25,8 @@ from cauce.workflow.module import EffectContext
 _KEEPALIVE_S = 4
 """Below the 5 s after which many servers close an idle connection, perhaps just as it is being reused."""
 _MAX_HEADER_BYTES = 64 * 1024
+_FIRST_ROOM_BYTES = 32 * 1024
+_GROWTH = 6
 
 
 async def send(request: Outgoing, context: EffectContext) -> Answer:
@@ -42,10 +44,7 @@ async def send(request: Outgoing, context: EffectContext) -> Answer:
         raise _failure(request, error) from None
     except _Dropped as dropped:
         raise _failure(request, dropped.args[0]) from None
-    answer = _unpacked(Answer.of(request, response.status, response.raw_headers, body), context.limits)
-    if len(answer.body) > len(body):
-        await context.reserve(len(answer.body) - len(body))
-    return answer
+    return await _unpacked(Answer.of(request, response.status, response.raw_headers, body), context)
 
 
 @dataclass(frozen=True)
@@ -101,19 +100,31 @@ async def _read(stream: AsyncIterator[bytes], context: EffectContext) -> bytes:
     return bytes(body)
 
 
-def _unpacked(answer: Answer, limits: Limits) -> Answer:
+async def _unpacked(answer: Answer, context: EffectContext) -> Answer:
     if "content-encoding" not in answer.headers and "transfer-encoding" not in answer.headers:
         return answer
     codings = f"{answer.headers.get('content-encoding', '')},{answer.headers.get('transfer-encoding', '')}"
     try:
-        return answer._replace(body=unpack(answer.body, codings, limits.max_payload_bytes))
-    except TooLarge:
-        raise _too_large(limits) from None
+        return answer._replace(body=await _unpack(answer.body, codings, context))
     except ValueError as error:
         if answer.status >= 400:  # The status says more than that its page is broken.
             return answer._replace(body=b"")
         message = f"the answer to {answer.request} cannot be unpacked: {error}"
         raise NodeError(ErrorType.HTTP_ERROR, message, retryable=not isinstance(error, UnknownCoding)) from None
+
+
+async def _unpack(body: bytes, codings: str, context: EffectContext) -> bytes:
+    """The unpacked size is not known beforehand, so it tries with more and more room, and reserves that first."""
+    limit_bytes = context.limits.max_payload_bytes
+    room_bytes = min(_FIRST_ROOM_BYTES, limit_bytes)
+    while True:
+        with suppress(TooLarge):
+            return unpack(body, codings, room_bytes)
+        if room_bytes == limit_bytes:
+            raise _too_large(context.limits)
+        more_bytes = min(_GROWTH * max(room_bytes, len(body)), limit_bytes - room_bytes)
+        await context.reserve(more_bytes)
+        room_bytes += more_bytes
 
 
 def _too_large(limits: Limits) -> NodeError:

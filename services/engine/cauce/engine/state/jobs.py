@@ -4,6 +4,9 @@ Level 1 has one queue, which holds the jobs themselves. From level 2 each workfl
 references, and a large request is kept apart, so that it is read only when its job runs.
 """
 
+from typing import Annotated
+
+import msgspec
 from msgspec.structs import replace
 
 from cauce.engine.state.values import Job
@@ -23,6 +26,14 @@ class QueuedJob(Growable, frozen=True):
     request_apart: bool
 
 
+class _NamingCredential(msgspec.Struct):
+    # Replay must find the same lanes, so this does not follow the rules for names, which may change.
+    credential: Annotated[str, msgspec.Meta(max_length=200, pattern=r"\A[^\x00-\x20]*\Z")] = ""
+
+
+_decode_request = msgspec.json.Decoder(_NamingCredential).decode
+
+
 class Jobs:
     def __init__(self, context: RecordProcessorContext) -> None:
         self._context = context
@@ -36,11 +47,11 @@ class Jobs:
     def level(self) -> int:
         return self._context.level
 
-    def enqueue(self, id: str, job: Job, workflow: str, credential: str = "") -> None:
+    def enqueue(self, id: str, job: Job, workflow: str) -> None:
         if self._context.level < 2:
             self.single_queue.create(id, job)
             return
-        lane, size_bytes = f"{workflow} {credential}", len(job.request)
+        lane, size_bytes = f"{workflow} {_credential_of(job.request)}", len(job.request)
         self.lanes.create(in_lane(lane, id), size_bytes)
         if apart := size_bytes > _INLINE_REQUEST_BYTES:
             self._requests.create(id, job.request)
@@ -79,6 +90,14 @@ class Jobs:
 
     def _find(self, id: str) -> QueuedJob | None:
         return self._queued.get(id) if self._context.level >= 2 else None
+
+
+def _credential_of(request: bytes) -> str:
+    """A plug-in's request may be any JSON."""
+    try:
+        return _decode_request(request).credential
+    except msgspec.DecodeError:
+        return ""
 
 
 def share_of_lane(lane: str) -> Share:

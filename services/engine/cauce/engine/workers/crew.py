@@ -20,7 +20,8 @@ def add_workers(
     for lanes in (tables.jobs.single_queue, tables.jobs.lanes):
         context.add_worker(JobWorker(tables.jobs, lanes, executor, performs))
     context.share_of = shares.at_a_glance
-    context.add_culprits(shares.backed_up)
-    context.add_culprits(timers.culprits)
+    context.add_culprits("too many of its effects wait", shares.with_jobs_backed_up)
+    context.add_culprits("too many of its runs wait for their turn", shares.with_turns_backed_up)
+    context.add_culprits("its timers come due faster than they fire", timers.culprits)
     # Jobs of level 1 do not say whose they are.
     context.add_pressure(lambda: bool(tables.jobs.single_queue.backed_up))
