@@ -46,6 +46,7 @@ def draw_plan(random):
             compaction_bytes=one_of([0, 2_000]),
             cache_bytes=one_of([0, 3_000, 15_000, 1 << 24]),
             agenda_keys=one_of([1, 2, 5, 1_000]),
+            outbox_commands=one_of([1, 3, 256]),
             delivery_commands=one_of([1, 3, 500]),
             lease_ms=800,
             heartbeat_ms=250,

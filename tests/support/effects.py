@@ -7,7 +7,9 @@ import pytest
 
 from cauce.credentials.keyring import Keyring
 from cauce.credentials.models import parse_credential
+from cauce.effects.capacity import Capacity
 from cauce.effects.runner import EffectRunner
+from cauce.records.shares import share_of
 from cauce.workflow.errors import NodeError
 from cauce.workflow.limits import Limits
 from cauce.workflow.templates import StaticContext
@@ -25,7 +27,8 @@ def result_of(node_type, data=None, *, context=None, **config):
 
 
 class Nodes:
-    def __init__(self, runner, keyring):
+    def __init__(self, runner, keyring, capacity):
+        self._capacity = capacity
         self.idempotency_key = "visit-1"
         self.trace_headers = {}
         self._runner, self._keyring, self._credentials = runner, keyring, {}
@@ -34,24 +37,29 @@ class Nodes:
         self._credentials[name] = self._keyring.seal(name, parse_credential(fields))
         return name
 
-    async def output(self, node_type, data=None, *, timeout_ms=60_000, **config):
+    async def output(self, node_type, data=None, *, timeout_ms=60_000, workflow="test", **config):
         request = result_of(node_type, data, **config)["_action"].request
-        return await self.perform(module_of(node_type), request, timeout_ms)
+        return await self.perform(module_of(node_type), request, timeout_ms, workflow)
 
     async def failure(self, node_type, data=None, **config):
         with pytest.raises(NodeError) as caught:
             await self.output(node_type, data, **config)
         return caught.value
 
-    async def perform(self, module, request, timeout_ms=60_000):
-        output = await self._runner.perform(
-            module,
-            dumps(request),
-            idempotency_key=self.idempotency_key,
-            timeout_ms=timeout_ms,
-            trace_headers=self.trace_headers,
-            fetch_credential=self._fetch,
-        )
+    async def perform(self, module, request, timeout_ms=60_000, workflow="test"):
+        grant = await self._capacity.admit(share_of(workflow), len(encoded := dumps(request)))
+        try:
+            output = await self._runner.perform(
+                module,
+                encoded,
+                idempotency_key=self.idempotency_key,
+                timeout_ms=timeout_ms,
+                trace_headers=self.trace_headers,
+                fetch_credential=self._fetch,
+                grant=grant,
+            )
+        finally:
+            grant.release()
         return loads(output)
 
     async def _fetch(self, name):
@@ -59,7 +67,7 @@ class Nodes:
 
 
 @asynccontextmanager
-async def open_nodes(limits=None, *, allow_private=True, **network):
+async def open_nodes(limits=None, *, allow_private=True, capacity=None, **network):
     keyring = Keyring.parse(Keyring.generate())
     async with EffectRunner(limits or Limits(), keyring, allow_private=allow_private, **network) as runner:
-        yield Nodes(runner, keyring)
+        yield Nodes(runner, keyring, capacity or Capacity())

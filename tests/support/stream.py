@@ -32,6 +32,7 @@ class Add(Command, frozen=True):
 
 class NewWork(Command, frozen=True):
     sheddable: ClassVar[bool] = True
+    key: str = ""
 
 
 class UseLevelTwo(Command, frozen=True):

@@ -17,6 +17,7 @@ from cauce.journal_client.errors import (
     StaleEpoch,
 )
 from cauce.stream import metrics
+from cauce.stream.floor import Floor
 from cauce.stream.partition import Application, Partition
 from cauce.stream.requests import Refusal, Request
 
@@ -58,7 +59,7 @@ class Host:
         self._patient_until_ms = 0
         self._leaving = False
         self._changed = asyncio.Event()
-        self._busy_turn = asyncio.Lock()
+        self._floor = Floor(application.clock)
 
     @property
     def partitions(self) -> list[Partition]:
@@ -149,7 +150,7 @@ class Host:
         lease_until_ms = self._clock() + self._config.lease_ms
         head = await self._journal.acquire(id, self._member, self._config.lease_ms)
         self._check_not_behind(head)
-        partition = Partition(self._application, head, partitions, lease_until_ms, self._busy_turn)
+        partition = Partition(self._application, head, partitions, lease_until_ms, self._floor)
         task = self._tasks.create_task(self._serve(partition))
         self._tenures[id] = _Tenure(partition, task)
         task.add_done_callback(lambda _: self._forget(partition, head.generation))

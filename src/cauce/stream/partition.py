@@ -18,6 +18,7 @@ from cauce.logstream.log import LogStream
 from cauce.logstream.records import Command, RaiseLevel, Reply
 from cauce.stream import metrics
 from cauce.stream.config import StreamConfig
+from cauce.stream.floor import Floor
 from cauce.stream.inbox import Inbox
 from cauce.stream.levels import HUB
 from cauce.stream.machine import Received, StateMachine
@@ -51,7 +52,7 @@ class Application:
 
 class Partition:
     def __init__(
-        self, application: Application, head: Head, partitions: int, lease_until_ms: int, busy_turn: asyncio.Lock
+        self, application: Application, head: Head, partitions: int, lease_until_ms: int, floor: Floor
     ) -> None:
         self.id = head.partition
         self.log = LogStream(application.journal, head, application.codec)
@@ -73,8 +74,7 @@ class Partition:
         self._store = StateStore(application.journal, self.id, self.machine.state, self._wake.set)
         self._writer = Writer(self.log, self.machine, application.listeners)
         self._inbox = Inbox(application.config)
-        self._busy_turn = busy_turn
-        """Busy partitions go on one at a time, since each network call takes several rounds of the event loop."""
+        self._floor = floor
         self._parked: list[Request] = []
         """Taken from the inbox, and waiting for keys to load."""
         self._progress = asyncio.Event()
@@ -193,6 +193,8 @@ class Partition:
         if self._closed:
             request.finish(Refusal.NOT_OWNER)
             return
+        if not request.sender:
+            self._floor.note(request.share)
         self._inbox.push(request)
         self._wake.set()
 
@@ -243,8 +245,7 @@ class Partition:
             self._overload.assess(self.serving)
             self._progress.set()
             if self._inbox.length:
-                async with self._busy_turn:
-                    await asyncio.sleep(0)
+                await self._floor.give_way()
             self._inbox.pace.note(self._inbox.dequeued - dequeued, self._clock() - began_ms)
             if not self._inbox.length:
                 await self._wake.wait()

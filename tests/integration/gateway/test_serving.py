@@ -59,6 +59,16 @@ def test_a_chunked_body_is_refused_once_it_passes_the_limit(small, hook):
     assert answer(send(small, f"POST {hook} HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n{chunk * 2}"))[0] == 413
 
 
+def test_slow_callers_of_one_workflow_leave_room_for_another(small, hook):
+    other, head = small.hook(webhook={"auth": "none"}), f"POST {hook} HTTP/1.1\r\nContent-Length: 1000\r\n"
+    with ExitStack() as holders:
+        for _ in range(2):
+            holder = holders.enter_context(send(small, head + "Expect: 100-continue\r\n\r\n" + "x" * 670))
+            assert b"100 Continue" in holder.recv(100)
+        assert [small.http.post(path, content=b"x" * 100).status_code for path in (hook, other)] == [429, 200]
+    wait_for(lambda: "cauce_gateway_requests_in_flight 0.0" in small.http.get("/metrics").text)
+
+
 @pytest.mark.parametrize(
     ("held", "each", "setting"), [(3, 1, "CAUCE_MAX_REQUESTS_IN_FLIGHT"), (2, 670, "CAUCE_MAX_BYTES_IN_FLIGHT")]
 )
