@@ -1,5 +1,7 @@
 """Bytes to text, as browsers read them (https://encoding.spec.whatwg.org)."""
 
+import codecs
+from contextlib import suppress
 from typing import Literal
 
 import webencodings
@@ -17,3 +19,17 @@ def decode_text(content: bytes, charset: str | None = None, errors: Literal["str
 def is_charset(label: str) -> bool:
     """Whether `decode_text` knows the label."""
     return webencodings.lookup(label) is not None
+
+
+def standard_label(label: str) -> str | None:
+    """The standard's name for an encoding that is given by one of its labels, or by Python's, such as `latin-1`."""
+    with suppress(LookupError, ValueError):
+        encoding = webencodings.lookup(label) or webencodings.lookup(codecs.lookup(label).name.replace("_", "-"))
+        return str(encoding.name) if encoding and encoding.name != "replacement" else None
+    return None
+
+
+def codec_of(label: str) -> codecs.CodecInfo:
+    """For writing in an encoding that `is_charset`."""
+    codec: codecs.CodecInfo = webencodings.lookup(label).codec_info
+    return codec

@@ -1,18 +1,27 @@
 """The `csv` node."""
 
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from cauce.effects.csv.reading import read_rows
-from cauce.effects.csv.writing import write_rows
-from cauce.effects.files import File, is_file, parse_content_type
+from cauce.effects.csv.conversion import MARKED_UTF8, convert
+from cauce.effects.text import standard_label
+from cauce.effects.threads import off_loop
+from cauce.fairness.pool import Pool
+from cauce.workflow.actions import Effect
 from cauce.workflow.config import Choice, NodeConfig, Templated, TemplatedText
 from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
-from cauce.workflow.module import Module, Result
-from cauce.workflow.values import Json
+from cauce.workflow.levels import Since
+from cauce.workflow.module import EffectContext, Module, Result
+from cauce.workflow.values import Json, check_size, dumps
 from cauce.workflow.wording import show
+
+_SMALL_INPUT_BYTES = 64 * 1024
+_SMALL_OUTPUT_BYTES = {"parse": 256 * 1024, "write": 64 * 1024}
+"""Within these, a conversion is over before a job's commit would be."""
 
 
 def _parse_delimiter(text: str) -> str:
@@ -22,11 +31,24 @@ def _parse_delimiter(text: str) -> str:
     return delimiter
 
 
+def _parse_encoding(text: str) -> str:
+    if text.lower() in (MARKED_UTF8, "utf-8-sig"):
+        return MARKED_UTF8
+    if (label := standard_label(text)) is None:
+        raise ValueError(f"expected an encoding such as utf-8, windows-1252, utf-16le or shift_jis, found {show(text)}")
+    return label
+
+
 class CsvConfig(NodeConfig):
     """Parses CSV into a list of rows, or writes rows into a CSV file.
 
-    Parsed rows are objects of texts, named by the header; a byte order mark and blank lines are skipped. A written
-    cell that a spreadsheet would run as a formula gets a leading `'`. Negative numbers stay as they are.
+    Parsed rows are objects of texts, named by the header. Blank lines and titles above the header are skipped, but
+    a total below it is a row like any other. A repeated name becomes `name_2`, and a column with values but no name
+    `column_3`, by its position. An empty file has no rows. What could be read in two ways, such as a title that may be
+    the header, is a `CSV_ERROR` that names the line and the key that settles it. A file has at most 16,384 columns.
+
+    More than about 64 KiB is converted in the background, as an effect is: other runs go on, and `timeout` applies.
+    That needs [format level](compatibility.md) 2. Tests and rehearsals need no result for it.
     """
 
     action: Choice[Literal["parse", "write"]] = Field(default="parse", description="Which way to convert.")
@@ -36,43 +58,68 @@ class CsvConfig(NodeConfig):
     )
     delimiter: Annotated[str, AfterValidator(_parse_delimiter)] | None = Field(
         default=None,
-        description='One character, or "tab". By default it is written as a comma, and read from the first row: a '
+        description='One character, or "tab". By default it is written as a comma, and read from the first rows: a '
         "comma, semicolon, tab or bar.",
     )
     columns: tuple[str, ...] | None = Field(
         default=None,
-        description="The columns to keep, in order. If the first row parsed has none of them, the file is taken to "
-        "have no header, and these name its columns.",
+        description="The columns to keep, in order. They match a header in any letter case, with or without spaces, "
+        "`_` and `-`. If the first row parsed has none of them and looks like data, these name the file's columns.",
+    )
+    skip_rows: Annotated[int | None, Since(2)] = Field(
+        default=None,
+        ge=0,
+        le=1_000_000,
+        description="How many lines to skip, blank ones included. The next row is then the header, or the first data "
+        "if it has none of `columns`, and no title is looked for.",
+    )
+    encoding: Annotated[Annotated[str, AfterValidator(_parse_encoding)] | None, Since(2)] = Field(
+        default=None,
+        description="Of the file, such as `windows-1252`. A byte order mark overrides it, and it overrides the file's "
+        "`contentType`. UTF-8 by default. Write `utf-8-bom` for Excel. Text has been decoded already.",
+    )
+    escape_formulas: Annotated[bool, Since(2)] = Field(
+        default=True,
+        description="Gives a leading `'` to a written cell that a spreadsheet would run as a formula, but not to a "
+        "negative number. Turn it off for a file that only programs read.",
     )
     filename: TemplatedText = Field(default="data.csv", validate_default=True, description="The written file's name.")
+
+
+class _Large(Exception):
+    pass
 
 
 def run(data: Json, config: CsvConfig, context: Context) -> Result:
     source = config.input.render(context) if config.input else data
     if source is None:
         raise NodeError(ErrorType.EMPTY_INPUT_DATA, f"there is nothing to {config.action}: the input is null")
-    try:
-        if config.action == "parse":
-            return {"data": read_rows(_text_of(source), config.delimiter, config.columns, context.limits)}
-        text = write_rows(source, config.delimiter or ",", config.columns, context.limits)
-    except ValueError as error:
-        raise NodeError(ErrorType.UNKNOWN_ERROR, f"cannot {config.action} the CSV: {error}") from None
-    return {"data": File(config.filename.render_text(context), "text/csv; charset=utf-8", text.encode()).to_json()}
+    request: dict[str, Json] = {"action": config.action, "delimiter": config.delimiter, "columns": config.columns}
+    request |= {"encoding": config.encoding, "input": source}
+    if config.action == "parse":
+        request |= {"skipRows": config.skip_rows}
+    else:
+        request |= {"escapeFormulas": config.escape_formulas, "filename": config.filename.render_text(context)}
+    if not context.can_offload:
+        return {"data": convert(request, partial(check_size, limits=context.limits))}
+    if len(dumps(request)) <= _SMALL_INPUT_BYTES:
+        with suppress(_Large):
+            return {"data": convert(request, partial(_check_small, _SMALL_OUTPUT_BYTES[config.action]))}
+    return {"_action": Effect(request)}
 
 
-def _text_of(source: Json) -> str:
-    if isinstance(source, str):
-        return source
-    if not is_file(source):
-        raise ValueError(f"expected text or a file, found {show(source)}; point `input` at it, as in {{{{body}}}}")
-    file = File.from_json(source, "input")
-    charset = parse_content_type(file.content_type)[1] or "utf-8"
-    try:
-        return file.content.decode(charset)
-    except (LookupError, UnicodeError):
-        raise ValueError(
-            f"{file.filename} is not {charset} text; save it as CSV UTF-8, or name its charset in its contentType"
-        ) from None
+def _check_small(most_bytes: int, size_bytes: int) -> None:
+    if size_bytes > most_bytes:
+        raise _Large
 
 
-MODULE = Module(type="csv", config=CsvConfig, run=run, category="Data")
+def _turns() -> AbstractAsyncContextManager[Pool]:
+    return nullcontext(Pool(1))
+
+
+async def perform(request: Json, context: EffectContext) -> Json:
+    async with context.turn_at(await context.shared(_turns)):
+        return await off_loop(convert, request, partial(check_size, limits=context.limits))
+
+
+MODULE = Module(type="csv", config=CsvConfig, run=run, perform=perform, offloads=True, category="Data")

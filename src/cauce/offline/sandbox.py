@@ -55,6 +55,7 @@ class _Sandbox:
         environment = copy(environment)
         environment.random, environment.before_visit = Random(setting.run), self._begin_visit
         environment.retry_jitter = 0
+        environment.offloads = False
         self._setting = setting
         self._script = script
         self._now_ms = setting.started_ms

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from cauce.history_client.views import Attempt, Run, Step, StepStatus
 from cauce.offline.sandbox import Setting
 from cauce.offline.script import VisitKey, whole_request
@@ -22,8 +24,9 @@ class Recording:
         self.steps: dict[VisitKey, Step] = {}
         """In starting order."""
         visits: Counter[tuple[str, tuple[int, ...]]] = Counter()
+        offloading = {node.module.type for node in own_version.nodes.values() if node.module.offloads}
         for step in _without_redone(run.steps):
-            self.steps[VisitKey(step.node, step.path, visits[step.node, step.path])] = step
+            self.steps[VisitKey(step.node, step.path, visits[step.node, step.path])] = _as_played(step, offloading)
             visits[step.node, step.path] += 1
         self.resumed = len(self.steps) < len(run.steps)
         self.timed_out = run.error is not None and run.error.type == ErrorType.TIMEOUT and not run.error.node
@@ -97,6 +100,15 @@ def was_retryable(step: Step, attempt: Attempt) -> bool:
 
 def _waits_for(attempt: Attempt, kind: WaitKind) -> bool:
     return attempt.waited_on is not None and attempt.waited_on.kind is kind
+
+
+def _as_played(step: Step, offloading: set[str]) -> Step:
+    """The sandbox does at once what an engine offloads."""
+    if step.status not in FINISHED or (waiting := (last := step.attempts[-1]).waited_on) is None:
+        return step
+    if waiting.kind is not WaitKind.EFFECT or waiting.name not in offloading:
+        return step
+    return replace(step, attempts=[replace(last, number=1, request=None, waited_on=None)])
 
 
 def _without_redone(steps: Sequence[Step]) -> list[Step]:

@@ -72,6 +72,10 @@ class Context(Protocol):
     def random(self) -> Random:
         """Seeded for this visit to the node. The only randomness that a module may use."""
 
+    @property
+    def can_offload(self) -> bool:
+        """Whether a module that `offloads` may give an effect. Not in a test, nor while older engines may get it."""
+
     def output_of(self, node_id: str) -> Json | Missing:
         """The node's latest output, as seen from this iteration."""
 

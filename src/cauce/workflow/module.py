@@ -120,6 +120,8 @@ class Module(Generic[ConfigT]):
     category: str = "Plug-ins"
     needs_input: bool = False
     """A null input fails the node with EMPTY_INPUT_DATA."""
+    offloads: bool = False
+    """Its effects only do, off the partition's loop, what `run` does itself for a small input."""
     default_retries: int = 3
     offers_next: bool = True
     """Whether the editor draws a `nextModule` output. False if the node ends its branch or has paths of its own."""

@@ -107,6 +107,14 @@ def clock_and_chance(url, child):
     )
 
 
+def offloaded_work(url, child):
+    return "error", flow(
+        parse=node("csv", "write", input="{{'a\n' + ('x'.repeat(99) + '\n').repeat(1000)}}"),
+        write=node("csv", "again", action="write"),
+        again=node("csv", columns=["a", "missing"]),
+    )
+
+
 def racing_branches(url, child):
     return "success", flow(
         {"parallel": True, "variables": {"count": 0}},
@@ -167,6 +175,7 @@ def stopped_early(url, child):
     "kind",
     [
         clock_and_chance,
+        offloaded_work,
         racing_branches,
         retries_and_failures,
         messages_and_children,

@@ -39,6 +39,8 @@ class Environment:
     env: Mapping[str, str] = field(default_factory=dict)
     keyring: Keyring | None = None
     public_url: str = ""
+    offloads: bool = True
+    """False in the sandbox, which performs no jobs."""
     observer: Observer = field(default_factory=Observer)
     steps_per_turn: int = 400
     """A run yields after this many steps, or after the platform's slice of time if that comes first."""

@@ -1,1 +1,1 @@
-"""The `csv` module: `reading` turns text into rows, and `writing` rows into text."""
+"""The `csv` module: `conversion` carries out a request, by `reading` lines into rows or `writing` rows into text."""

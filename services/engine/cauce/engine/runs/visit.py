@@ -140,6 +140,11 @@ class Visit:
             self._random = Random(self.seed)
         return self._random
 
+    @property
+    def can_offload(self) -> bool:
+        work = self.live.work
+        return work.environment.offloads and work.context.level > 1
+
     def output_of(self, node_id: str) -> Json | Missing:
         if node_id == self.node.id and self.output is not None:
             return self.live.value(self.output)
