@@ -1,17 +1,26 @@
-"""Records a database with runs under way: `python -m tests.formats.record VERSION`."""
+"""Records a database with runs under way: `python -m tests.formats.record VERSION`, with the last release's code.
+
+Its services believe that it is 2020, so that its timers are due by the clock of any machine that opens it.
+"""
 
 import gzip
+import os
 import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
+import psycopg
 
-from tests.formats.recorded import ENVIRONMENT, GENERATIONS, HERE, LARGE_INPUT, PASSWORD
+from tests.formats.recorded import ENVIRONMENT, GENERATIONS, HERE, LARGE_INPUT, PASSWORD, RECORDED_AT
 from tests.support.cluster import DevCluster
 from tests.support.definitions import chain, definition, node
 from tests.support.local import wait_for
 from tests.support.postgres import running_postgres
+from tests.support.release import release_dir
 
 ECHO = node("transform", output={"input": "{{steps.n0}}", "last": "{{_input}}"})
 WAIT = node("wait", message="go", key="{{_run.id}}")
@@ -36,8 +45,13 @@ WORKFLOWS = [
 ]
 
 
-def record(version):
-    with running_postgres() as postgres, DevCluster("--database-url", postgres.url, env=ENVIRONMENT) as cluster:
+EARLY_CLOCK = "import time\ntime.time_ns = lambda real=time.time_ns: real() - {shift_s} * 10**9\n"
+
+
+def record(version, site):
+    (site / "sitecustomize.py").write_text(EARLY_CLOCK.format(shift_s=int(time.time() - RECORDED_AT.timestamp())))
+    env = ENVIRONMENT | {"PYTHONPATH": f"{site}{os.pathsep}{release_dir()}"}
+    with running_postgres() as postgres, DevCluster("--database-url", postgres.url, env=env) as cluster:
         credential = {"type": "basic", "username": "hook", "password": PASSWORD}
         cluster.http.put("/api/v1/credentials/hook", json=credential).raise_for_status()
         for workflow in WORKFLOWS:
@@ -54,6 +68,9 @@ def record(version):
                 cluster.http.post(f"/api/v1/workflows/{workflow['name']}/runs", json=body).raise_for_status()
         psutil.Process(cluster.pids("engine")[0]).send_signal(signal.SIGSTOP)
         assert all(tails()), "a checkpoint came too soon: record again"
+        with psycopg.connect(postgres.url) as connection:  # These go by Postgres's clock.
+            for table in ("leases", "members"):
+                connection.execute(f"UPDATE journal.{table} SET ends_at = %s", [RECORDED_AT])
         options = ["--no-owner", "--no-privileges", "--inserts"]
         dump = subprocess.run([postgres.bin / "pg_dump", *options, postgres.url], capture_output=True, check=True)
         cluster.kill_everything()
@@ -63,4 +80,5 @@ def record(version):
 
 
 if __name__ == "__main__":
-    record(int(sys.argv[1]))
+    with TemporaryDirectory() as directory:
+        record(int(sys.argv[1]), Path(directory))

@@ -1,8 +1,10 @@
 """What the recorded databases were made with."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 HERE = Path(__file__).parent
+RECORDED_AT = datetime(2020, 1, 1, tzinfo=UTC)
 
 ENVIRONMENT = {
     "CAUCE_CREDENTIAL_KEYS": "recorded:" + "A" * 43 + "=",

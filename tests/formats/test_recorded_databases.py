@@ -5,7 +5,7 @@ import gzip
 import psycopg
 import pytest
 
-from tests.formats.recorded import ENVIRONMENT, GENERATIONS, HERE, LARGE_INPUT, PASSWORD
+from tests.formats.recorded import ENVIRONMENT, GENERATIONS, HERE, LARGE_INPUT, PASSWORD, RECORDED_AT
 from tests.support.cluster import DevCluster
 
 
@@ -14,6 +14,7 @@ def test_its_runs_finish(version, database_url):
     with psycopg.connect(database_url) as connection:
         connection.execute(gzip.decompress((HERE / f"version-{version}.sql.gz").read_bytes()))
         positions = connection.execute("SELECT checkpoint_index, last_index FROM journal.heads").fetchall()
+        assert connection.execute("SELECT max(ends_at) FROM journal.leases").fetchone() == (RECORDED_AT,)
     assert all(0 < checkpoint < last for checkpoint, last in positions)
 
     with DevCluster("--database-url", database_url, env=ENVIRONMENT) as cluster:
@@ -22,6 +23,7 @@ def test_its_runs_finish(version, database_url):
         def output(run):
             finished = cluster.wait_for_run(run, {"success"})
             assert finished["input"] == LARGE_INPUT
+            assert finished["startedAt"].startswith(RECORDED_AT.date().isoformat())
             return finished["output"]
 
         mended = http.get("/api/v1/workflows/failed").json()["definition"]

@@ -93,12 +93,12 @@ class Service:
 class Stack:
     """A context manager: `replicas` each of journal, engine, history and gateway, with tokens required."""
 
-    def __init__(self, database_url, *, replicas=1, keys=None):
+    def __init__(self, database_url, *, replicas=1, schedulers=0, keys=None, env=None):
         self.keys = keys or Keyring.generate()
         self._listen = {name: [free_address() for _ in range(replicas)] for name in ("journal", "history")}
-        self._replicas = replicas
+        self._replicas, self._schedulers = replicas, schedulers
         self._cleanup = ExitStack()
-        self._env = variables(
+        self._env = (env or {}) | variables(
             database_url=database_url,
             credential_keys=self.keys,
             cluster_token="the-cluster-token",
@@ -114,6 +114,7 @@ class Stack:
             self.histories = [self.launch("history", listen=address) for address in self._listen["history"]]
             self.engines = [self.launch("engine") for _ in range(self._replicas)]
             self.gateways = [self.launch("gateway") for _ in range(self._replicas)]
+            self.schedulers = [self.launch("scheduler") for _ in range(self._schedulers)]
             self.addresses = [gateway.env["CAUCE_HTTP_LISTEN"] for gateway in self.gateways]
             self.api = self._cleanup.enter_context(api_client(self.addresses[0]))
             self.wait_until_ready()
@@ -125,7 +126,7 @@ class Stack:
 
     @property
     def services(self):
-        return [*self.journals, *self.histories, *self.engines, *self.gateways]
+        return [*self.journals, *self.histories, *self.engines, *self.gateways, *self.schedulers]
 
     def launch(self, name, **settings):
         """One more process, which ends with the stack."""

@@ -28,7 +28,7 @@ class DevCluster:
         self.http = self._cleanup.enter_context(httpx.Client(base_url=self.url, timeout=PATIENCE_S, trust_env=False))
         self.command = [program, "dev", f"--data={self.data}", f"--port={self.port}", f"--grpc-port={self.grpc_port}"]
         self.command += arguments
-        self._env = os.environ | (env or {})
+        self.env = os.environ | (env or {})
         self._output = self.home / "output.txt"
         self.process = None
 
@@ -45,7 +45,7 @@ class DevCluster:
     def start(self):
         """Return once it has said that it is ready, and so has deployed its files."""
         with self._output.open("wb") as output:
-            self.process = subprocess.Popen(self.command, stdout=output, stderr=output, env=self._env, cwd=self.home)
+            self.process = subprocess.Popen(self.command, stdout=output, stderr=output, env=self.env, cwd=self.home)
         wait_for(lambda: self._alive() and "Cauce is ready" in self.output)
 
     def stop(self, how=signal.SIGTERM):

@@ -27,6 +27,13 @@ export interface Partition {
   historyLag: number | null;
 }
 
+interface Cluster {
+  engines: { owner: string; address: string }[];
+  partitions: Partition[];
+  formatLevel: number | null;
+  newestFormatLevel: number;
+}
+
 export const useOverview = (spanMs: number) =>
   useQuery({
     queryKey: ["overview", spanMs],
@@ -42,6 +49,6 @@ export const useOverview = (spanMs: number) =>
 export const useCluster = () =>
   useQuery({
     queryKey: ["cluster"],
-    queryFn: () => call<{ engines: { owner: string; address: string }[]; partitions: Partition[] }>("GET", "/cluster"),
+    queryFn: () => call<Cluster>("GET", "/cluster"),
     refetchInterval: 3000,
   });

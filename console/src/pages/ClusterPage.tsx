@@ -34,9 +34,15 @@ export function ClusterPage() {
     <Page title="Cluster" summary="Who owns each partition, and how far history trails it. Counts are journal entries.">
       {cluster.isRefetchError && <Notice tone="red">These figures are stale. {cluster.error.message}</Notice>}
       <Loaded query={cluster}>
-        {({ engines, partitions }) => (
+        {({ engines, partitions, formatLevel, newestFormatLevel }) => (
           <>
-            <Card title="Partitions">
+            {formatLevel && formatLevel < newestFormatLevel && (
+              <Notice tone="amber">
+                The newest features need format level {newestFormatLevel}. Once every service runs this release, start
+                an engine with <code>CAUCE_FORMAT_LEVEL={newestFormatLevel}</code>.
+              </Notice>
+            )}
+            <Card title="Partitions" actions={formatLevel && <span className="muted">Format level {formatLevel}</span>}>
               <Table rows={partitions} rowKey={({ partition }) => partition} columns={PARTITIONS} />
             </Card>
             <Card title="Engines">

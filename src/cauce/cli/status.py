@@ -9,7 +9,7 @@ from cauce.cli.output import Cell, Styled, counted, print_json, print_line, prin
 
 
 def status(url: Url = DEV_URL, token: Token = "", as_json: AsJson = False) -> None:
-    """Show each partition's owner and lag. Exits with 1 if one has no owner."""
+    """Show each partition's owner and lag, and the format level. Exits with 1 if one has no owner."""
     with connect(url, token) as api:
         cluster = api.get("/cluster")
     partitions, engines = cluster["partitions"], cluster["engines"]
@@ -23,10 +23,17 @@ def status(url: Url = DEV_URL, token: Token = "", as_json: AsJson = False) -> No
         for engine in engines:
             if engine["owner"] not in owners:
                 print_line(f"{engine['owner']} at {engine['address']} owns no partition.")
+        if level := cluster.get("formatLevel"):
+            print_line(_about_level(level, cluster["newestFormatLevel"]))
     if not partitions:
         fail("there are no partitions until the first engine has started")
     if unowned := [str(partition["partition"]) for partition in partitions if not partition["owner"]]:
         fail(f"no engine owns partition {', '.join(unowned)}")
+
+
+def _about_level(level: int, newest: int) -> str:
+    advice = f" Once every service runs this release, start an engine with CAUCE_FORMAT_LEVEL={newest}."
+    return f"The format level is {level}.{advice if level < newest else ''}"
 
 
 def _row(partition: Any) -> list[Cell]:

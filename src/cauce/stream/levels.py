@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import msgspec
+
+from cauce.journal_client.api import Cluster, Journal
 from cauce.logstream.records import LEVEL_RECORDS, NEWEST_LEVEL, Command, Event, LevelRaised, RaiseLevel, Record
 from cauce.stream.processor import RecordProcessorContext
 from cauce.stream.result import ProcessingResult, ProcessingResultBuilder
@@ -9,6 +12,16 @@ from cauce.stream.state import Table
 
 HUB = 1
 """It tells every partition, so that they need not all tell each other."""
+_TABLE = "level"
+
+
+async def checkpointed_level(journal: Journal, cluster: Cluster) -> int | None:
+    """The cluster's level, a moment behind and without any engine. None until its first checkpoint."""
+    if not cluster.heads or not cluster.heads[HUB - 1].checkpoint_index:
+        return None
+    key = f"{_TABLE}/".encode()
+    stored = await journal.get_state(HUB, [key])
+    return msgspec.msgpack.decode(stored[key], type=int) if key in stored else 1
 
 
 class Levels:
@@ -16,7 +29,7 @@ class Levels:
 
     def init(self, context: RecordProcessorContext) -> None:
         self._context = context
-        self._stored: Table[int] = context.table("level", int)
+        self._stored: Table[int] = context.table(_TABLE, int)
         self.current = 0
         """0 until it has been loaded."""
 

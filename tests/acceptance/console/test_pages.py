@@ -96,6 +96,7 @@ def test_triggers_variables_schedules_overview_and_cluster(page, cluster, name):
     expect(page.get_by_role("img", name="Runs over time").locator("span").first).to_be_visible()
     page.get_by_role("link", name="Cluster").click()
     expect(page.get_by_text("Owned")).to_have_count(2)
+    expect(page.get_by_role("region", name="Partitions")).to_contain_text("Format level 2")
 
 
 def test_signing_in_takes_a_valid_token_and_keeps_to_its_scopes(page, cluster, name):

@@ -226,6 +226,7 @@ def test_tokens_over_tls(cauce, secured, monkeypatch):
     monkeypatch.setenv("CAUCE_TOKEN", ADMIN_TOKEN)
     token = cauce("tokens", "create", name := unique("t"), "--scope", "read").stdout.strip()
     assert "1 engine, 2 partitions" in cauce("status", "--token", token).stdout
+    wait_for(lambda: "The format level is 2.\n" in cauce("status").stdout)
     assert "admin" in cauce("tokens", "list", "--token", token, code=4).stderr
     cauce("tokens", "revoke", re.search(rf"(\w+) +{name} +read", cauce("tokens", "list").stdout)[1])
     assert "revoked" in cauce("status", "--token", token, code=4).stderr

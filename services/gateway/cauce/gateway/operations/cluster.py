@@ -13,6 +13,8 @@ from cauce.gateway.problems import Problem
 from cauce.gateway.tokens import TokenScope
 from cauce.journal_client.api import Head
 from cauce.journal_client.errors import Compacted
+from cauce.logstream.records import NEWEST_LEVEL
+from cauce.stream.levels import checkpointed_level
 from cauce.workflow.limits import MIB
 
 _MAX_LOG_PAGE_BYTES = MIB
@@ -37,6 +39,8 @@ class Partition(View, frozen=True):
 class ClusterStatus(View, frozen=True):
     engines: list[Engine]
     partitions: list[Partition]
+    format_level: int | None
+    newest_format_level: int
 
 
 class LogQuery(Request, frozen=True, kw_only=True):
@@ -53,10 +57,11 @@ class LogPage(View, frozen=True):
 
 @operation(TokenScope.READ, "GET /cluster")
 async def get_cluster(backend: Backend, request: Request) -> ClusterStatus:
-    """Get the engines, and each partition's owner and lag."""
+    """Get the engines, each partition's owner and lag, and the format level."""
     cluster = await backend.journal.describe_cluster()
     engines = [Engine(member.owner, member.address) for member in cluster.members]
-    return ClusterStatus(engines, [_show(head) for head in cluster.heads])
+    level = await checkpointed_level(backend.journal, cluster)
+    return ClusterStatus(engines, [_show(head) for head in cluster.heads], level, NEWEST_LEVEL)
 
 
 @operation(TokenScope.ADMIN, "GET /partitions/{partition}/log")
