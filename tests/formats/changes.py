@@ -30,6 +30,10 @@ class _Comparison:
 
     def _shape(self, place, old, new, is_cut):
         """`is_cut`: whether `encode_for_level_1` gets this far."""
+        if old["kind"] == new["kind"] == "Union":
+            # A record of a later level may join, since nothing writes one before that level.
+            tags = {part.get("tag") for part in old["parts"]}
+            new = new | {"parts": [p for p in new["parts"] if p.get("tag") in tags or (p.get("level") or 1) == 1]}
         if (old["kind"], len(old.get("parts", ()))) != (new["kind"], len(new.get("parts", ()))):
             yield f"{place} has changed its type"
         elif "fields" in old:

@@ -4,14 +4,15 @@ It also runs on the last release's code, so it imports only what that has too.
 """
 
 import json
-import pkgutil
 from importlib import import_module
+from typing import get_args
 from unittest.mock import MagicMock
 
 from msgspec import Struct, inspect
 
 from cauce.engine.state.tables import Tables
 from cauce.logstream.records import Command, Event, Query, Record, Reply, Value
+from cauce.records.codec import CODEC
 
 _LOOSE_STRUCTS = [
     "cauce.history_client.queries",
@@ -25,20 +26,19 @@ _LOOSE_STRUCTS = [
 
 def shapes():
     """By the names under which they are stored or sent. A class that is only ever part of another may be renamed."""
-    records = [
-        module.name for module in pkgutil.iter_modules(import_module("cauce.records").__path__, "cauce.records.")
-    ]
     found = {}
-    for record in _defined_in(["cauce.logstream.records", *records], Record):
-        found |= record_shape(record)
+    events = get_args(get_args(CODEC._transaction.type)[2])[0]
+    for any_record in (CODEC._command.type, CODEC._reply.type, events):
+        for record in get_args(any_record):
+            found |= record_shape(record)
     for struct in _defined_in(_LOOSE_STRUCTS, Struct):
         found[f"struct {struct.__name__}"] = {"level": None, "shape": shape(struct)}
 
-    def declare(name, value_type, level=1):
+    def declare(name, value_type, *_, level=1):
         found.update(table_shape(name, value_type, level))
         return MagicMock()
 
-    Tables(MagicMock(table=declare, agenda=declare))
+    Tables(MagicMock(table=declare, agenda=declare, lanes=declare))
     return found
 
 

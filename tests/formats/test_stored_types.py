@@ -66,6 +66,7 @@ def extended(*members, released_fields=2):
 A, B, LATER = ("a", int), ("b", int), ("later", int, 0)
 THING = struct(A, B)
 NEW = (Growable, Event)
+EITHER = struct(of=(Event,), name="One") | struct(of=(Event,), name="Other")
 
 
 @pytest.mark.parametrize(
@@ -95,6 +96,9 @@ NEW = (Growable, Event)
         (table(THING), table(extended(LATER, released_fields=3)), "must have released_fields = 2"),
         (table(THING), table(THING) | table(THING, "more", level=2), None),
         (table(THING), table(THING) | table(THING, "more"), "needs a level above 1"),
+        (table(EITHER), table(EITHER | struct(of=NEW, name="New")), None),
+        (table(EITHER), table(EITHER | struct(of=(Event,), name="New")), "has changed its type"),
+        (table(EITHER | struct(of=(Event,), name="Third")), table(EITHER), "has changed its type"),
         (loose(A), loose(A, LATER), None),
         (loose(A), loose(A, B), "needs a default"),
     ],
