@@ -19,6 +19,11 @@ class Mailbox:
         self.envelopes = []
         self.refusals = {}
         """SMTP answers by recipient, such as "550 no such user"."""
+        self.most_recipients = None
+        self.too_many = "452 4.5.3 Too many recipients"
+        self.endings = []
+        """What to answer to each coming mail, where None drops the connection. After these, it is accepted."""
+        self.utf8 = False
         self._security, self._tls, self._login = security, tls, login
 
     @property
@@ -44,6 +49,8 @@ class Mailbox:
         self._loop.close()
 
     async def handle_RCPT(self, server, session, envelope, address, options):
+        if len(envelope.rcpt_tos) == self.most_recipients:
+            return self.too_many
         if address in self.refusals:
             return self.refusals[address]
         envelope.rcpt_tos.append(address)
@@ -52,7 +59,9 @@ class Mailbox:
     async def handle_DATA(self, server, session, envelope):
         self.envelopes.append(envelope)
         self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
-        return "250 OK"
+        if (answer := self.endings.pop(0) if self.endings else "250 OK") is None:
+            server.transport.abort()
+        return answer
 
     def _call(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
@@ -69,6 +78,7 @@ class Mailbox:
         return SMTP(
             self,
             hostname="mailbox.test",
+            enable_SMTPUTF8=self.utf8,
             tls_context=self._tls if starttls else None,
             require_starttls=starttls,
             authenticator=self._authenticate,

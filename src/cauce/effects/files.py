@@ -74,10 +74,15 @@ def encode_text(text: str, content_type: str) -> bytes:
         raise NodeError(ErrorType.TEMPLATE_ERROR, f"body: cannot be written as {charset}: {error}") from None
 
 
+def last_content_type(header: str) -> str:
+    """Of a header that was sent twice, the last counts."""
+    return _BEFORE_NEXT_TYPE.split(header)[-1]
+
+
 @lru_cache(maxsize=256)
 def parse_content_type(header: str) -> tuple[str, str | None]:
-    """The media type in lower case, and the declared charset. Of a header that was sent twice, the last counts."""
-    header = _BEFORE_NEXT_TYPE.split(header)[-1]
+    """The media type in lower case, and the declared charset."""
+    header = last_content_type(header)
     message = Message()
     message["Content-Type"] = header
     return header.partition(";")[0].strip().lower(), message.get_content_charset()

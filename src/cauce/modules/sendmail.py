@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from cauce.effects.files import one_line
 from cauce.effects.loading import preload
-from cauce.effects.mail.message import parse_addresses
+from cauce.effects.mail.addresses import parse_addresses
 from cauce.effects.mail.rendering import render_addresses
 from cauce.workflow.actions import Effect
 from cauce.workflow.config import CredentialName, Mistakes, NodeConfig, Templated, TemplatedText
@@ -33,8 +33,12 @@ Addresses = Annotated[Templated, AfterValidator(_check_constant)]
 class SendmailConfig(NodeConfig):
     """Sends a mail by SMTP, and passes its input on.
 
-    A failed connection and a 4xx answer are retried, with the same Message-ID. If the server takes some recipients and
-    refuses others, the node fails without a retry, and `details` lists both.
+    A failed connection and a 4xx answer are retried, with the same Message-ID. A server that limits the recipients of
+    a mail gets it once for each batch. If some get the mail and others do not, the node fails without a retry, and
+    `details` has `accepted`, `refused` and, if the connection was lost before an answer, `unknown`.
+
+    Domains may be in any script. Other letters than ASCII's before the `@` need a server with SMTPUTF8. An address
+    field holds up to 20,000 characters.
 
     A template that stands alone in an address field may give several addresses. In `{{name}} <{{email}}>`, the name is
     quoted and the address must be exactly one, so write `<{{email}}>` for an address that a stranger typed.
@@ -52,7 +56,10 @@ class SendmailConfig(NodeConfig):
     html: TemplatedText | None = Field(
         default=None, description="The HTML version. Its templates are escaped, unless inside `raw()`."
     )
-    attachments: Templated | None = Field(default=None, description="A file, or a list of files.")
+    attachments: Templated | None = Field(
+        default=None,
+        description="A file, or a list of files. A type keeps its parameters, as in `text/calendar; method=REQUEST`.",
+    )
     credential: CredentialName = Field(
         default="smtp", description="A credential of the type `smtp`. If `smtp` is missing, `cauce dev` keeps the mail."
     )

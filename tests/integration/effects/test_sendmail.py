@@ -1,3 +1,4 @@
+import base64
 import json
 
 import pytest
@@ -90,7 +91,7 @@ async def test_an_encoded_line_break_stays_text(nodes, mailbox):
     await nodes.output("sendmail", to=ANN, subject=text, attachments={"filename": text, "base64": ""})
     (message,) = mailbox.messages
     assert not any("X-Extra" in part for part in message.walk())
-    assert message["Subject"].replace("\u2060", "") == text
+    assert message["Subject"] == text
 
 
 @pytest.mark.parametrize("to", ["ann", "ann@", "@", "a@b c@d", "<", "a@b; c@d", 7, "", "=?utf-8?q?a=0Ab?= <a@b.test>"])
@@ -133,6 +134,76 @@ async def test_refusals(nodes, mailbox):
     assert (partly.retryable, len(mailbox.messages)) == (False, 1)
     nodes.credential("smtp", **mailbox.credential | {"port": free_port()})
     assert (await nodes.failure("sendmail", to=ANN)).retryable
+
+
+@pytest.mark.parametrize("answer", ["452 Too many", "552 Too many", "451 4.5.3 Too many"])
+async def test_recipients_past_the_server_s_limit_get_another_transaction(nodes, mailbox, answer):
+    mailbox.most_recipients, mailbox.too_many = 2, answer
+    everyone = [f"r{n}@example.test" for n in range(5)]
+    await nodes.output("sendmail", bcc=everyone)
+    assert [each.rcpt_tos for each in mailbox.envelopes] == [everyone[:2], everyone[2:4], everyone[4:]]
+    assert len({each.content for each in mailbox.envelopes}) == 1
+
+
+async def test_a_full_mailbox_does_not_hold_up_the_rest(nodes, mailbox):
+    mailbox.refusals = {"full@example.test": "452 4.2.2 over quota"}
+    error = await nodes.failure("sendmail", to=[ANN, "full@example.test", "bo@example.test"])
+    assert error.details == {"refused": mailbox.refusals, "accepted": [ANN, "bo@example.test"]}
+
+
+@pytest.mark.parametrize(
+    ("endings", "retryable", "refused", "details"),
+    [
+        (["554 spam"], False, True, {"status": 554}),
+        (["451 later"], True, True, {"status": 451}),
+        ([None], True, False, None),
+        (["250 OK", "451 later"], False, False, {"accepted": ["a@x.test"], "refused": ["b@x.test", "c@x.test"]}),
+        (["250 OK", None], False, False, {"accepted": ["a@x.test"], "refused": ["c@x.test"], "unknown": ["b@x.test"]}),
+    ],
+)
+async def test_a_failure_tells_who_may_have_the_mail(nodes, mailbox, endings, retryable, refused, details):
+    mailbox.most_recipients, mailbox.endings = 1, list(endings)
+    error = await nodes.failure("sendmail", to="a@x.test, b@x.test, c@x.test")
+    found = error.details and {key: list(v) if key == "refused" else v for key, v in error.details.items()}
+    assert (error.retryable, error.refused, found) == (retryable, refused, details)
+
+
+@pytest.mark.parametrize(
+    ("domain", "sent"),
+    [
+        ("Straße.example", "xn--strae-oqa.example"),
+        ("βόλος.test", "xn--nxasmm1c.test"),
+        ("例え。test", "xn--r8jz45g.test"),
+    ],
+)
+async def test_a_domain_is_the_one_that_was_named(nodes, mailbox, domain, sent):
+    await nodes.output("sendmail", to=f"ann@{domain}", **{"from": f"bo@{domain}"})
+    assert (mailbox.envelopes[0].mail_from, mailbox.envelopes[0].rcpt_tos) == (f"bo@{sent}", [f"ann@{sent}"])
+    assert mailbox.messages[0]["To"] == f"ann@{sent}"
+
+
+async def test_an_address_beyond_ascii_needs_a_server_that_takes_it(nodes, mailbox):
+    error = await nodes.failure("sendmail", to="josé@example.test")
+    assert ("SMTPUTF8" in error.message, error.retryable, error.refused) == (True, False, True)
+    mailbox.utf8 = True
+    await nodes.output("sendmail", to="josé@example.test")
+    assert mailbox.envelopes[0].rcpt_tos == ["josé@example.test"]
+    assert "To: josé@example.test\r\n".encode() in mailbox.envelopes[0].content
+
+
+async def test_attachments_keep_their_parameters_and_bodies_their_dots(nodes, mailbox):
+    content, body = bytes(range(256)) * 400, ".\n..a\r.\r\n.b\n."
+    file = {
+        "filename": "año " * 30 + ".ics",
+        "contentType": "text/calendar; Method=REQUEST; charset=utf-8; note=\"a; b\"; by*=utf-8''Jos%C3%A9; name=old",
+        "base64": base64.b64encode(content).decode(),
+    }
+    await nodes.output("sendmail", to=ANN, body=body, attachments=file)
+    (part,) = mailbox.messages[0].iter_attachments()
+    assert part["Content-Type"].params == {"method": "REQUEST", "charset": "utf-8", "note": "a; b", "by": "José"}
+    assert (part.get_filename(), part.get_payload(decode=True)) == (file["filename"], content)
+    await nodes.output("sendmail", to=ANN, body=body)
+    assert [each.get_body().get_content().splitlines() for each in mailbox.messages] == [body.splitlines()] * 2
 
 
 async def test_the_catcher_stands_in_only_for_the_default_credential():

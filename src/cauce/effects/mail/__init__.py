@@ -1,1 +1,1 @@
-"""The `sendmail` module: `message` builds a mail, and `delivery` sends it."""
+"""The `sendmail` module: `message` builds a mail from its `addresses` and `headers`, and `delivery` sends it."""

@@ -1,42 +1,48 @@
 """Hands a mail to an SMTP server."""
 
 import ssl
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
-from email.message import EmailMessage
 
 import aiosmtplib
 
 from cauce.effects.lookup import require_credential
-from cauce.effects.mail.message import build_message, parse_addresses
+from cauce.effects.mail.addresses import ascii_domain
+from cauce.effects.mail.message import Mail, build_mail
+from cauce.effects.mail.submission import Submission
 from cauce.effects.network import network_policy
+from cauce.effects.threads import off_loop
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.module import EffectContext
-from cauce.workflow.values import Json
+from cauce.workflow.values import Json, dumps
 
 _PORTS = {"tls": 465, "starttls": 587, "none": 25}
 _GOODBYE_TIMEOUT_S = 1
+_SMALL_BYTES = 4_000
 
 
 async def deliver(request: Json, context: EffectContext) -> Json:
-    server = await _find_server(request["credential"], context)
-    senders = parse_addresses(request.get("from") or server.get("from"), "from")
-    if len(senders) != 1:
-        raise NodeError(ErrorType.MAIL_ERROR, "the mail needs one sender: set `from` on the node or on its credential")
-    message = build_message(request, senders[0], context.idempotency_key)
-    addresses = (address for key in ("to", "cc", "bcc") for address in parse_addresses(request.get(key), key))
-    recipients = list(dict.fromkeys(address.addr_spec for address in addresses))
-    if not recipients:
-        raise NodeError(ErrorType.MAIL_ERROR, "the mail has no recipient: `to`, `cc` and `bcc` are all empty")
     try:
-        refused = await _send(message, senders[0].addr_spec, recipients, server, await context.shared(_tls_context))
-    except (aiosmtplib.SMTPException, OSError) as error:
-        raise _failure(error, server) from None
-    if refused:
-        # Not retried, since the others would get the mail again.
-        details = {"refused": refused, "accepted": [address for address in recipients if address not in refused]}
-        raise NodeError(ErrorType.MAIL_ERROR, f"the mail was sent, but not to {', '.join(refused)}", details)
-    return {"messageId": str(message["Message-ID"])}
+        server = await _find_server(request["credential"], context)
+        small = len(dumps(request)) <= _SMALL_BYTES
+        mail = await off_loop(build_mail, request, server.get("from"), context.idempotency_key, small=small)
+    except NodeError as error:
+        error.refused = True
+        raise
+    submission = Submission(mail)
+    try:
+        await _send(submission, server, await context.shared(_tls_context))
+    except (aiosmtplib.SMTPException, OSError, ValueError) as error:
+        failure = _failure(error, server["host"])
+        if submission.accepted:
+            raise _partly_sent(submission, mail, failure.message) from None
+        failure.refused = not submission.in_doubt
+        raise failure from None
+    if not submission.accepted:
+        raise _all_refused(submission, server["host"])
+    if submission.refused:
+        raise _partly_sent(submission, mail)
+    return {"messageId": mail.message_id}
 
 
 async def _find_server(name: str, context: EffectContext) -> Mapping[str, Json]:
@@ -51,13 +57,10 @@ def _tls_context() -> AbstractAsyncContextManager[ssl.SSLContext]:
     return nullcontext(ssl.create_default_context())
 
 
-async def _send(
-    message: EmailMessage, sender: str, recipients: Sequence[str], server: Mapping[str, Json], tls: ssl.SSLContext
-) -> dict[str, str]:
-    """Returns the server's answer for each recipient that it refused."""
+async def _send(submission: Submission, server: Mapping[str, Json], tls: ssl.SSLContext) -> None:
     security = server.get("security") or ("tls" if server.get("port") == _PORTS["tls"] else "starttls")
     client = aiosmtplib.SMTP(
-        hostname=server["host"],
+        hostname=ascii_domain(server["host"]),
         port=server.get("port", _PORTS[security]),
         username=server.get("username") or None,
         password=server.get("password"),
@@ -68,23 +71,40 @@ async def _send(
     )
     try:
         await client.connect()
-        refused, _ = await client.send_message(message, sender=sender, recipients=recipients)
+        await submission.send(client)
         # The mail is accepted by now, and a failed goodbye must not cause a second one.
         with suppress(aiosmtplib.SMTPException, OSError):
             await client.quit(timeout=_GOODBYE_TIMEOUT_S)
     finally:
         client.close()
-    return {address: f"{answer.code} {answer.message}" for address, answer in refused.items()}
 
 
-def _failure(error: Exception, server: Mapping[str, Json]) -> NodeError:
+def _answers(submission: Submission) -> dict[str, str]:
+    return {address: f"{answer.code} {answer.message}" for address, answer in submission.refused.items()}
+
+
+def _partly_sent(submission: Submission, mail: Mail, cut_off_by: str = "") -> NodeError:
+    """Not retried, since the others would get the mail again."""
+    answers, settled = _answers(submission), {*submission.accepted, *submission.in_doubt}
+    refused = {address: answers.get(address, cut_off_by) for address in mail.recipients if address not in settled}
+    details: dict[str, Json] = {"refused": refused, "accepted": submission.accepted}
+    losses = [f"not to {', '.join(refused)}"] if refused else []
+    if submission.in_doubt:
+        details["unknown"] = submission.in_doubt
+        losses.append(f"perhaps not to {', '.join(submission.in_doubt)}")
+    cause = f"{cut_off_by}; " if cut_off_by else ""
+    return NodeError(ErrorType.MAIL_ERROR, f"{cause}the mail was sent, but {' and '.join(losses)}", details)
+
+
+def _all_refused(submission: Submission, host: str) -> NodeError:
+    answers = _answers(submission)
+    message = f"{host} refused every recipient: " + "; ".join(f"{who}: {why}" for who, why in answers.items())
+    retryable = any(answer.code < 500 for answer in submission.refused.values())
+    return NodeError(ErrorType.MAIL_ERROR, message, {"refused": answers}, retryable=retryable, refused=True)
+
+
+def _failure(error: Exception, host: str) -> NodeError:
     """SMTP's 4xx answers may pass, and its 5xx answers are final."""
-    host = server["host"]
-    if isinstance(error, aiosmtplib.SMTPRecipientsRefused):
-        refused = {each.recipient: f"{each.code} {each.message}" for each in error.recipients}
-        message = f"{host} refused every recipient: " + "; ".join(f"{who}: {why}" for who, why in refused.items())
-        retryable = any(each.code < 500 for each in error.recipients)
-        return NodeError(ErrorType.MAIL_ERROR, message, {"refused": refused}, retryable=retryable)
     if isinstance(error, aiosmtplib.SMTPResponseException):
         message = f"{host} answered {error.code} {error.message}"
         return NodeError(ErrorType.MAIL_ERROR, message, {"status": error.code}, retryable=error.code < 500)
