@@ -8,7 +8,10 @@ import { QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { queryClient } from "./api/client";
+import { keepFresh } from "./api/freshness";
 import { App } from "./shell/App";
+
+keepFresh();
 
 createRoot(document.getElementById("root")!).render(
   <StrictMode>

@@ -1,5 +1,6 @@
-import { QueryCache, QueryClient, useQuery } from "@tanstack/react-query";
-import { ApiError, call, hasStatus, useToken } from "./http";
+import { MutationCache, QueryCache, QueryClient, useQuery } from "@tanstack/react-query";
+import { call, hasStatus, mayPass, useToken } from "./http";
+import { isOut, useServices } from "./services";
 
 const SESSION = ["session"];
 
@@ -9,12 +10,16 @@ export const queryClient: QueryClient = new QueryClient({
       if (hasStatus(error, 401) && query.queryKey[0] !== SESSION[0]) void refresh(...SESSION);
     },
   }),
+  mutationCache: new MutationCache({
+    onError(error) {
+      if (hasStatus(error, 401)) void refresh(...SESSION);
+    },
+  }),
   defaultOptions: {
     queries: {
       // A gateway on this machine answers even when the browser is offline.
       networkMode: "always",
-      retry: (failures, error) =>
-        failures < 2 && error instanceof ApiError && (error.status === 0 || error.status >= 429),
+      retry: (failures, error) => failures < 2 && mayPass(error) && !useServices.getState().some(isOut),
     },
     mutations: { networkMode: "always" },
   },
@@ -34,14 +39,25 @@ export const useSession = () =>
 
 export const currentUser = () => queryClient.getQueryData<Session>(SESSION)?.name ?? "";
 
+const allows = ({ scopes }: Session, scope: string) => scopes.includes(scope) || scopes.includes("admin");
+
 export function useCan(scope: "run" | "admin"): boolean {
-  const scopes = useSession().data?.scopes ?? [];
-  return scopes.includes(scope) || scopes.includes("admin");
+  const session = useSession().data;
+  return session !== undefined && allows(session, scope);
 }
+
+/** For a button's `disabled`: why this session may not do what needs the scope, or false if it may. */
+export const useLock = (scope: "run" | "admin") => !useCan(scope) && `This needs a token with the scope "${scope}".`;
+
+/** Why a valid token is of no use here, or false. */
+export const unfit = (session: Session) =>
+  !allows(session, "read") &&
+  `This token has only ${session.scopes.map((scope) => `"${scope}"`).join(" and ")}. The console also needs the scope "read".`;
 
 export async function signIn(token: string) {
   if (!/^[!-~]+$/.test(token)) throw new Error("A token has no spaces or accented letters. Check what you pasted.");
-  await call("GET", "/whoami", { headers: { Authorization: `Bearer ${token}` } });
+  const refusal = unfit(await call<Session>("GET", "/whoami", { headers: { Authorization: `Bearer ${token}` } }));
+  if (refusal) throw new Error(refusal);
   useToken.setState(token, true);
   await queryClient.resetQueries();
 }

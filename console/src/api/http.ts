@@ -2,6 +2,7 @@ import { create } from "zustand";
 import { parse } from "../json/parse";
 import { print, type Printable } from "../json/print";
 import { isArray, isObject, type Json, JsonNumber } from "../json/value";
+import { isOut, useServices } from "./services";
 
 const TOKEN_KEY = "cauce.token";
 
@@ -19,6 +20,9 @@ export class ApiError extends Error {
 }
 
 export const hasStatus = (error: unknown, status: number) => error instanceof ApiError && error.status === status;
+
+/** Whether the same request might succeed later. */
+export const mayPass = (error: unknown) => error instanceof ApiError && (error.status === 0 || error.status >= 429);
 
 /** Builds a path from parts that may hold any character. */
 export const path = (literals: TemplateStringsArray, ...parts: (string | number)[]) =>
@@ -39,16 +43,40 @@ interface Options {
   signal?: AbortSignal;
 }
 
+const OUTAGE_PATIENCE_MS = 1500;
+
+const serviceBehind = (route: string) =>
+  /^\/(runs|overview)/.test(route) ? "history" : /^\/(cluster|whoami)/.test(route) ? "journal" : "engine";
+
+/**
+ * Ends a read that waits for a service which is down. A browser has six connections to the gateway, and
+ * reads that hung on all of them would keep out the pages that still work.
+ */
+function watchOver(route: string) {
+  const watch = new AbortController();
+  const timer = setInterval(() => {
+    const needed = ["gateway", serviceBehind(route)];
+    const out = useServices.getState().find((service) => needed.includes(service.name) && isOut(service));
+    if (out) watch.abort(new ApiError(`It needs the ${out.name} service, and will load once that is back.`, 0));
+  }, OUTAGE_PATIENCE_MS);
+  return { signal: watch.signal, end: () => clearInterval(timer) };
+}
+
 export async function send(method: string, route: string, { body, headers, signal }: Options = {}): Promise<Response> {
   const token = useToken.getState();
+  const watch = method === "GET" ? watchOver(route) : undefined;
   const response = await fetch(`/api/v1${route}`, {
     method,
-    signal,
+    signal: AbortSignal.any([signal, watch?.signal].filter((each) => each !== undefined)),
     body: body === undefined ? undefined : print(body),
     headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }), ...headers },
-  }).catch(() => {
-    throw new ApiError("The gateway does not answer. Check that Cauce is running.", 0);
-  });
+  })
+    .catch((error) => {
+      throw error instanceof ApiError
+        ? error
+        : new ApiError("The gateway does not answer. Check that Cauce is running.", 0);
+    })
+    .finally(watch?.end);
   if (!response.ok) throw new ApiError(await explain(response), response.status);
   return response;
 }

@@ -43,7 +43,7 @@ function Output({ node, port }: { node: WorkflowNode; port: Port }) {
   );
 }
 
-function NodeCardView({ data: { node, isStart, problems, warnings, status, visits }, isConnectable }: NodeProps<Card>) {
+function NodeCardView({ data: { node, isStart, problems, warnings, status, visits, failures }, isConnectable }: NodeProps<Card>) {
   const remarks = problems || (status ? "" : warnings);
   const tone = problems ? "red" : remarks ? "amber" : status && lookOf(status).tone;
   const subtitle = subtitleOf(node);
@@ -65,7 +65,7 @@ function NodeCardView({ data: { node, isStart, problems, warnings, status, visit
         status && (
           <span className="node-mark">
             <StatusIcon status={status} />
-            {visits > 1 && count(visits)}
+            {visits > 1 && (failures ? `${count(failures)} of ${count(visits)} failed` : count(visits))}
           </span>
         )
       )}

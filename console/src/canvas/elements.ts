@@ -16,6 +16,7 @@ export type CardData = {
   warnings: string;
   status: string | undefined;
   visits: number;
+  failures: number;
 };
 export type Card = Node<CardData, "card">;
 export type Wire = Edge<{ link: Link; lane: number | undefined; taken: boolean }, "wire">;
@@ -72,6 +73,7 @@ export function cardsOf({ nodes, positions, start, problems, warnings, activity,
         warnings: linesOn(node.id, warnings),
         status: did && statusOf(did, node.id === failedAt),
         visits: visitsOf(did),
+        failures: did?.error ?? 0,
       },
     };
     return reused(

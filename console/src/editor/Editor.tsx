@@ -86,10 +86,15 @@ export function Editor({ traced }: { traced: boolean }) {
             <IconButton
               icon={Undo2}
               label={`Undo (${MOD}+Z)`}
-              disabled={past.length + renames.length === 0}
+              disabled={past.length + renames.length === 0 && "There is nothing to undo."}
               onClick={undo}
             />
-            <IconButton icon={Redo2} label={`Redo (${MOD}+Shift+Z)`} disabled={future.length === 0} onClick={redo} />
+            <IconButton
+              icon={Redo2}
+              label={`Redo (${MOD}+Shift+Z)`}
+              disabled={future.length === 0 && "There is nothing to redo."}
+              onClick={redo}
+            />
             <IconButton
               icon={Download}
               label="Download as JSON"

@@ -128,7 +128,13 @@ export function EditorCanvas({ commands, traced }: { commands: Commands; traced:
               Add node <kbd aria-hidden>N</kbd>
             </Button>
             <div className="toolbar">
-              <IconButton small icon={Wand} label="Tidy up" disabled={nodes.length === 0} onClick={tidy} />
+              <IconButton
+                small
+                icon={Wand}
+                label="Tidy up"
+                disabled={nodes.length === 0 && "There are no nodes to tidy up."}
+                onClick={tidy}
+              />
             </div>
           </Panel>
         </Canvas>

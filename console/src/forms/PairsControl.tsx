@@ -44,7 +44,13 @@ export function PairsControl({ label, schema, path, value, onChange }: ControlPr
         </div>
       ))}
       <div>
-        <Button small icon={Plus} aria-label={`Add to ${label}`} disabled={pairs.has("")} onClick={() => set("", "")}>
+        <Button
+          small
+          icon={Plus}
+          aria-label={`Add to ${label}`}
+          disabled={pairs.has("") && "Name the empty row first."}
+          onClick={() => set("", "")}
+        >
           Add
         </Button>
       </div>

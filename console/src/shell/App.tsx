@@ -2,17 +2,21 @@ import "./shell.css";
 import { SearchX } from "lucide-react";
 import { lazy, Suspense } from "react";
 import { Route, Switch, useLocation } from "wouter";
-import { useSession } from "../api/client";
-import { hasStatus } from "../api/http";
+import { unfit, useSession } from "../api/client";
+import { useStaleSinceMs } from "../api/freshness";
+import { hasStatus, useToken } from "../api/http";
 import { ClusterPage } from "../pages/ClusterPage";
 import { OverviewPage } from "../pages/OverviewPage";
 import { SchedulesPage } from "../pages/SchedulesPage";
 import { WorkflowsPage } from "../pages/WorkflowsPage";
 import { RunList } from "../runs/RunList";
+import { classes } from "../ui/classes";
 import { Page } from "../ui/Page";
 import { Empty, Loaded, Loading } from "../ui/states";
 import { Toasts } from "../ui/toasts";
+import { useLastError } from "../ui/useLastError";
 import { ErrorBoundary } from "./ErrorBoundary";
+import { Outage } from "./Outage";
 import { Sidebar } from "./Sidebar";
 import { SignIn } from "./SignIn";
 
@@ -46,32 +50,40 @@ function Pages() {
   );
 }
 
+const REVOKED = "You were signed out: your token has been revoked, or the gateway no longer knows it.";
+
 export function App() {
   const session = useSession();
+  const refused = hasStatus(useLastError(session), 401);
+  const hasToken = useToken(Boolean);
+  const reason = refused ? hasToken && REVOKED : session.data !== undefined && unfit(session.data);
+  const signedOut = refused || reason !== false;
+  const stale = useStaleSinceMs() !== undefined;
   const page = useLocation()[0].split("/", 3).join("/");
-  if (hasStatus(session.error, 401))
-    return (
-      <div className="app">
-        <SignIn />
-      </div>
-    );
   return (
-    <div className="app">
-      <Loaded query={session}>
-        {(data) => (
-          <>
-            <Sidebar session={data} />
-            <main>
-              <ErrorBoundary key={page}>
-                <Suspense fallback={<Loading />}>
-                  <Pages />
-                </Suspense>
-              </ErrorBoundary>
-            </main>
-          </>
+    <>
+      <Outage linked={!signedOut && session.data !== undefined && page !== "/cluster"} />
+      <div className="app">
+        {signedOut ? (
+          <SignIn reason={reason} />
+        ) : (
+          <Loaded query={session}>
+            {(data) => (
+              <>
+                <Sidebar session={data} />
+                <main className={classes(stale && "stale")}>
+                  <ErrorBoundary key={page}>
+                    <Suspense fallback={<Loading />}>
+                      <Pages />
+                    </Suspense>
+                  </ErrorBoundary>
+                </main>
+              </>
+            )}
+          </Loaded>
         )}
-      </Loaded>
-      <Toasts />
-    </div>
+        <Toasts />
+      </div>
+    </>
   );
 }

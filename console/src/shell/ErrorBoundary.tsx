@@ -1,7 +1,8 @@
-import { Component, type ReactNode } from "react";
+import { Component, type ReactNode, useEffect } from "react";
+import { useServices } from "../api/services";
 import { Failed } from "../ui/states";
 
-/** Also catches a page's script that is gone since the gateway was upgraded, which a reload mends. */
+/** Also catches a page's script that could not be fetched, or is gone since an upgrade. A reload mends both. */
 export class ErrorBoundary extends Component<{ children: ReactNode }, { error?: Error }> {
   state: { error?: Error } = {};
 
@@ -10,6 +11,17 @@ export class ErrorBoundary extends Component<{ children: ReactNode }, { error?: 
   }
 
   render() {
-    return this.state.error ? <Failed error={this.state.error} retry={() => location.reload()} /> : this.props.children;
+    return this.state.error ? <Broken error={this.state.error} /> : this.props.children;
   }
+}
+
+function Broken({ error }: { error: Error }) {
+  useEffect(
+    () =>
+      useServices.subscribe(([gateway], [before]) => {
+        if (before?.state === "down" && gateway?.state === "up") location.reload();
+      }),
+    [],
+  );
+  return <Failed error={error} retry={() => location.reload()} />;
 }

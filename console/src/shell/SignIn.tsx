@@ -1,13 +1,14 @@
-import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { signIn } from "../api/client";
 import { Button } from "../ui/Button";
 import { Field, TextInput } from "../ui/inputs";
+import { Notice } from "../ui/Notice";
+import { useAction } from "../ui/useAction";
 import logo from "./logo.svg";
 
-export function SignIn() {
+export function SignIn({ reason }: { reason: string | false }) {
   const [token, setToken] = useState("");
-  const { mutate, isPending, error } = useMutation({ mutationFn: signIn });
+  const { mutate, isPending, error } = useAction({ mutationFn: signIn, gcTime: 0 });
   return (
     <form
       className="sign-in card stack"
@@ -18,6 +19,7 @@ export function SignIn() {
     >
       <img src={logo} alt="" />
       <h1>Sign in to Cauce</h1>
+      {reason && <Notice tone="amber">{reason}</Notice>}
       <Field
         label="API token"
         hint="Create one with `cauce tokens`. It is kept until you close this tab."
@@ -32,7 +34,7 @@ export function SignIn() {
           onChange={setToken}
         />
       </Field>
-      <Button type="submit" variant="primary" busy={isPending} disabled={!token.trim()}>
+      <Button type="submit" variant="primary" busy={isPending} disabled={!token.trim() && "Paste a token first."}>
         Sign in
       </Button>
     </form>

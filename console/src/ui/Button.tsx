@@ -1,18 +1,31 @@
 import { LoaderCircle, type LucideIcon } from "lucide-react";
-import type { ComponentProps } from "react";
+import type { ComponentProps, MouseEvent } from "react";
 import { classes } from "./classes";
+import { toast } from "./toasts";
 
-interface Props extends ComponentProps<"button"> {
+interface Props extends Omit<ComponentProps<"button">, "disabled"> {
   icon?: LucideIcon;
   variant?: "primary" | "danger" | "ghost";
   small?: boolean;
   busy?: boolean;
+  /** Why it cannot be used now, as a sentence. */
+  disabled?: string | boolean;
+}
+
+/** A disabled one stays in reach of the keyboard and of a finger, to give its reason. */
+function refusing(reason: string) {
+  const onClick = (event: MouseEvent) => {
+    event.preventDefault();
+    toast(reason, "neutral");
+  };
+  return { "aria-disabled": true, title: reason, onClick };
 }
 
 export function Button({ icon: Icon, variant, small, busy, disabled, children, ...rest }: Props) {
   const className = classes("button", variant, small && "small", !children && "icon");
+  const refusal = typeof disabled === "string" && disabled && refusing(disabled);
   return (
-    <button type="button" className={className} disabled={disabled || busy} {...rest}>
+    <button type="button" className={className} disabled={busy || disabled === true} {...rest} {...refusal}>
       {busy ? <LoaderCircle className="spin" /> : Icon && <Icon />}
       {children}
     </button>

@@ -6,7 +6,7 @@ import { Notice } from "./Notice";
 interface Props {
   title: string;
   wide?: boolean;
-  submit?: { label: string; run: () => void; busy?: boolean; disabled?: boolean; danger?: boolean };
+  submit?: { label: string; run: () => void; busy?: boolean; disabled?: string | boolean; danger?: boolean };
   error?: Error | null;
   onClose: () => void;
   children: ReactNode;
@@ -37,6 +37,7 @@ export function Dialog({ title, wide, submit, error, onClose, children }: Props)
           {error && <Notice tone="red">{error.message}</Notice>}
         </div>
         <footer className="row">
+          <span className="grow muted small">{submit?.disabled}</span>
           <Button onClick={onClose}>Close</Button>
           {submit && (
             <Button

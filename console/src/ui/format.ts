@@ -24,10 +24,19 @@ export function relative(instant: string, nowMs: number): string {
   return ms < 0 ? `${span} ago` : `in ${span}`;
 }
 
-export const dateTime = (instant: string, timeZone?: string) =>
+export const dateTime = (instant: string | number, timeZone?: string) =>
   new Date(instant).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium", timeZone });
 
 export const count = (value: number) => value.toLocaleString("en");
+
+/** Rounded, but never to all or none unless it is. */
+export function percent(part: number, whole: number): string {
+  const exact = (100 * part) / whole;
+  let digits = 2;
+  while (part < whole && Number(exact.toPrecision(digits)) >= 100) digits++;
+  return `${Number(exact.toPrecision(digits)).toLocaleString("en", { maximumFractionDigits: 20 })}%`;
+}
+
 export const plural = (value: number, noun: string) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
 /** `retryDelay` and `not_equals` become "Retry delay" and "Not equals". */

@@ -3,6 +3,7 @@ import { CircleAlert, LoaderCircle, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Tone } from "./Badge";
 import { Button } from "./Button";
+import { type Attempted, useLastError } from "./useLastError";
 
 interface EmptyProps {
   icon: LucideIcon;
@@ -47,12 +48,13 @@ export function Failed({ error, retry }: { error: Error; retry: () => void }) {
 }
 
 interface LoadedProps<T> {
-  query: Pick<UseQueryResult<T>, "data" | "error"> & { refetch: () => unknown };
+  query: Pick<UseQueryResult<T>, "data" | "error"> & Attempted & { refetch: () => unknown };
   children: (data: T) => ReactNode;
 }
 
-/** Shows a query's data, which stays in view while a refresh fails. */
+/** Shows a query's data, which stays in view while a refresh fails: the outage notice then gives its age. */
 export function Loaded<T>({ query, children }: LoadedProps<T>) {
+  const error = useLastError(query);
   if (query.data !== undefined) return children(query.data);
-  return query.error ? <Failed error={query.error} retry={() => query.refetch()} /> : <Loading />;
+  return error ? <Failed error={error} retry={() => query.refetch()} /> : <Loading />;
 }

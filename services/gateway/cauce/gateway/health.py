@@ -34,11 +34,13 @@ class State(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Service(Struct, frozen=True):
+class Service(Struct, frozen=True, omit_defaults=True):
     name: str
     state: State
     detail: str
     """Names no address, since it is shown without a token."""
+    unserved: tuple[int, ...] = ()
+    """For the engine, the partitions that none serves."""
 
 
 class Health:
@@ -100,12 +102,13 @@ class Health:
         # A dead engine keeps its leases for some seconds, so owning a partition is not enough.
         addresses = list({head.address for head in cluster.heads if head.owner})
         serving = dict(zip(addresses, await asyncio.gather(*map(self.serves, addresses)), strict=True))
-        unserved = [str(head.partition) for head in cluster.heads if not (head.owner and serving[head.address])]
+        unserved = tuple(head.partition for head in cluster.heads if not (head.owner and serving[head.address]))
         if len(unserved) == len(cluster.heads):
-            return cluster, Service("engine", State.DOWN, "no partition is served")
+            return cluster, Service("engine", State.DOWN, "no partition is served", unserved)
         if unserved:
-            which = f"partition {unserved[0]} is" if len(unserved) == 1 else f"partitions {', '.join(unserved)} are"
-            return cluster, Service("engine", State.DEGRADED, f"{which} not served")
+            numbers = ", ".join(map(str, unserved))
+            which = f"partition {numbers} is" if len(unserved) == 1 else f"partitions {numbers} are"
+            return cluster, Service("engine", State.DEGRADED, f"{which} not served", unserved)
         return cluster, Service("engine", State.UP, "every partition is served")
 
     async def _history_answers(self) -> bool:
