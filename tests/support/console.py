@@ -63,3 +63,8 @@ def confirm(page, label):
 def deploy(page):
     button(page, "Deploy").click()
     confirm(page, "Deploy")
+
+
+def sign_in(page, token):
+    page.get_by_label("API token").fill(token)
+    button(page, "Sign in").click()

@@ -41,13 +41,11 @@ export const currentUser = () => queryClient.getQueryData<Session>(SESSION)?.nam
 
 const allows = ({ scopes }: Session, scope: string) => scopes.includes(scope) || scopes.includes("admin");
 
-export function useCan(scope: "run" | "admin"): boolean {
-  const session = useSession().data;
-  return session !== undefined && allows(session, scope);
-}
-
 /** For a button's `disabled`: why this session may not do what needs the scope, or false if it may. */
-export const useLock = (scope: "run" | "admin") => !useCan(scope) && `This needs a token with the scope "${scope}".`;
+export function useLock(scope: "run" | "admin"): string | false {
+  const session = useSession().data;
+  return !(session && allows(session, scope)) && `This needs a token with the scope "${scope}".`;
+}
 
 /** Why a valid token is of no use here, or false. */
 export const unfit = (session: Session) =>

@@ -1,4 +1,4 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { call, withQuery } from "./http";
 
 export interface Activity {
@@ -14,6 +14,10 @@ export interface Overview {
   intervalMs: number;
   intervals: (Activity & { start: string })[];
   workflows: (Activity & { workflow: string })[];
+  /** Otherwise the percentiles come from a histogram. */
+  exact: boolean;
+  sinceMs: number;
+  untilMs: number;
 }
 
 export interface Partition {
@@ -34,15 +38,17 @@ interface Cluster {
   newestFormatLevel: number;
 }
 
+const BARS = 60;
+
 export const useOverview = (spanMs: number) =>
   useQuery({
     queryKey: ["overview", spanMs],
-    async queryFn() {
+    async queryFn(): Promise<Overview> {
       const untilMs = Date.now();
-      const since = new Date(untilMs - spanMs).toISOString();
-      return { ...(await call<Overview>("GET", withQuery("/overview", { since }))), spanMs, untilMs };
+      const sinceMs = untilMs - (untilMs % 60_000) - spanMs;
+      const query = { since: new Date(sinceMs).toISOString(), interval: `${spanMs / BARS}ms` };
+      return { ...(await call<Overview>("GET", withQuery("/overview", query))), sinceMs, untilMs };
     },
-    placeholderData: keepPreviousData,
     refetchInterval: 5000,
   });
 

@@ -24,6 +24,10 @@ export const hasStatus = (error: unknown, status: number) => error instanceof Ap
 /** Whether the same request might succeed later. */
 export const mayPass = (error: unknown) => error instanceof ApiError && (error.status === 0 || error.status >= 429);
 
+/** Headers that have a change refused with 412 unless `over` is the current version, or is null and there is none. */
+export const onlyOver = (over: number | null): Record<string, string> =>
+  over === null ? { "If-None-Match": "*" } : { "If-Match": `"${over}"` };
+
 /** Builds a path from parts that may hold any character. */
 export const path = (literals: TemplateStringsArray, ...parts: (string | number)[]) =>
   String.raw(literals, ...parts.map(encodeURIComponent));
@@ -105,7 +109,7 @@ async function explain(response: Response): Promise<string> {
 }
 
 /** The fields that hold users' data or keys, which stay lossless `Json`. The rest becomes plain values. */
-const USERS_DATA = new Set(["input", "output", "data", "request", "details", "definition", "value", "next"]);
+const USERS_DATA = new Set(["input", "output", "data", "request", "details", "definition", "value", "next", "fields"]);
 
 function envelope(value: Json): unknown {
   if (value instanceof JsonNumber) return Number(value.digits);

@@ -2,7 +2,7 @@ import { keepPreviousData, useInfiniteQuery, useQuery } from "@tanstack/react-qu
 import { useEffect, useRef } from "react";
 import type { Json, JsonObject } from "../json/value";
 import { refresh } from "./client";
-import { call, path, type Query, send, withQuery } from "./http";
+import { call, hasStatus, path, type Query, send, withQuery } from "./http";
 
 export interface Failure {
   type: string;
@@ -67,6 +67,7 @@ export interface RunSummary extends Span {
   version: number;
   parent: string | null;
   stepCount: number;
+  trigger: string | null;
 }
 export interface Run extends RunSummary {
   input: Json;
@@ -103,13 +104,31 @@ export const useRuns = (query: Query, { live = true } = {}) =>
     refetchInterval: live && 2000,
   });
 
+/** Someone else may mend or retry it. */
+const FAILED_RUN_POLL_MS = 5000;
+
 export const useRun = (id: string | undefined) =>
   useQuery({
     queryKey: ["runs", id],
     queryFn: () => call<Run>("GET", path`/runs/${id!}`),
     enabled: id !== undefined,
-    refetchInterval: ({ state: { data } }) =>
-      data !== undefined && isOpen(data) && (data.status === "running" && data.stepCount < 200 ? 700 : 2000),
+    refetchInterval({ state: { data } }) {
+      if (data?.status === "error") return FAILED_RUN_POLL_MS;
+      return data !== undefined && isOpen(data) && (data.status === "running" && data.stepCount < 200 ? 700 : 2000);
+    },
+  });
+
+/** The live version, and which of its changes come too late for a failed run. Null if the workflow is deleted. */
+export const useRetryPreview = ({ workflowId, version, status }: Run) =>
+  useQuery({
+    queryKey: ["runs", workflowId, "retry", version],
+    queryFn: () =>
+      call<{ version: number; finishedChanges: string[] }>("GET", path`/runs/${workflowId}/retry`).catch((error) =>
+        hasStatus(error, 404) ? null : Promise.reject(error),
+      ),
+    enabled: status === "error",
+    refetchInterval: FAILED_RUN_POLL_MS,
+    gcTime: 0,
   });
 
 export const useActivity = (run: Run | undefined) =>
@@ -153,6 +172,6 @@ export async function startRun(workflow: string, input: Json): Promise<string> {
 }
 
 export const cancelRun = (id: string) => send("POST", path`/runs/${id}/cancel`);
-export const retryRun = (id: string, latest: boolean) =>
-  send("POST", path`/runs/${id}/retry`, { body: latest ? { version: "latest" } : {} });
+export const retryRun = (id: string, version: number | "latest" | undefined) =>
+  send("POST", path`/runs/${id}/retry`, { body: version ? { version: String(version) } : {} });
 export const refreshRuns = () => refresh("runs");

@@ -1,16 +1,18 @@
 import { keepPreviousData, queryOptions, useQuery } from "@tanstack/react-query";
 import { textOf } from "../json/print";
-import { asObject, graft, type Json, type JsonObject } from "../json/value";
+import { asObject, graft, type Json, type JsonObject, setIn } from "../json/value";
 import { parsePath, type Problem } from "../workflow/problems";
 import { type Catalog, type ModuleType, type Schema, simplify } from "../workflow/schema";
 import { refresh } from "./client";
-import { call, hasStatus, listAll, path, send } from "./http";
+import { call, hasStatus, listAll, onlyOver, path, send } from "./http";
+import type { RunSummary } from "./runs";
 
 export interface WorkflowSummary {
   name: string;
   version: number;
   description: string | null;
   schedule: string | null;
+  scheduleActive: boolean;
   deployedAt: string;
 }
 export interface Workflow extends WorkflowSummary {
@@ -18,10 +20,16 @@ export interface Workflow extends WorkflowSummary {
 }
 export interface Schedule {
   workflow: string;
+  version: number;
   schedule: string;
   timezone: string;
   missedRuns: string;
+  active: boolean;
   nextTimes: string[];
+  lastAt: string | null;
+  lastRun: RunSummary | null;
+  /** False while history does not answer. */
+  lastKnown: boolean;
 }
 export interface Variable {
   key: string;
@@ -29,7 +37,11 @@ export interface Variable {
 }
 
 export const useWorkflows = () =>
-  useQuery({ queryKey: ["workflows"], queryFn: () => listAll<WorkflowSummary>("/workflows", "workflows") });
+  useQuery({
+    queryKey: ["workflows"],
+    queryFn: () => listAll<WorkflowSummary>("/workflows", "workflows"),
+    refetchInterval: 15_000,
+  });
 
 /** The current version, or null if none is deployed. */
 export const workflowQuery = (name: string) =>
@@ -57,7 +69,7 @@ export const useVersion = (name: string, version: number) =>
 
 /** Refused with 412 unless `over` is still the current version, or is null and there is none. */
 export async function deploy(name: string, definition: JsonObject, over: number | null): Promise<number> {
-  const headers: Record<string, string> = over === null ? { "If-None-Match": "*" } : { "If-Match": `"${over}"` };
+  const headers = onlyOver(over);
   try {
     return (await call<{ version: number }>("PUT", path`/workflows/${name}`, { body: definition, headers })).version;
   } finally {
@@ -121,9 +133,25 @@ export const useDefinitionSchema = () =>
 export const useSchedules = () =>
   useQuery({
     queryKey: ["schedules"],
-    queryFn: async () => (await call<{ schedules: Schedule[] }>("GET", "/schedules")).schedules,
+    async queryFn(): Promise<Schedule[]> {
+      const { schedules, lastKnown } = await call<{ schedules: Schedule[]; lastKnown: boolean }>(
+        "GET",
+        "/schedules?includeInactive=true",
+      );
+      return schedules.map((schedule) => ({ ...schedule, lastKnown }));
+    },
     refetchInterval: 5000,
   });
+
+/** The switch is a key of the definition, so this deploys a version, and gives its number. */
+export async function switchSchedule({ workflow, version }: Schedule, on: boolean): Promise<number> {
+  try {
+    const { definition } = await call<Workflow>("GET", path`/workflows/${workflow}/versions/${version}`);
+    return await deploy(workflow, setIn(definition, ["active_schedule"], on ? undefined : false), version);
+  } finally {
+    await refresh("schedules");
+  }
+}
 
 export const useVariables = (name: string, enabled = true) =>
   useQuery({
@@ -133,8 +161,10 @@ export const useVariables = (name: string, enabled = true) =>
     refetchInterval: 5000,
   });
 
-export const setVariable = (name: string, { key, value }: Variable) =>
-  send("PUT", path`/workflows/${name}/variables/${key}`, { body: { value } }).then(() => refresh("variables", name));
+export const setVariable = (name: string, { key, value }: Variable, { ifAbsent = false } = {}) =>
+  send("PUT", path`/workflows/${name}/variables/${key}`, { body: { value, ifAbsent } }).finally(() =>
+    refresh("variables", name),
+  );
 
 export const deleteVariable = (name: string, key: string) =>
   send("DELETE", path`/workflows/${name}/variables/${key}`).then(() => refresh("variables", name));

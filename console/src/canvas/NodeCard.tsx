@@ -43,7 +43,10 @@ function Output({ node, port }: { node: WorkflowNode; port: Port }) {
   );
 }
 
-function NodeCardView({ data: { node, isStart, problems, warnings, status, visits, failures }, isConnectable }: NodeProps<Card>) {
+function NodeCardView({
+  data: { node, isStart, problems, warnings, status, visits, failures },
+  isConnectable,
+}: NodeProps<Card>) {
   const remarks = problems || (status ? "" : warnings);
   const tone = problems ? "red" : remarks ? "amber" : status && lookOf(status).tone;
   const subtitle = subtitleOf(node);

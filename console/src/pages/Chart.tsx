@@ -1,5 +1,7 @@
 import { useState } from "react";
+import { Link } from "wouter";
 import type { Tone } from "../ui/Badge";
+import { weekTime } from "../ui/format";
 
 export interface Series {
   label: string;
@@ -8,6 +10,7 @@ export interface Series {
 export interface Slot {
   atMs: number;
   values: number[] | undefined;
+  href: string;
 }
 
 interface Props {
@@ -19,22 +22,37 @@ interface Props {
   format: (value: number) => string;
 }
 
-const clock = (atMs: number) =>
-  new Date(atMs).toLocaleString(undefined, { weekday: "short", hour: "2-digit", minute: "2-digit" });
-
 function roundUp(value: number): number {
   const power = 10 ** Math.floor(Math.log10(Math.max(value, 1)));
   return power * [2, 4, 6, 8, 10].find((step) => step * power >= value)!;
 }
 
-/** Bars over time. The legend reads out the bar under the pointer. */
+/** Bars over time, each a link. The legend reads out the bar under the pointer. */
 export function Chart({ label, series, slots, stacked, format }: Props) {
-  const [hovered, setHovered] = useState<Slot>();
+  const [hoveredMs, setHoveredMs] = useState<number>();
+  const hovered = slots.find(({ atMs }) => atMs === hoveredMs);
   const tops = (values: number[] = []) =>
     values.map((value, index) => (stacked ? values.slice(0, index + 1).reduce((a, b) => a + b) : value));
   const most = roundUp(Math.max(0, ...slots.flatMap(({ values }) => tops(values))));
+  const bar = ({ atMs, values, href }: Slot) =>
+    values && (
+      <Link
+        href={href}
+        aria-label={`${weekTime(atMs)}: ${values.map((value, index) => `${series[index]!.label} ${format(value)}`).join(", ")}`}
+        onFocus={() => setHoveredMs(atMs)}
+      >
+        {tops(values)
+          .map(
+            (top, index) =>
+              values[index]! > 0 && (
+                <span key={index} data-tone={series[index]!.tone} style={{ height: `${(100 * top) / most}%` }} />
+              ),
+          )
+          .toReversed()}
+      </Link>
+    );
   return (
-    <figure className="chart small muted">
+    <figure className="chart small muted" aria-label={label}>
       <figcaption className="row">
         {series.map(({ label, tone }, index) => (
           <span key={label} className="legend" data-tone={tone}>
@@ -42,29 +60,22 @@ export function Chart({ label, series, slots, stacked, format }: Props) {
           </span>
         ))}
         <span className="grow" />
-        {hovered && clock(hovered.atMs)}
+        {hovered && weekTime(hovered.atMs)}
       </figcaption>
       <div className="chart-scale">
         <span>{format(most)}</span>
         <span>{format(most / 2)}</span>
         <span>0</span>
       </div>
-      <div className="chart-bars" role="img" aria-label={label} onPointerLeave={() => setHovered(undefined)}>
+      <div className="chart-bars" onPointerLeave={() => setHoveredMs(undefined)}>
         {slots.map((slot) => (
-          <div key={slot.atMs} onPointerEnter={() => setHovered(slot)}>
-            {tops(slot.values)
-              .map(
-                (top, index) =>
-                  slot.values![index]! > 0 && (
-                    <span key={index} data-tone={series[index]!.tone} style={{ height: `${(100 * top) / most}%` }} />
-                  ),
-              )
-              .toReversed()}
+          <div key={slot.atMs} onPointerEnter={() => setHoveredMs(slot.atMs)}>
+            {bar(slot)}
           </div>
         ))}
       </div>
       <div className="chart-times">
-        <span>{clock(slots[0]!.atMs)}</span>
+        <span>{weekTime(slots[0]!.atMs)}</span>
         <span>Now</span>
       </div>
     </figure>

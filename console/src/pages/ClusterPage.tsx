@@ -1,16 +1,41 @@
+import "./cluster.css";
 import { type Partition, useCluster } from "../api/cluster";
+import { useStaleSinceMs } from "../api/freshness";
+import { type Service, useServices } from "../api/services";
 import { Badge } from "../ui/Badge";
-import { count } from "../ui/format";
-import { Notice } from "../ui/Notice";
+import { count, sentence } from "../ui/format";
 import { Card, Page } from "../ui/Page";
 import { Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
+
+const TONES = { up: "green", degraded: "amber", down: "red", unknown: "neutral" } as const;
+
+function ServiceCard({ name, state, detail }: Service) {
+  return (
+    <li className="card padded stack tight" aria-label={sentence(name)}>
+      <div className="row wrap">
+        <h2 className="grow">{sentence(name)}</h2>
+        <Badge tone={TONES[state]}>{sentence(state)}</Badge>
+      </div>
+      <p className="muted small">{detail}</p>
+    </li>
+  );
+}
+
+/** A dead engine owns its partitions until its leases run out, so an owner alone is no good news. */
+function PartitionState({ partition, owner }: Partition) {
+  const engine = useServices().find(({ name }) => name === "engine");
+  const stale = useStaleSinceMs() !== undefined;
+  if (!owner && !stale) return <Badge tone="red">No owner</Badge>;
+  if (engine?.unserved?.includes(partition)) return <Badge tone="red">Not served</Badge>;
+  return stale || engine?.state === "unknown" ? <Badge>Unknown</Badge> : <Badge tone="green">Owned</Badge>;
+}
 
 const PARTITIONS: Column<Partition>[] = [
   { title: "Partition", cell: ({ partition }) => <strong>{partition}</strong> },
   {
     title: "State",
-    cell: ({ owner }) => (owner ? <Badge tone="green">Owned</Badge> : <Badge tone="red">No owner</Badge>),
+    cell: (partition) => <PartitionState {...partition} />,
   },
   { title: "Engine", look: "fill", cell: ({ address }) => <code>{address}</code> },
   { title: "Epoch", look: "end", cell: ({ epoch }) => count(epoch) },
@@ -30,9 +55,17 @@ const PARTITIONS: Column<Partition>[] = [
 
 export function ClusterPage() {
   const cluster = useCluster();
+  const services = useServices();
   return (
-    <Page title="Cluster" summary="Who owns each partition, and how far history trails it. Counts are journal entries.">
-      {cluster.isRefetchError && <Notice tone="red">These figures are stale. {cluster.error.message}</Notice>}
+    <Page
+      title="Cluster"
+      summary="The services, who owns each partition, and how far history trails it. Counts are journal entries."
+    >
+      <ul className="services" aria-label="Services">
+        {services.map((service) => (
+          <ServiceCard key={service.name} {...service} />
+        ))}
+      </ul>
       <Loaded query={cluster}>
         {({ engines, partitions, formatLevel, newestFormatLevel }) => (
           <>

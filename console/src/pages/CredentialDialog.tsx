@@ -1,12 +1,21 @@
-import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { type Credential, putCredential, useCredentialTypes } from "../api/credentials";
+import {
+  type Credential,
+  type CredentialDetail,
+  putCredential,
+  useCredential,
+  useCredentialTypes,
+} from "../api/credentials";
 import { SchemaForm } from "../forms/SchemaForm";
-import { object, setIn } from "../json/value";
+import { type JsonObject, object, setIn } from "../json/value";
 import { Dialog } from "../ui/Dialog";
+import { list, sentence } from "../ui/format";
 import { Field, Select, TextInput } from "../ui/inputs";
+import { Notice } from "../ui/Notice";
 import { Loaded } from "../ui/states";
-import { fieldsOf } from "../workflow/schema";
+import { useAction } from "../ui/useAction";
+import { fieldsOf, type Schema } from "../workflow/schema";
+import { CredentialUses } from "./CredentialUses";
 
 interface Props {
   replacing: Credential | undefined;
@@ -14,64 +23,88 @@ interface Props {
   onClose: () => void;
 }
 
+const keysOf = (schema: Schema) =>
+  [...new Set([...(schema.required ?? []), ...fieldsOf(schema).map(([key]) => key)])].filter((key) => key !== "type");
+
 export function CredentialDialog({ replacing, taken, onClose }: Props) {
+  const types = useCredentialTypes();
+  const detail = useCredential(replacing);
+  // Held as it was first read, so that saving is refused if someone has changed it since.
+  const [stored, setStored] = useState<CredentialDetail>();
+  if (detail.data && !stored) setStored(detail.data);
+
   const [name, setName] = useState(replacing?.name ?? "");
-  const [type, setType] = useState(replacing?.type ?? "bearer");
-  const [fields, setFields] = useState(object());
-  const { mutate, isPending, error } = useMutation({
-    mutationFn: () => putCredential(name, setIn(fields, ["type"], type)),
+  const [chosenType, setType] = useState<string>();
+  const [typed, setFields] = useState<JsonObject>();
+  const type = chosenType ?? stored?.type ?? "bearer";
+  const fields = typed ?? stored?.fields ?? object();
+  const schema = types.data?.get(type) ?? {};
+
+  const { mutate, isPending, error } = useAction({
+    mutationFn: () => putCredential(name, setIn(fields, ["type"], type), stored?.version ?? null),
     onSuccess: onClose,
     gcTime: 0,
   });
-  const clash = !replacing && !isPending && taken.includes(name);
   const retype = (changed: string) => {
+    const shared = fieldsOf(types.data!.get(changed)).flatMap(([key, { writeOnly }]) => (writeOnly ? [] : key));
     setType(changed);
-    setFields(object());
+    setFields(new Map([...fields].filter(([key]) => shared.includes(key))));
   };
+
+  const clash = !replacing && !isPending && taken.includes(name) && "A credential has this name already.";
+  const missing = (schema.required ?? []).filter((key) => key !== "type" && !fields.has(key));
+  const needed = [...(name ? [] : ["name"]), ...missing];
+  const obstacle =
+    (replacing && !stored ? "Its fields have yet to load." : clash) ||
+    (needed.length > 0 && `Fill in ${list(needed.map(sentence))}.`);
+  const lost = [...(stored?.fields.keys() ?? []), ...(stored?.secrets ?? [])].filter(
+    (key) => keysOf(schema).includes(key) && !fields.has(key) && !missing.includes(key),
+  );
   return (
     <Dialog
       title={replacing ? `Replace ${name}` : "New credential"}
-      submit={{ label: "Save", run: mutate, busy: isPending, disabled: !name || clash }}
+      submit={{ label: "Save", run: mutate, busy: isPending, disabled: obstacle }}
       error={error}
       onClose={onClose}
     >
       {replacing ? (
-        <p className="muted">What is stored cannot be read back, so fill in every field again.</p>
+        <p>
+          Used by: <CredentialUses name={name} />
+        </p>
       ) : (
-        <Field
-          label="Name"
-          hint="Nodes refer to it by this name."
-          errors={clash ? ["A credential has this name already."] : []}
-        >
+        <Field label="Name" hint="Nodes refer to it by this name." errors={clash ? [clash] : []}>
           <TextInput label="Name" value={name} onChange={setName} />
         </Field>
       )}
-      <Loaded query={useCredentialTypes()}>
-        {(types) => {
-          const schema = types.get(type) ?? {};
-          return (
-            <>
-              <Field label="Type" hint={schema.description}>
-                <Select
-                  label="Type"
-                  value={type}
-                  options={[...types.keys()].map((key) => [key, key])}
-                  onChange={retype}
-                />
-              </Field>
-              <SchemaForm
-                key={type}
-                schema={schema}
-                path={[]}
-                value={fields}
-                keys={[...new Set([...(schema.required ?? []), ...fieldsOf(schema).map(([key]) => key)])].filter(
-                  (key) => key !== "type",
-                )}
-                onChange={(key, value) => setFields(setIn(fields, [key], value))}
-              />
-            </>
-          );
-        }}
+      <Loaded query={replacing && !stored ? { ...detail, data: undefined } : types}>
+        {(all) => (
+          <>
+            {stored && (
+              <p className="muted">
+                {stored.unreadable
+                  ? `Fill in every field, since ${stored.unreadable}.`
+                  : "The secret cannot be read back, so enter it again, or a new one."}
+              </p>
+            )}
+            <Field label="Type" hint={schema.description}>
+              <Select label="Type" value={type} options={[...all.keys()].map((key) => [key, key])} onChange={retype} />
+            </Field>
+            <SchemaForm
+              key={type}
+              schema={schema}
+              path={[]}
+              value={fields}
+              keys={keysOf(schema)}
+              onChange={(key, value) => setFields(setIn(fields, [key], value))}
+            />
+            {lost.length > 0 && (
+              <Notice tone="amber">
+                Saving removes the stored {list(lost.map(sentence))}.
+                {lost.includes("baseUrl") && " The secret can then be sent to any address."}
+              </Notice>
+            )}
+          </>
+        )}
       </Loaded>
     </Dialog>
   );

@@ -1,6 +1,6 @@
 import { KeyRound, Pencil, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
-import { useCan } from "../api/client";
+import { useLock } from "../api/client";
 import { type Credential, deleteCredential, useCredentials } from "../api/credentials";
 import { Badge } from "../ui/Badge";
 import { Button, IconButton } from "../ui/Button";
@@ -10,15 +10,17 @@ import { Empty, Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { CredentialDialog } from "./CredentialDialog";
+import { CredentialUses } from "./CredentialUses";
 
 export default function CredentialsPage() {
   const credentials = useCredentials();
-  const locked = !useCan("admin");
+  const locked = useLock("admin");
   const [editing, setEditing] = useState<{ replacing?: Credential }>();
   const [deleting, setDeleting] = useState<string>();
   const columns: Column<Credential>[] = [
-    { title: "Name", look: "fill", cell: ({ name }) => <strong>{name}</strong> },
+    { title: "Name", look: "name", cell: ({ name }) => <strong>{name}</strong> },
     { title: "Type", cell: ({ type }) => <Badge>{type}</Badge> },
+    { title: "Used by", look: "fill", cell: ({ name }) => <CredentialUses name={name} limit={3} /> },
     { title: "Encryption key", cell: ({ keyId }) => <code className="muted">{keyId}</code> },
     { title: "Updated", cell: ({ updatedAt }) => <Time at={updatedAt} /> },
     {
@@ -50,7 +52,11 @@ export default function CredentialsPage() {
     </Button>
   );
   return (
-    <Page title="Credentials" summary="Stored encrypted. They can be replaced, but never read back." actions={create}>
+    <Page
+      title="Credentials"
+      summary="Stored encrypted. A secret can be replaced, but never read back."
+      actions={create}
+    >
       <Card>
         <Loaded query={credentials}>
           {(rows) =>
@@ -79,7 +85,10 @@ export default function CredentialsPage() {
           action={() => deleteCredential(deleting)}
           onClose={() => setDeleting(undefined)}
         >
-          Nodes and webhooks that use it will fail.
+          <p>
+            Used by: <CredentialUses name={deleting} />
+          </p>
+          <p>Nodes and webhooks that use it will fail, also in runs that are under way on older versions.</p>
         </Confirm>
       )}
     </Page>

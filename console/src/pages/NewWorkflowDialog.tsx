@@ -20,7 +20,7 @@ export function NewWorkflowDialog({ taken, onClose }: { taken: string[]; onClose
   return (
     <Dialog
       title="New workflow"
-      submit={{ label: "Create", run: create, disabled: !name || errors.length > 0 }}
+      submit={{ label: "Create", run: create, disabled: (!name || errors.length > 0) && "Choose a name." }}
       onClose={onClose}
     >
       <Field label="Name" hint={`Its webhook will be \`/webhooks/${name || "name"}\`.`} errors={errors}>

@@ -1,46 +1,43 @@
 import "./overview.css";
 import { Activity as ActivityIcon } from "lucide-react";
-import { useState } from "react";
 import { Link } from "wouter";
 import { type Activity, type Overview, useOverview } from "../api/cluster";
 import { useRuns } from "../api/runs";
+import { PERIODS_MS, startOf } from "../runs/periods";
 import { RunTable } from "../runs/RunTable";
-import { runsPage, workflowPage } from "../shell/routes";
-import { count, duration } from "../ui/format";
+import { useAddress } from "../shell/address";
+import { runsPage } from "../shell/routes";
+import { count, duration, percent } from "../ui/format";
 import { Card, Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
 import { Tabs } from "../ui/Tabs";
-import { Chart } from "./Chart";
-
-const SPANS_MS = { hour: 3_600_000, day: 86_400_000, week: 604_800_000 };
-const BARS = 60;
-
-type Period = Overview & { spanMs: number; untilMs: number };
+import { useNowMs } from "../ui/Time";
+import { Chart, type Slot } from "./Chart";
 
 export function OverviewPage() {
-  const [span, setSpan] = useState<keyof typeof SPANS_MS>("hour");
-  const overview = useOverview(SPANS_MS[span]);
+  const [params, change] = useAddress();
+  const period = PERIODS_MS.has(params.period ?? "") ? params.period! : "hour";
   const periods = (
     <Tabs
       look="segments"
       label="Period"
       options={{ hour: "Hour", day: "Day", week: "Week" }}
-      value={span}
-      onChange={setSpan}
+      value={period}
+      onChange={(chosen: string) => change({ period: chosen })}
     />
   );
   return (
-    <Page title="Overview" summary={`Runs that ended in the past ${span}.`} actions={periods}>
-      <Loaded query={overview}>
-        {(period) =>
-          period.total.runs ? (
-            <Figures period={period} />
+    <Page title="Overview" summary={`Runs that ended in the past ${period}.`} actions={periods}>
+      <Loaded query={useOverview(PERIODS_MS.get(period)!)}>
+        {(overview) =>
+          overview.total.runs ? (
+            <Figures overview={overview} period={period} />
           ) : (
             <Card>
               <Empty
                 icon={ActivityIcon}
-                title={`No run ended in the past ${span}`}
+                title={`No run ended in the past ${period}`}
                 action={
                   <Link className="button primary" href="/workflows">
                     Go to workflows
@@ -53,12 +50,9 @@ export function OverviewPage() {
           )
         }
       </Loaded>
-      <RecentFailures />
     </Page>
   );
 }
-
-const share = ({ runs, failures }: Activity) => `${Number(((100 * failures) / runs).toPrecision(2))}%`;
 
 function rate(runs: number, spanMs: number): string {
   const units = [
@@ -71,74 +65,66 @@ function rate(runs: number, spanMs: number): string {
   return `${count(Number(((runs * ms) / spanMs).toPrecision(3)))} ${unit}`;
 }
 
-function slotsOf({ intervals, intervalMs, spanMs, untilMs }: Period, summarize: (group: Activity[]) => number[]) {
-  const slotMs = Math.ceil(spanMs / BARS / intervalMs) * intervalMs;
-  const groups = Map.groupBy(intervals, ({ start }) => Math.floor(Date.parse(start) / slotMs));
-  const first = Math.floor((untilMs - spanMs) / slotMs);
-  return Array.from({ length: Math.floor(untilMs / slotMs) - first + 1 }, (_, index) => {
-    const group = groups.get(first + index);
-    return { atMs: (first + index) * slotMs, values: group && summarize(group) };
+function slotsOf({ intervals, intervalMs, sinceMs, untilMs }: Overview, valuesOf: (did: Activity) => number[]): Slot[] {
+  const byStart = new Map(intervals.map((interval) => [Date.parse(interval.start), interval]));
+  const first = Math.floor(sinceMs / intervalMs);
+  // The gateway's clock may be ahead of this one.
+  const last = Math.floor(Math.max(untilMs, ...byStart.keys()) / intervalMs);
+  return Array.from({ length: last - first + 1 }, (_, index) => {
+    const startMs = (first + index) * intervalMs;
+    const atMs = Math.max(startMs, sinceMs);
+    const [endedSince, endedUntil] = [atMs, startMs + intervalMs].map((ms) => new Date(ms).toISOString());
+    const interval = byStart.get(startMs);
+    return { atMs, values: interval && valuesOf(interval), href: runsPage({ endedSince, endedUntil }) };
   });
 }
 
-const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
-const outcomes = (group: Activity[]) => [
-  sum(group.map(({ failures }) => failures)),
-  sum(group.map(({ runs, failures }) => runs - failures)),
-];
-
-/** Percentiles cannot be added up, so a bar shows the slowest of its intervals. */
-const durations = (group: Activity[]) => [
-  Math.max(...group.map(({ p50Ms }) => p50Ms)),
-  Math.max(...group.map(({ p95Ms }) => p95Ms)),
-];
-
-const COLUMNS: Column<Overview["workflows"][number]>[] = [
-  {
-    title: "Workflow",
-    look: "fill",
-    cell: ({ workflow }) => (
-      <Link className="row-link" href={workflowPage(workflow, "runs")}>
-        {workflow}
-      </Link>
-    ),
-  },
-  { title: "Runs", look: "end", cell: ({ runs }) => count(runs) },
-  {
-    title: "Failed",
-    look: "end",
-    cell: (row) =>
-      row.failures ? (
-        <span className="toned" data-tone="red">
-          {count(row.failures)} ({share(row)})
-        </span>
-      ) : (
-        <span className="muted">0</span>
-      ),
-  },
-  { title: "Median", look: "end", cell: ({ p50Ms }) => duration(p50Ms) },
-  { title: "95th percentile", look: "end", cell: ({ p95Ms }) => duration(p95Ms) },
-];
-
-function Figures({ period }: { period: Period }) {
-  const { total } = period;
+function Figures({ overview, period: ended }: { overview: Overview; period: string }) {
+  const { total, exact } = overview;
+  const percentile = (ms: number) => (exact ? "" : "≈ ") + duration(ms);
   const figures = [
-    ["Runs", count(total.runs), rate(total.runs, period.spanMs)],
-    ["Failed", count(total.failures), `${share(total)} of runs`],
-    ["Median duration", duration(total.p50Ms), "from start to end"],
-    ["95th percentile", duration(total.p95Ms), `99th: ${duration(total.p99Ms)}`],
+    ["Runs", count(total.runs), rate(total.runs, PERIODS_MS.get(ended)!)],
+    ["Failed", count(total.failures), `${percent(total.failures, total.runs)} of runs`, "error"],
+    ["Median duration", percentile(total.p50Ms), "from start to end"],
+    ["95th percentile", percentile(total.p95Ms), `99th: ${percentile(total.p99Ms)}`],
+  ];
+  const columns: Column<Overview["workflows"][number]>[] = [
+    {
+      title: "Workflow",
+      look: "name",
+      cell: ({ workflow }) => (
+        <Link className="row-link" href={runsPage({ workflow, ended })}>
+          {workflow}
+        </Link>
+      ),
+    },
+    { title: "Runs", look: "end", cell: ({ runs }) => count(runs) },
+    {
+      title: "Failed",
+      look: "end",
+      cell: ({ workflow, runs, failures }) =>
+        failures ? (
+          <Link className="link toned" data-tone="red" href={runsPage({ workflow, ended, status: "error" })}>
+            {count(failures)} ({percent(failures, runs)})
+          </Link>
+        ) : (
+          <span className="muted">0</span>
+        ),
+    },
+    { title: "Median", look: "end", cell: ({ p50Ms }) => percentile(p50Ms) },
+    { title: "95th percentile", look: "end", cell: ({ p95Ms }) => percentile(p95Ms) },
   ];
   return (
     <>
-      <dl className="figures">
-        {figures.map(([name, value, note]) => (
-          <div key={name} className="card padded">
-            <dt className="muted">{name}</dt>
-            <dd className="figure">{value}</dd>
-            <dd className="muted small">{note}</dd>
-          </div>
+      <div className="figures">
+        {figures.map(([name, value, note, status]) => (
+          <Link key={name} className="card padded" href={runsPage({ ended, status })}>
+            <p className="muted">{name}</p>
+            <p className="figure">{value}</p>
+            <p className="muted small">{note}</p>
+          </Link>
         ))}
-      </dl>
+      </div>
       <div className="columns">
         <Card title="Runs">
           <Chart
@@ -148,7 +134,7 @@ function Figures({ period }: { period: Period }) {
               { label: "Failed", tone: "red" },
               { label: "Others", tone: "accent" },
             ]}
-            slots={slotsOf(period, outcomes)}
+            slots={slotsOf(overview, ({ runs, failures }) => [failures, runs - failures])}
             format={count}
           />
         </Card>
@@ -159,31 +145,33 @@ function Figures({ period }: { period: Period }) {
               { label: "Median", tone: "accent" },
               { label: "95th percentile", tone: "violet" },
             ]}
-            slots={slotsOf(period, durations)}
+            slots={slotsOf(overview, ({ p50Ms, p95Ms }) => [p50Ms, p95Ms])}
             format={duration}
           />
         </Card>
       </div>
       <Card title="Busiest workflows">
-        <Table rows={period.workflows.slice(0, 10)} rowKey={({ workflow }) => workflow} columns={COLUMNS} />
+        <Table rows={overview.workflows.slice(0, 10)} rowKey={({ workflow }) => workflow} columns={columns} />
       </Card>
+      {total.failures > 0 && <LatestFailures key={ended} ended={ended} />}
     </>
   );
 }
 
-function RecentFailures() {
-  const runs = useRuns({ status: "error", pageSize: 5 }).data?.runs;
-  if (!runs?.length) return null;
+function LatestFailures({ ended }: { ended: string }) {
+  const endedSince = useNowMs((nowMs) => startOf(ended, nowMs));
   return (
     <Card
       title="Latest failures"
       actions={
-        <Link className="link" href={runsPage({ status: "error" })}>
+        <Link className="link" href={runsPage({ ended, status: "error" })}>
           All failed runs
         </Link>
       }
     >
-      <RunTable runs={runs} />
+      <Loaded query={useRuns({ status: "error", endedSince, pageSize: 5 })}>
+        {({ runs }) => <RunTable runs={runs} />}
+      </Loaded>
     </Card>
   );
 }

@@ -8,59 +8,58 @@ import { Empty, Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { describeCron } from "../workflow/cron";
+import { LastFiring, ScheduleSwitch, useFiring } from "./ScheduleState";
+
+function Next({ schedule: { nextTimes, timezone } }: { schedule: Schedule }) {
+  const [next] = nextTimes;
+  if (useFiring() !== "yes" || !next) return null;
+  return (
+    <div className="lines">
+      <Time at={next} />
+      <span className="muted small">{dateTime(next, timezone)}</span>
+    </div>
+  );
+}
 
 const COLUMNS: Column<Schedule>[] = [
   {
     title: "Workflow",
+    look: "name",
     cell: ({ workflow }) => (
       <Link className="row-link" href={workflowPage(workflow, "triggers")}>
         {workflow}
       </Link>
     ),
   },
+  { title: "State", cell: (schedule) => <ScheduleSwitch schedule={schedule} /> },
   {
     title: "When",
     look: "fill",
-    cell: ({ schedule }) => (
+    cell: ({ schedule, timezone }) => (
       <>
         {describeCron(schedule)}
         <br />
-        <code className="muted">{schedule}</code>
+        <code className="muted">{schedule}</code> <span className="muted small">{timezone}</span>
       </>
     ),
   },
-  { title: "Time zone", cell: ({ timezone }) => timezone },
-  {
-    title: "Next",
-    cell: ({ nextTimes: [next], timezone }) =>
-      next && (
-        <>
-          <Time at={next} />
-          <p className="muted small">{dateTime(next, timezone)}</p>
-        </>
-      ),
-  },
-  {
-    title: "Then",
-    cell: ({ nextTimes, timezone }) =>
-      nextTimes.slice(1, 3).map((at) => (
-        <p key={at} className="muted small">
-          {dateTime(at, timezone)}
-        </p>
-      )),
-  },
+  { title: "Last", cell: (schedule) => <LastFiring schedule={schedule} /> },
+  { title: "Next", cell: (schedule) => <Next schedule={schedule} /> },
 ];
 
 export function SchedulesPage() {
   return (
-    <Page title="Schedules" summary="Times are in each schedule's own zone.">
+    <Page
+      title="Schedules"
+      summary="Times are in each schedule's own zone. A switch deploys a new version of its workflow."
+    >
       <Card>
         <Loaded query={useSchedules()}>
           {(schedules) =>
             schedules.length ? (
               <Table rows={schedules} rowKey={({ workflow }) => workflow} columns={COLUMNS} />
             ) : (
-              <Empty icon={CalendarClock} title="No active schedules">
+              <Empty icon={CalendarClock} title="No schedules">
                 Give a workflow a schedule under Settings in its editor, then deploy it.
               </Empty>
             )

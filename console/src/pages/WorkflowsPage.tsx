@@ -3,6 +3,7 @@ import { useState } from "react";
 import { Link } from "wouter";
 import { useWorkflows, type WorkflowSummary } from "../api/workflows";
 import { draftNames, dropDraft } from "../editor/drafts";
+import { useAddress } from "../shell/address";
 import { workflowPage } from "../shell/routes";
 import { Badge } from "../ui/Badge";
 import { Button, IconButton } from "../ui/Button";
@@ -19,7 +20,7 @@ type Row = Partial<WorkflowSummary> & { name: string };
 
 export function WorkflowsPage() {
   const workflows = useWorkflows();
-  const [search, setSearch] = useState("");
+  const [{ search = "" }, change] = useAddress();
   const [creating, setCreating] = useState(false);
   const [discarding, setDiscarding] = useState<string>();
   const drafts = draftNames();
@@ -35,6 +36,7 @@ export function WorkflowsPage() {
   const columns: Column<Row>[] = [
     {
       title: "Name",
+      look: "name",
       cell: ({ name }) => (
         <span className="row">
           <Link className="row-link" href={workflowPage(name)}>
@@ -44,10 +46,20 @@ export function WorkflowsPage() {
         </span>
       ),
     },
-    { title: "Description", look: "fill", cell: ({ description }) => <span className="muted">{description}</span> },
+    {
+      title: "Description",
+      look: "fill",
+      cell: ({ description }) => description && <p className="muted clamp">{description}</p>,
+    },
     {
       title: "Schedule",
-      cell: ({ schedule }) => schedule && <span className="muted">{describeCron(schedule) || schedule}</span>,
+      look: "fill",
+      cell: ({ schedule, scheduleActive }) =>
+        schedule && (
+          <span className="muted">
+            {!scheduleActive && <Badge>Off</Badge>} {describeCron(schedule) || schedule}
+          </span>
+        ),
     },
     { title: "Version", look: "end", cell: ({ version }) => version },
     {
@@ -72,7 +84,7 @@ export function WorkflowsPage() {
       summary="Open one to edit it, or to see its runs."
       actions={
         <>
-          <SearchInput label="Search workflows" value={search} onChange={setSearch} />
+          <SearchInput label="Search workflows" value={search} onChange={(text) => change({ search: text })} />
           {create}
         </>
       }

@@ -1,10 +1,10 @@
-import { useMutation } from "@tanstack/react-query";
 import { useEffect, useRef, useState } from "react";
 import { cancelRun, refreshRuns, retryRun, type RunSummary } from "../api/runs";
 import { Dialog } from "../ui/Dialog";
 import { plural } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { toast } from "../ui/toasts";
+import { useAction } from "../ui/useAction";
 
 const AT_A_TIME = 4;
 
@@ -23,14 +23,14 @@ export function BulkDialog({ bulk: { verb, runs }, onClose }: { bulk: Bulk; onCl
     mutate,
     isPending,
     data: refusals,
-  } = useMutation({
+  } = useAction({
     async mutationFn() {
       const refused: string[] = [];
       queue.current = [...runs];
       const work = async () => {
         for (let run; (run = queue.current.pop()); setDone((count) => count + 1)) {
           const id = run.workflowId;
-          await (verb === "Retry" ? retryRun(id, latest) : cancelRun(id)).catch((error: Error) =>
+          await (verb === "Retry" ? retryRun(id, latest ? "latest" : undefined) : cancelRun(id)).catch((error: Error) =>
             refused.push(`${id}: ${error.message}`),
           );
         }
@@ -39,26 +39,23 @@ export function BulkDialog({ bulk: { verb, runs }, onClose }: { bulk: Bulk; onCl
       await refreshRuns();
       return refused;
     },
+    onSuccess(refused) {
+      if (refused.length) return;
+      toast(`${verb === "Retry" ? "Retried" : "Cancelled"} ${plural(runs.length, "run")}`);
+      onClose();
+    },
   });
-  const start = () =>
-    mutate(undefined, {
-      onSuccess(refused) {
-        if (refused.length) return;
-        toast(`${verb === "Retry" ? "Retried" : "Cancelled"} ${plural(runs.length, "run")}`);
-        onClose();
-      },
-    });
 
   const label = `${verb} ${plural(runs.length, "run")}`;
   return (
     <Dialog
       title={`${label}?`}
-      submit={refusals ? undefined : { label, run: start, busy: isPending, danger: verb === "Cancel" }}
+      submit={refusals ? undefined : { label, run: mutate, busy: isPending, danger: verb === "Cancel" }}
       onClose={onClose}
     >
       <p className="muted">
         {verb === "Retry"
-          ? "Each goes on from the node that failed. Finished nodes do not run again."
+          ? "Each goes on from the node that failed. Finished nodes do not run again, so a change to one of them has no effect."
           : "Each stops where it is, and so do its child runs."}
       </p>
       {verb === "Retry" && (

@@ -1,5 +1,5 @@
 import { ChevronLeft, ChevronRight, CircleDashed } from "lucide-react";
-import { useState } from "react";
+import { useEffect, useState } from "react";
 import { type Run, type StepFilter, useActivity, useSteps, visitsOf } from "../api/runs";
 import { IconButton } from "../ui/Button";
 import { count } from "../ui/format";
@@ -67,14 +67,19 @@ function Visits({ run, filter, total }: { run: Run; filter: StepFilter; total: n
                   small
                   icon={ChevronLeft}
                   label="Previous visit"
-                  disabled={index === 0}
+                  disabled={index === 0 && "This is the first."}
                   onClick={() => setPicked(index - 1)}
                 />
                 <span className="grow">
                   {count(index + 1)} of {count(total)}
-                  {step.iteration.length > 0 && <span className="muted"> · iteration {step.iteration.join(".")}</span>}
                 </span>
-                <IconButton small icon={ChevronRight} label="Next visit" disabled={index + 1 >= total} onClick={next} />
+                <IconButton
+                  small
+                  icon={ChevronRight}
+                  label="Next visit"
+                  disabled={index + 1 >= total && "This is the last."}
+                  onClick={next}
+                />
               </div>
             )}
             <StepDetail key={step.stepId} run={run} step={step} />
@@ -83,4 +88,13 @@ function Visits({ run, filter, total }: { run: Run; filter: StepFilter; total: n
       }}
     </Loaded>
   );
+}
+
+/** A step that was picked from the timeline, kept current while the run goes on. */
+export function PickedStep({ run, stepId, ...filter }: { run: Run; stepId: string } & StepFilter) {
+  const visits = useSteps(run, filter);
+  const step = visits.data?.find((visit) => visit.stepId === stepId);
+  const more = !step && visits.hasNextPage && !visits.isFetching && !visits.isError ? visits.fetchNextPage : undefined;
+  useEffect(() => void more?.(), [more]);
+  return <Loaded query={visits}>{() => step && <StepDetail run={run} step={step} />}</Loaded>;
 }

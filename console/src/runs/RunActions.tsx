@@ -1,48 +1,46 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
-import { Ban, RotateCw } from "lucide-react";
+import { Ban, Play, RotateCw } from "lucide-react";
 import { useState } from "react";
-import { useCan } from "../api/client";
-import { cancelRun, isOpen, refreshRuns, retryRun, type Run } from "../api/runs";
-import { workflowQuery } from "../api/workflows";
+import { useLocation } from "wouter";
+import { useLock } from "../api/client";
+import { cancelRun, isOpen, refreshRuns, retryRun, type Run, startRun, useRetryPreview } from "../api/runs";
+import { runPage } from "../shell/routes";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
+import { list } from "../ui/format";
+import { Notice } from "../ui/Notice";
 import { toastError } from "../ui/toasts";
+import { useAction } from "../ui/useAction";
 
 export function RunActions({ run }: { run: Run }) {
-  const locked = !useCan("run");
+  const locked = useLock("run");
   const [cancelling, setCancelling] = useState(false);
-  const live = useQuery(workflowQuery(run.workflow)).data?.version ?? run.version;
-  const retry = useMutation({
-    mutationFn: (latest: boolean) => retryRun(run.workflowId, latest).then(refreshRuns),
+  const live = useRetryPreview(run).data?.version ?? run.version;
+  const retry = useAction({
+    mutationFn: (version: number) => retryRun(run.workflowId, version).then(refreshRuns),
     onError: toastError,
   });
-  const disabled = locked || retry.isPending;
-  const mended = live !== run.version;
+  const versions = live === run.version ? [live] : [run.version, live];
   return (
-    <>
+    <div className="row wrap">
       {isOpen(run) && (
         <Button icon={Ban} disabled={locked} onClick={() => setCancelling(true)}>
           Cancel run
         </Button>
       )}
-      {run.status === "error" && (
-        <>
+      {run.status === "error" &&
+        versions.map((version) => (
           <Button
+            key={version}
             icon={RotateCw}
-            variant={mended ? undefined : "primary"}
-            disabled={disabled}
+            variant={version === live ? "primary" : undefined}
+            disabled={locked}
+            busy={retry.isPending}
             title="Go on from the node that failed"
-            onClick={() => retry.mutate(false)}
+            onClick={() => retry.mutate(version)}
           >
-            {mended ? `Retry on version ${run.version}` : "Retry"}
+            {versions.length > 1 ? `Retry on version ${version}` : "Retry"}
           </Button>
-          {mended && (
-            <Button icon={RotateCw} variant="primary" disabled={disabled} onClick={() => retry.mutate(true)}>
-              Retry on version {live}
-            </Button>
-          )}
-        </>
-      )}
+        ))}
       {cancelling && (
         <Confirm
           danger
@@ -52,6 +50,42 @@ export function RunActions({ run }: { run: Run }) {
           onClose={() => setCancelling(false)}
         >
           It stops where it is, and so do its child runs. What it has done is not undone.
+        </Confirm>
+      )}
+    </div>
+  );
+}
+
+/** Warns of a mend that lies in nodes which a retry does not run again. */
+export function LateChanges({ run, titles }: { run: Run; titles: ReadonlyMap<string, string> }) {
+  const locked = useLock("run");
+  const [, navigate] = useLocation();
+  const [asking, setAsking] = useState(false);
+  const preview = useRetryPreview(run).data;
+  if (run.status !== "error" || !preview?.finishedChanges.length) return null;
+  const again = (
+    <Button icon={Play} disabled={locked} onClick={() => setAsking(true)}>
+      Start a new run
+    </Button>
+  );
+  return (
+    <>
+      <Notice tone="amber" actions={again}>
+        <strong>
+          Version {preview.version} changes {list(preview.finishedChanges.map((id) => titles.get(id) ?? id))}, which
+          this run is already past.
+        </strong>{" "}
+        A retry goes on with the old results, so it may send the same request again.
+      </Notice>
+      {asking && (
+        <Confirm
+          title={`Start a new run of ${run.workflow}?`}
+          label="Start"
+          action={async () => navigate(runPage(await startRun(run.workflow, run.input)))}
+          onClose={() => setAsking(false)}
+        >
+          It takes this run's input{run.request !== null && ", without the webhook's headers and query"}. Every node
+          runs again on the live version, so requests and mails that went out go out again.
         </Confirm>
       )}
     </>

@@ -1,17 +1,14 @@
 import { X } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
+import type { Query } from "../api/http";
 import { useWorkflows } from "../api/workflows";
 import { runPage } from "../shell/routes";
 import { Button } from "../ui/Button";
+import { timeRange } from "../ui/format";
 import { SearchInput, Select } from "../ui/inputs";
 import { STATUSES } from "../ui/Status";
-
-export const PERIODS_MS = new Map([
-  ["hour", 3_600_000],
-  ["day", 86_400_000],
-  ["week", 604_800_000],
-]);
+import { ANY_TIME, PERIODS_MS } from "./periods";
 
 const ERROR_TYPES = [
   "HTTP_ERROR",
@@ -29,11 +26,32 @@ const ERROR_TYPES = [
 ];
 
 interface Props {
-  params: URLSearchParams;
-  onChange: (key: string, value: string) => void;
+  params: Partial<Record<string, string>>;
+  onChange: (changes: Query) => void;
   oneWorkflow: boolean;
   /** Workflows name error types of their own. */
   seenErrorTypes: string[];
+}
+
+function PeriodFilter({ params, onChange }: Pick<Props, "params" | "onChange">) {
+  const { period, ended, endedSince, endedUntil } = params;
+  if (endedSince || endedUntil)
+    return (
+      <Button icon={X} onClick={() => onChange(ANY_TIME)}>
+        <span className="truncate">Ended {timeRange(endedSince, endedUntil)}</span>
+      </Button>
+    );
+  const options = (key: string, verb: string) =>
+    [...PERIODS_MS.keys()].map((span) => [`${key} ${span}`, `${verb} in the past ${span}`] as const);
+  return (
+    <Select
+      className="input auto"
+      label="Period"
+      value={ended ? `ended ${ended}` : period ? `period ${period}` : ""}
+      options={[["", "Any time"], ...options("period", "Started"), ...options("ended", "Ended")]}
+      onChange={(value) => onChange({ ...ANY_TIME, ...Object.fromEntries([value.split(" ")]) })}
+    />
+  );
 }
 
 export function RunFilters({ params, onChange, oneWorkflow, seenErrorTypes }: Props) {
@@ -44,13 +62,13 @@ export function RunFilters({ params, onChange, oneWorkflow, seenErrorTypes }: Pr
     <Select
       className="input auto"
       label={label}
-      value={params.get(key) ?? ""}
+      value={params[key] ?? ""}
       options={[["", any], ...options]}
-      onChange={(value) => onChange(key, value)}
+      onChange={(value) => onChange({ [key]: value })}
     />
   );
   return (
-    <div className="row wrap">
+    <div className="filters row wrap">
       {!oneWorkflow &&
         filter(
           "workflow",
@@ -70,14 +88,9 @@ export function RunFilters({ params, onChange, oneWorkflow, seenErrorTypes }: Pr
         "Any error type",
         [...new Set([...ERROR_TYPES, ...seenErrorTypes])].map((type) => [type, type]),
       )}
-      {filter(
-        "period",
-        "Period",
-        "Any time",
-        [...PERIODS_MS.keys()].map((period) => [period, `Past ${period}`]),
-      )}
-      {params.get("parent") && (
-        <Button icon={X} onClick={() => onChange("parent", "")}>
+      <PeriodFilter params={params} onChange={onChange} />
+      {params.parent && (
+        <Button icon={X} onClick={() => onChange({ parent: "" })}>
           Children of one run
         </Button>
       )}

@@ -30,12 +30,16 @@ export function RunGraph({ run, nodes, start, selected, onSelect }: Props) {
     [drawing],
   );
   useReveal(selected);
+  const focus = selected ?? start;
+  // On a phone, a whole graph would be too small to read.
+  const close = matchMedia("(width < 760px)").matches && { fitViewOptions: { maxZoom: 0.8, nodes: [{ id: focus }] } };
   return (
     <Canvas
       className="traced"
       nodes={cards}
       edges={wires}
-      focus={selected ?? start}
+      focus={focus}
+      {...close}
       nodesDraggable={false}
       nodesConnectable={false}
       deleteKeyCode={null}

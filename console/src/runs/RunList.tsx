@@ -1,11 +1,12 @@
 import "./runs.css";
-import { useMutation } from "@tanstack/react-query";
 import { Activity, Ban, RotateCw, SearchX } from "lucide-react";
-import { useState } from "react";
-import { useSearchParams } from "wouter";
-import { useCan } from "../api/client";
+import { useEffect, useState } from "react";
+import { useLock } from "../api/client";
+import { useStaleSinceMs } from "../api/freshness";
 import { listAll, type Query } from "../api/http";
 import { isOpen, type RunSummary, useRuns } from "../api/runs";
+import { useAddress } from "../shell/address";
+import { rememberRunList } from "../shell/routes";
 import { Button } from "../ui/Button";
 import { count } from "../ui/format";
 import { Card } from "../ui/Page";
@@ -13,47 +14,70 @@ import { Empty, Loaded } from "../ui/states";
 import type { Column } from "../ui/Table";
 import { useNowMs } from "../ui/Time";
 import { toastError } from "../ui/toasts";
+import { useAction } from "../ui/useAction";
 import { type Bulk, BulkDialog } from "./BulkDialog";
-import { PERIODS_MS, RunFilters } from "./RunFilters";
+import { startOf } from "./periods";
+import { RunFilters } from "./RunFilters";
 import { RunTable } from "./RunTable";
 
 const MAX_SELECTED = 10_000;
 
-/** The filters live in the address, so that a list can be linked to. */
+/** The API's tokens lead only to older pages, so the way back is remembered. */
+const newerPages = new Map<string, string | undefined>();
+
 export function RunList({ workflow }: { workflow?: string }) {
-  const [params, setParams] = useSearchParams();
-  const periodMs = PERIODS_MS.get(params.get("period") ?? "");
-  const since = useNowMs((nowMs) => periodMs && new Date(nowMs - (nowMs % 60_000) - periodMs).toISOString());
+  const [params, change] = useAddress();
+  const { page, ...chosen } = params;
+  const since = useNowMs((nowMs) => startOf(params.period, nowMs));
+  const endedSince = useNowMs((nowMs) => startOf(params.ended, nowMs));
   const given = Object.fromEntries(
-    ["workflow", "status", "errorType", "parent"].map((key) => [key, params.get(key) ?? undefined]),
+    ["workflow", "status", "errorType", "parent", "endedSince", "endedUntil"].map((key) => [key, params[key]]),
   );
-  const change = (key: string, value: string) => {
-    const changed = new URLSearchParams(params);
-    if (value) changed.set(key, value);
-    else changed.delete(key);
-    setParams(changed, { replace: true });
-  };
-  const filter = { ...given, since, ...(workflow && { workflow }) };
+  const filter = { ...given, since, ...(endedSince && { endedSince }), ...(workflow && { workflow }) };
   const seen =
-    useRuns({ ...filter, pageSize: 50, pageToken: undefined }, { live: false }).data?.runs.flatMap(
+    useRuns({ ...filter, pageSize: 50, pageToken: page }, { live: false }).data?.runs.flatMap(
       ({ error }) => error?.type ?? [],
     ) ?? [];
+  const turn = (older: string | undefined) => {
+    if (older) newerPages.set(older, page);
+    change({ page: older ?? newerPages.get(page!) }, { step: true });
+  };
+  useEffect(rememberRunList);
   return (
     <>
-      <RunFilters params={params} onChange={change} oneWorkflow={workflow !== undefined} seenErrorTypes={seen} />
-      <Results key={params.toString()} filter={filter} filtered={params.size > 0} />
+      <RunFilters
+        params={params}
+        onChange={(changes) => change({ ...changes, page: "" })}
+        oneWorkflow={workflow !== undefined}
+        seenErrorTypes={seen}
+      />
+      <Results
+        key={JSON.stringify(chosen)}
+        filter={filter}
+        filtered={Object.keys(params).length > 0}
+        pageToken={page}
+        onTurn={turn}
+      />
     </>
   );
 }
 
-function Results({ filter, filtered }: { filter: Query; filtered: boolean }) {
-  const [pageTokens, setPageTokens] = useState<string[]>([]);
+interface ResultsProps {
+  filter: Query;
+  filtered: boolean;
+  pageToken: string | undefined;
+  /** To the older page with this token, or else to the newer one. */
+  onTurn: (older?: string) => void;
+}
+
+function Results({ filter, filtered, pageToken, onTurn }: ResultsProps) {
   const [chosen, setChosen] = useState<RunSummary[]>([]);
   const [bulk, setBulk] = useState<Bulk>();
-  const locked = !useCan("run");
+  const stale = useStaleSinceMs() !== undefined;
+  const locked = useLock("run");
   // Rows hold still while some are ticked.
-  const page = useRuns({ ...filter, pageSize: 50, pageToken: pageTokens.at(-1) }, { live: chosen.length === 0 });
-  const chooseAll = useMutation({
+  const page = useRuns({ ...filter, pageSize: 50, pageToken }, { live: chosen.length === 0 });
+  const chooseAll = useAction({
     mutationFn: () => listAll<RunSummary>("/runs", "runs", filter, MAX_SELECTED),
     onSuccess: setChosen,
     onError: toastError,
@@ -88,14 +112,14 @@ function Results({ filter, filtered }: { filter: Query; filtered: boolean }) {
   };
   return (
     <Card>
-      <header className="row">
+      <header className="row wrap">
         {chosen.length ? (
           <>
             <strong>{count(chosen.length)} selected</strong>
             <Button
               small
               icon={RotateCw}
-              disabled={locked || !failed.length}
+              disabled={locked || (!failed.length && "None of these has failed.")}
               onClick={() => setBulk({ verb: "Retry", runs: failed })}
             >
               Retry {count(failed.length)}
@@ -103,7 +127,7 @@ function Results({ filter, filtered }: { filter: Query; filtered: boolean }) {
             <Button
               small
               icon={Ban}
-              disabled={locked || !open.length}
+              disabled={locked || (!open.length && "All of these have ended.")}
               onClick={() => setBulk({ verb: "Cancel", runs: open })}
             >
               Cancel {count(open.length)}
@@ -115,18 +139,23 @@ function Results({ filter, filtered }: { filter: Query; filtered: boolean }) {
             )}
           </>
         ) : (
-          <span className="live muted small" data-tone={page.isError ? "red" : "green"}>
-            {page.error?.message ?? "Live, newest first"}
+          <span className="live muted small" data-tone={stale || page.isError ? "red" : "green"}>
+            {stale || page.isError
+              ? "Not live"
+              : filter.endedSince || filter.endedUntil
+                ? "Live, last to end first"
+                : "Live, newest first"}
           </span>
         )}
         <span className="grow" />
-        <Button small disabled={pageTokens.length === 0} onClick={() => setPageTokens(pageTokens.slice(0, -1))}>
-          Newer
+        <Button small disabled={!pageToken && "These are the newest."} onClick={() => onTurn()}>
+          {pageToken && !newerPages.has(pageToken) ? "Newest" : "Newer"}
         </Button>
         <Button
           small
-          disabled={!nextPageToken || page.isPlaceholderData}
-          onClick={() => setPageTokens([...pageTokens, nextPageToken!])}
+          busy={page.isPlaceholderData}
+          disabled={!nextPageToken && "There are no older ones."}
+          onClick={() => onTurn(nextPageToken)}
         >
           Older
         </Button>

@@ -1,13 +1,14 @@
 import "./runs.css";
 import { ReactFlowProvider } from "@xyflow/react";
 import { CornerLeftUp, Pencil, SearchX } from "lucide-react";
-import { useMemo, useState } from "react";
+import { useMemo } from "react";
 import { Link } from "wouter";
 import { hasStatus, withQuery } from "../api/http";
-import { type Run, type Step, useRun, useSteps } from "../api/runs";
+import { type Run, type Step, useRun } from "../api/runs";
 import { useCatalog, useVersion } from "../api/workflows";
 import { TypeIcon } from "../canvas/TypeIcon";
-import { runPage, workflowPage } from "../shell/routes";
+import { useAddress } from "../shell/address";
+import { lastRunList, runPage, workflowPage } from "../shell/routes";
 import { Badge } from "../ui/Badge";
 import { CopyButton } from "../ui/Copy";
 import { useShortcuts } from "../ui/keys";
@@ -16,20 +17,21 @@ import { SidePanel } from "../ui/SidePanel";
 import { Empty, Loaded } from "../ui/states";
 import { Status } from "../ui/Status";
 import { Time } from "../ui/Time";
+import { useLastError } from "../ui/useLastError";
 import { appearance } from "../workflow/appearance";
 import { nodesOf, startOf } from "../workflow/nodes";
 import { FailureNotice } from "./FailureNotice";
-import { NodeSteps } from "./NodeSteps";
-import { RunActions } from "./RunActions";
+import { NodeSteps, PickedStep } from "./NodeSteps";
+import { LateChanges, RunActions } from "./RunActions";
 import { RunGraph } from "./RunGraph";
 import { RunSummary } from "./RunSummary";
-import { StepDetail } from "./StepDetail";
 import { Timeline } from "./Timeline";
+import { Trigger } from "./Trigger";
 import { Waits } from "./Waits";
 
 export default function RunPage({ id }: { id: string }) {
   const run = useRun(id);
-  if (hasStatus(run.error, 404))
+  if (hasStatus(useLastError(run), 404))
     return (
       <Empty icon={SearchX} title="No run has this id">
         Check the id. Old runs are pruned from history.
@@ -42,7 +44,7 @@ function RunHeader({ run }: { run: Run }) {
   return (
     <header className="workspace-header">
       <Title text={`Run of ${run.workflow}`} />
-      <Link href="/runs" className="muted">
+      <Link href={lastRunList()} className="muted">
         Runs
       </Link>
       <span className="muted">/</span>
@@ -54,14 +56,17 @@ function RunHeader({ run }: { run: Run }) {
       <span className="muted small">
         <Time at={run.startedAt} />
       </span>
+      {!run.parent && <Trigger of={run} />}
       {run.parent && (
         <Link className="button ghost small" href={runPage(run.parent)}>
           <CornerLeftUp />
           Parent run
         </Link>
       )}
-      <code className="run-id muted grow truncate">{run.workflowId}</code>
-      <CopyButton what="run id" text={run.workflowId} />
+      <span className="run-id row">
+        <code className="muted">{run.workflowId}</code>
+        <CopyButton what="run id" text={run.workflowId} />
+      </span>
       <RunActions run={run} />
     </header>
   );
@@ -75,11 +80,18 @@ function RunView({ run }: { run: Run }) {
   const titles = useMemo(() => new Map(nodes.map((node) => [node.id, node.label || node.id])), [nodes]);
 
   // Until the reader picks something, a failed run shows the node that failed.
-  const [picked, setPicked] = useState<{ nodeId?: string; step?: Step }>();
+  const [{ node: picked, step: stepId, iteration, whole }, change] = useAddress();
+  const pick = (id?: string, step?: Step) =>
+    change({
+      node: id,
+      step: step?.stepId,
+      iteration: step?.iteration.join("."),
+      whole: id === undefined ? 1 : undefined,
+    });
   const failedAt = run.error?.nodeId ?? undefined;
-  const { nodeId, step } = picked ?? { nodeId: failedAt };
+  const nodeId = picked ?? (whole ? undefined : failedAt);
   const type = nodes.find(({ id }) => id === nodeId)?.type ?? "";
-  useShortcuts({ escape: () => setPicked({}) });
+  useShortcuts({ escape: () => pick() });
 
   const mend = (
     <Link className="button" href={withQuery(workflowPage(run.workflow), { run: run.workflowId, node: failedAt })}>
@@ -88,7 +100,7 @@ function RunView({ run }: { run: Run }) {
     </Link>
   );
   return (
-    <>
+    <div className="run-page">
       <RunHeader run={run} />
       <div className="banner">
         {run.status === "error" && run.error && (
@@ -98,6 +110,7 @@ function RunView({ run }: { run: Run }) {
             actions={mend}
           />
         )}
+        <LateChanges run={run} titles={titles} />
         <Waits run={run} titles={titles} />
       </div>
       <div className="workspace">
@@ -110,7 +123,7 @@ function RunView({ run }: { run: Run }) {
                   nodes={nodes}
                   start={startOf(document)}
                   selected={nodeId}
-                  onSelect={(id) => setPicked({ nodeId: id })}
+                  onSelect={(id) => pick(id)}
                 />
               </ReactFlowProvider>
             )}
@@ -119,8 +132,12 @@ function RunView({ run }: { run: Run }) {
             run={run}
             titles={titles}
             hasLoops={nodes.some(({ type }) => type === "iterator")}
-            isSelected={(row) => (step ? row.stepId === step.stepId : row.nodeId === nodeId)}
-            onSelect={(row) => setPicked({ nodeId: row.nodeId, step: row })}
+            isSelected={(row) => (stepId ? row.stepId === stepId : row.nodeId === nodeId)}
+            onSelect={(row) => {
+              pick(row.nodeId, row);
+              // On a phone the panel is above the timeline, and out of sight.
+              document.querySelector(".side-panel")?.scrollIntoView({ block: "nearest" });
+            }}
           />
         </div>
         {nodeId === undefined ? (
@@ -130,23 +147,19 @@ function RunView({ run }: { run: Run }) {
             label="Step"
             icon={<TypeIcon type={type} />}
             title={titles.get(nodeId) ?? nodeId}
-            subtitle={
-              appearance(type).name + (step?.iteration.length ? ` · iteration ${step.iteration.join(".")}` : "")
-            }
-            onClose={() => setPicked({})}
+            subtitle={appearance(type).name}
+            onClose={() => pick()}
           >
-            <div key={step?.stepId ?? nodeId} className="panel-body stack">
-              {step ? <LiveStep run={run} step={step} /> : <NodeSteps run={run} nodeId={nodeId} />}
+            <div key={stepId ?? nodeId} className="panel-body stack">
+              {stepId ? (
+                <PickedStep run={run} nodeId={nodeId} stepId={stepId} iteration={iteration} />
+              ) : (
+                <NodeSteps run={run} nodeId={nodeId} />
+              )}
             </div>
           </SidePanel>
         )}
       </div>
-    </>
+    </div>
   );
-}
-
-/** A step that was picked from the timeline, kept current while the run goes on. */
-function LiveStep({ run, step }: { run: Run; step: Step }) {
-  const visits = useSteps(run, { nodeId: step.nodeId, iteration: step.iteration.join(".") }).data;
-  return <StepDetail run={run} step={visits?.find(({ stepId }) => stepId === step.stepId) ?? step} />;
 }

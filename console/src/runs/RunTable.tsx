@@ -1,3 +1,4 @@
+import "./runs.css";
 import { Link } from "wouter";
 import type { RunSummary } from "../api/runs";
 import { runPage } from "../shell/routes";
@@ -5,17 +6,23 @@ import { Status } from "../ui/Status";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { Elapsed } from "./Elapsed";
+import { Trigger } from "./Trigger";
+
+/** An id that Cauce made is told apart by its end. One that a caller chose means something, and is shown whole. */
+const shownId = (id: string) => id.replace(/^[\da-f]{8}-[\da-f]{4}-7[\da-f-]{13}([\da-f]{8})$/, "…$1");
 
 const COLUMNS: Column<RunSummary>[] = [
   { title: "Status", look: "narrow", cell: ({ status }) => <Status status={status} /> },
   {
-    title: "Workflow",
+    title: "Run",
+    look: "name",
     cell: ({ workflowId, workflow, version }) => (
       <>
         <Link className="row-link" href={runPage(workflowId)}>
           {workflow}
         </Link>{" "}
         <span className="muted small">v{version}</span>
+        <p className="mono muted">{shownId(workflowId)}</p>
       </>
     ),
   },
@@ -24,21 +31,24 @@ const COLUMNS: Column<RunSummary>[] = [
     look: "fill",
     cell: ({ error }) =>
       error && (
-        <>
+        <p className="clamp">
           <code className="toned" data-tone="red">
             {error.type}
           </code>{" "}
+          {error.nodeId && `at ${error.nodeId}: `}
           <span className="muted">{error.message}</span>
-        </>
+        </p>
       ),
   },
   {
-    title: "Run",
-    cell: ({ workflowId }) => (
-      <code className="muted">{workflowId.replace(/^[\da-f-]{28}([\da-f]{8})$/, "…$1").slice(0, 24)}</code>
+    title: "Started",
+    cell: (run) => (
+      <div className="lines">
+        <Time at={run.startedAt} />
+        <Trigger of={run} />
+      </div>
     ),
   },
-  { title: "Started", look: "end", cell: ({ startedAt }) => <Time at={startedAt} /> },
   { title: "Duration", look: "end", cell: (run) => <Elapsed of={run} /> },
 ];
 

@@ -3,6 +3,7 @@ import { Link } from "wouter";
 import type { Run, Step } from "../api/runs";
 import { Payload } from "../code/Payload";
 import { runPage } from "../shell/routes";
+import { Badge } from "../ui/Badge";
 import { dateTime } from "../ui/format";
 import { Status, StatusIcon } from "../ui/Status";
 import { Elapsed } from "./Elapsed";
@@ -16,9 +17,10 @@ export function StepDetail({ run, step }: { run: Run; step: Step }) {
   const endedTheRun = run.error?.nodeId === step.nodeId && run.error.message === error?.message;
   return (
     <>
-      <div className="row small muted">
+      <div className="row wrap small muted">
         <Status status={step.status} />
-        <span className="grow">
+        {step.iteration.length > 0 && <Badge tone="accent">Iteration {step.iteration.join(".")}</Badge>}
+        <span className="spaced">
           <Elapsed of={step} />
         </span>
         {dateTime(step.startedAt)}

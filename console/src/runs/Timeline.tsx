@@ -1,6 +1,7 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { useEffect, useRef, useState } from "react";
+import { useEffect, useRef } from "react";
 import { elapsedMs, type Run, type Step, useSteps } from "../api/runs";
+import { useAddress } from "../shell/address";
 import { plural } from "../ui/format";
 import { Select, TextInput } from "../ui/inputs";
 import { Loaded } from "../ui/states";
@@ -25,18 +26,29 @@ interface Props {
 }
 
 export function Timeline({ hasLoops, ...props }: Props & { hasLoops: boolean }) {
-  const [status, setStatus] = useState("");
-  const [typed, setTyped] = useState("");
+  const [{ steps: status = "", within: typed = "" }, change] = useAddress();
   const iteration = useDebounced(/^\d+(\.\d+)*/.exec(typed.trim())?.[0], 250);
   const steps = useSteps(props.run, { status, iteration });
   const more = steps.hasNextPage && !steps.isFetching && !steps.isError ? steps.fetchNextPage : undefined;
   return (
     <section className="timeline" aria-label="Timeline">
-      <header className="row">
+      <header className="row wrap">
         <h2>Timeline</h2>
-        <span className="muted small grow">{plural(props.run.stepCount, "step")}</span>
-        {hasLoops && <TextInput label="Iteration" placeholder="Iteration: 0, 2.1…" value={typed} onChange={setTyped} />}
-        <Select label="Step status" value={status} options={STATUSES} onChange={setStatus} />
+        <span className="muted small spaced">{plural(props.run.stepCount, "step")}</span>
+        {hasLoops && (
+          <TextInput
+            label="Iteration"
+            placeholder="Iteration: 0, 2.1…"
+            value={typed}
+            onChange={(within) => change({ within })}
+          />
+        )}
+        <Select
+          label="Step status"
+          value={status}
+          options={STATUSES}
+          onChange={(chosen) => change({ steps: chosen })}
+        />
       </header>
       <Loaded query={steps}>
         {(loaded) => <Rows key={`${status} ${iteration}`} {...props} steps={loaded} more={more} />}

@@ -3,3 +3,11 @@ import { path, type Query, withQuery } from "../api/http";
 export const workflowPage = (name: string, tab = "") => path`/workflows/${name}` + (tab && `/${tab}`);
 export const runPage = (id: string) => path`/runs/${id}`;
 export const runsPage = (filter: Query) => withQuery("/runs", filter);
+
+let lastList = "/runs";
+
+/** A run's page leads back to the list as it was last seen, with its filters and its page. */
+export const lastRunList = () => lastList;
+export function rememberRunList() {
+  lastList = location.pathname + location.search;
+}

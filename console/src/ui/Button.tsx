@@ -9,11 +9,11 @@ interface Props extends Omit<ComponentProps<"button">, "disabled"> {
   small?: boolean;
   busy?: boolean;
   /** Why it cannot be used now, as a sentence. */
-  disabled?: string | boolean;
+  disabled?: string | false;
 }
 
 /** A disabled one stays in reach of the keyboard and of a finger, to give its reason. */
-function refusing(reason: string) {
+export function refusing(reason: string) {
   const onClick = (event: MouseEvent) => {
     event.preventDefault();
     toast(reason, "neutral");
@@ -23,9 +23,8 @@ function refusing(reason: string) {
 
 export function Button({ icon: Icon, variant, small, busy, disabled, children, ...rest }: Props) {
   const className = classes("button", variant, small && "small", !children && "icon");
-  const refusal = typeof disabled === "string" && disabled && refusing(disabled);
   return (
-    <button type="button" className={className} disabled={busy || disabled === true} {...rest} {...refusal}>
+    <button type="button" className={className} disabled={busy} {...rest} {...(disabled && refusing(disabled))}>
       {busy ? <LoaderCircle className="spin" /> : Icon && <Icon />}
       {children}
     </button>

@@ -6,7 +6,7 @@ import { Notice } from "./Notice";
 interface Props {
   title: string;
   wide?: boolean;
-  submit?: { label: string; run: () => void; busy?: boolean; disabled?: string | boolean; danger?: boolean };
+  submit?: { label: string; run: () => void; busy?: boolean; disabled?: string | false; danger?: boolean };
   error?: Error | null;
   onClose: () => void;
   children: ReactNode;

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { useScrollMemory } from "../shell/address";
 
 export function Title({ text }: { text: string }) {
   return <title>{`${text} · Cauce`}</title>;
@@ -13,7 +14,7 @@ interface Props {
 
 export function Page({ title, summary, actions, children }: Props) {
   return (
-    <div className="page">
+    <div className="page" {...useScrollMemory()}>
       <div className="page-body">
         {title && (
           <header className="page-header row wrap">
@@ -35,7 +36,7 @@ export function Card({ title, actions, children }: Omit<Props, "summary">) {
   return (
     <section className="card" aria-label={title}>
       {title && (
-        <header className="row">
+        <header className="row wrap">
           <h2 className="grow">{title}</h2>
           {actions}
         </header>

@@ -3,8 +3,8 @@ import type { ReactNode } from "react";
 export interface Column<Row> {
   title: ReactNode;
   cell: (row: Row) => ReactNode;
-  /** `fill` takes the spare width and cuts long text, `end` aligns right, `narrow` hugs a control. */
-  look?: "fill" | "end" | "narrow";
+  /** `name` heads the row and `fill` takes the spare width, and both wrap. `end` aligns right, `narrow` hugs a control. */
+  look?: "name" | "fill" | "end" | "narrow";
 }
 
 interface Props<Row> {
@@ -13,29 +13,32 @@ interface Props<Row> {
   columns: Column<Row>[];
 }
 
+/** Where it has no room for its columns, each row becomes a block whose cells name themselves. */
 export function Table<Row>({ rows, rowKey, columns }: Props<Row>) {
   return (
-    <table className="table">
-      <thead>
-        <tr>
-          {columns.map(({ title, look }, index) => (
-            <th key={index} className={look}>
-              {title}
-            </th>
-          ))}
-        </tr>
-      </thead>
-      <tbody>
-        {rows.map((row) => (
-          <tr key={rowKey(row)}>
-            {columns.map(({ cell, look }, index) => (
-              <td key={index} className={look}>
-                {cell(row)}
-              </td>
+    <div className="table-room">
+      <table className="table">
+        <thead>
+          <tr>
+            {columns.map(({ title, look }, index) => (
+              <th key={index} className={look}>
+                {title}
+              </th>
             ))}
           </tr>
-        ))}
-      </tbody>
-    </table>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <tr key={rowKey(row)}>
+              {columns.map(({ title, cell, look }, index) => (
+                <td key={index} className={look} data-title={typeof title === "string" && title ? title : undefined}>
+                  {cell(row)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
   );
 }

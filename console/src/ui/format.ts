@@ -27,6 +27,16 @@ export function relative(instant: string, nowMs: number): string {
 export const dateTime = (instant: string | number, timeZone?: string) =>
   new Date(instant).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium", timeZone });
 
+export const weekTime = (instant: string | number) =>
+  new Date(instant).toLocaleString(undefined, { weekday: "short", hour: "2-digit", minute: "2-digit" });
+
+export function timeRange(since = "", until = ""): string {
+  const [sinceMs, untilMs] = [Date.parse(since), Date.parse(until)];
+  if (Number.isNaN(sinceMs + untilMs)) return since ? `after ${dateTime(since)}` : `before ${dateTime(until)}`;
+  return new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" }).formatRange(sinceMs, untilMs);
+}
+
+export const list = (items: string[]) => new Intl.ListFormat("en-GB").format(items);
 export const count = (value: number) => value.toLocaleString("en");
 
 /** Rounded, but never to all or none unless it is. */

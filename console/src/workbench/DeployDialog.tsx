@@ -26,7 +26,12 @@ export function DeployDialog({ onClose }: { onClose: () => void }) {
     <Dialog
       wide={deployed !== null}
       title={`Deploy ${name}`}
-      submit={{ label: "Deploy", run: mutate, busy: isPending, disabled: blocking || !dirty }}
+      submit={{
+        label: "Deploy",
+        run: mutate,
+        busy: isPending,
+        disabled: blocking || (!dirty && "There are no changes."),
+      }}
       error={hasStatus(error, 412) ? null : error}
       onClose={onClose}
     >

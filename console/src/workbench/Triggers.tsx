@@ -4,6 +4,7 @@ import { path } from "../api/http";
 import { useSchedules, type Workflow } from "../api/workflows";
 import { print } from "../json/print";
 import { object } from "../json/value";
+import { LastFiring, ScheduleSwitch, useFiring } from "../pages/ScheduleState";
 import { Snippet } from "../ui/Copy";
 import { dateTime, sentence } from "../ui/format";
 import { Field } from "../ui/inputs";
@@ -69,38 +70,51 @@ function Webhook({ workflow }: { workflow: Workflow }) {
 }
 
 function Schedule({ workflow }: { workflow: Workflow }) {
+  const firing = useFiring() === "yes";
   return (
     <Card title="Schedule">
       <Loaded query={useSchedules()}>
         {(schedules) => {
-          const active = schedules.find((schedule) => schedule.workflow === workflow.name);
-          if (!active)
+          const own = schedules.find((schedule) => schedule.workflow === workflow.name);
+          if (!own)
             return (
-              <Empty icon={CalendarClock} title={workflow.schedule ? "The schedule is off" : "No schedule"}>
+              <Empty icon={CalendarClock} title="No schedule">
                 Set one under Settings in the editor, then deploy.
               </Empty>
             );
           return (
             <dl className="facts padded">
+              <dt>State</dt>
+              <dd>
+                <ScheduleSwitch schedule={own} />
+              </dd>
               <dt>When</dt>
               <dd>
-                {describeCron(active.schedule)} <code className="muted">{active.schedule}</code>
+                {describeCron(own.schedule)} <code className="muted">{own.schedule}</code>
               </dd>
               <dt>Time zone</dt>
-              <dd>{active.timezone}</dd>
+              <dd>{own.timezone}</dd>
               <dt>Missed runs</dt>
-              <dd>{sentence(active.missedRuns)}</dd>
-              <dt>Next</dt>
+              <dd>{sentence(own.missedRuns)}</dd>
+              <dt>Last</dt>
               <dd>
-                {active.nextTimes.map((at) => (
-                  <p key={at}>
-                    {dateTime(at, active.timezone)}{" "}
-                    <span className="muted">
-                      · <Time at={at} />
-                    </span>
-                  </p>
-                ))}
+                <LastFiring schedule={own} />
               </dd>
+              {own.active && firing && (
+                <>
+                  <dt>Next</dt>
+                  <dd>
+                    {own.nextTimes.map((at) => (
+                      <p key={at}>
+                        {dateTime(at, own.timezone)}{" "}
+                        <span className="muted">
+                          · <Time at={at} />
+                        </span>
+                      </p>
+                    ))}
+                  </dd>
+                </>
+              )}
             </dl>
           );
         }}

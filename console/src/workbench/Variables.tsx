@@ -1,6 +1,6 @@
 import { Pencil, Plus, Trash2, Variable as VariableIcon } from "lucide-react";
 import { useState } from "react";
-import { useCan } from "../api/client";
+import { useLock } from "../api/client";
 import { deleteVariable, setVariable, useVariables, type Variable } from "../api/workflows";
 import { Code } from "../code/Code";
 import { jsonEditing } from "../code/extensions";
@@ -16,12 +16,12 @@ import { type Column, Table } from "../ui/Table";
 import { useAction } from "../ui/useAction";
 
 export function Variables({ name }: { name: string }) {
-  const locked = !useCan("admin");
+  const locked = useLock("admin");
   const [editing, setEditing] = useState<Variable>();
   const [deleting, setDeleting] = useState<string>();
   const columns: Column<Variable>[] = [
-    { title: "Key", cell: ({ key }) => <strong>{key}</strong> },
-    { title: "Value", look: "fill", cell: ({ value }) => <code>{print(value).slice(0, 300)}</code> },
+    { title: "Key", look: "name", cell: ({ key }) => <strong>{key}</strong> },
+    { title: "Value", look: "fill", cell: ({ value }) => <code className="clamp">{print(value).slice(0, 300)}</code> },
     {
       title: "",
       look: "end",
@@ -85,13 +85,13 @@ function VariableDialog({ name, variable, onClose }: { name: string; variable: V
   const [key, setKey] = useState(variable.key);
   const [text, setText] = useState(() => (variable.key ? pretty(variable.value) : ""));
   const { mutate, isPending, error } = useAction({
-    mutationFn: async () => setVariable(name, { key, value: parse(text) }),
+    mutationFn: async () => setVariable(name, { key, value: parse(text) }, { ifAbsent: !variable.key }),
     onSuccess: onClose,
   });
   return (
     <Dialog
       title={variable.key || "New variable"}
-      submit={{ label: "Save", run: mutate, busy: isPending, disabled: !key }}
+      submit={{ label: "Save", run: mutate, busy: isPending, disabled: !key && "Fill in Key." }}
       error={error}
       onClose={onClose}
     >

@@ -1,8 +1,9 @@
 import { Trash2, Undo2 } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
-import { useCan } from "../api/client";
+import { useLock } from "../api/client";
 import { deleteWorkflow, deploy, useVersion, useVersions, type Workflow } from "../api/workflows";
+import { useAddress } from "../shell/address";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
@@ -17,8 +18,8 @@ import { dropDraft } from "../editor/drafts";
 
 export function Versions({ current }: { current: Workflow }) {
   const versions = useVersions(current.name);
-  const [picked, setPicked] = useState<number>();
-  const shown = picked ?? current.version;
+  const [params, change] = useAddress();
+  const shown = Number(params.version) || current.version;
   return (
     <Loaded query={versions}>
       {(all) => (
@@ -32,7 +33,7 @@ export function Versions({ current }: { current: Workflow }) {
                     type="button"
                     className="row"
                     aria-current={version === shown}
-                    onClick={() => setPicked(version)}
+                    onClick={() => change({ version, base: "" })}
                   >
                     <strong>Version {version}</strong>
                     <span className="grow">{version === current.version && <Badge tone="green">Live</Badge>}</span>
@@ -53,12 +54,12 @@ export function Versions({ current }: { current: Workflow }) {
 }
 
 function Comparison({ current, version, versions }: { current: Workflow; version: number; versions: number[] }) {
-  const [picked, setPicked] = useState<number>();
+  const [params, change] = useAddress();
   const [restoring, setRestoring] = useState(false);
-  const base = picked ?? versions.find((other) => other < version) ?? version;
+  const base = Number(params.base) || (versions.find((other) => other < version) ?? version);
   const shown = useVersion(current.name, version);
   const before = useVersion(current.name, base);
-  const mayDeploy = useCan("admin");
+  const locked = useLock("admin");
   const options = versions.map(
     (other) => [String(other), other === version ? "Whole definition" : `Changes from version ${other}`] as const,
   );
@@ -73,10 +74,14 @@ function Comparison({ current, version, versions }: { current: Workflow; version
         className="input auto"
         value={String(base)}
         options={options}
-        onChange={(other) => setPicked(Number(other))}
+        onChange={(other) => change({ base: other })}
       />
       {version !== current.version && (
-        <Button icon={Undo2} disabled={!mayDeploy || !shown.data} onClick={() => setRestoring(true)}>
+        <Button
+          icon={Undo2}
+          disabled={locked || (!shown.data && "This version has yet to load.")}
+          onClick={() => setRestoring(true)}
+        >
           Roll back to this
         </Button>
       )}
@@ -121,7 +126,7 @@ function DeleteButton({ name }: { name: string }) {
   };
   return (
     <div>
-      <Button variant="ghost" icon={Trash2} disabled={!useCan("admin")} onClick={() => setAsking(true)}>
+      <Button variant="ghost" icon={Trash2} disabled={useLock("admin")} onClick={() => setAsking(true)}>
         Delete workflow
       </Button>
       {asking && (

@@ -1,7 +1,7 @@
 import { Play, Rocket } from "lucide-react";
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
-import { useCan } from "../api/client";
+import { useLock } from "../api/client";
 import { workflowPage } from "../shell/routes";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
@@ -19,13 +19,13 @@ export function WorkflowHeader({ tab, onStarted }: { tab: string; onStarted: (ru
   const { name, store } = useWorkbench();
   const version = useEditor((state) => state.deployed?.version);
   const dirty = useEditor(isDirty);
-  const mayDeploy = useCan("admin");
-  const mayRun = useCan(dirty ? "admin" : "run");
+  const deployLock = useLock("admin");
+  const runLock = useLock(dirty ? "admin" : "run");
   const [, navigate] = useLocation();
   const [dialog, setDialog] = useState<"run" | "deploy">();
   const close = () => setDialog(undefined);
   useShortcuts(
-    { "mod+s": () => mayDeploy && setDialog("deploy"), "mod+enter": () => mayRun && setDialog("run") },
+    { "mod+s": () => deployLock || setDialog("deploy"), "mod+enter": () => runLock || setDialog("run") },
     { whileTyping: true },
   );
 
@@ -59,19 +59,14 @@ export function WorkflowHeader({ tab, onStarted }: { tab: string; onStarted: (ru
           Discard draft
         </Button>
       )}
-      <Button
-        icon={Play}
-        disabled={!mayRun}
-        title={mayRun ? `${MOD}+Enter` : "Your token does not allow this"}
-        onClick={() => setDialog("run")}
-      >
+      <Button icon={Play} disabled={runLock} title={`${MOD}+Enter`} onClick={() => setDialog("run")}>
         Run
       </Button>
       <Button
         icon={Rocket}
         variant={dirty ? "primary" : undefined}
-        disabled={!mayDeploy}
-        title={mayDeploy ? `${MOD}+S` : "Your token does not allow this"}
+        disabled={deployLock}
+        title={`${MOD}+S`}
         onClick={() => setDialog("deploy")}
       >
         Deploy

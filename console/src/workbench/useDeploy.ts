@@ -9,7 +9,10 @@ export function useDeploy() {
   const renaming = useEditor((state) => state.renames.length > 0);
   const behind = useEditor(isBehind);
   return {
-    blocking: unparsed !== undefined || renaming || verdict.problems.length > 0 || behind,
+    blocking:
+      ((unparsed !== undefined || verdict.problems.length > 0) && "Fix the draft first.") ||
+      (renaming && "A rename has yet to be applied.") ||
+      (behind && "Choose between your draft and what is deployed."),
     async deployDraft() {
       const { document, baseVersion } = store.getState();
       const version = await deploy(name, document, baseVersion);

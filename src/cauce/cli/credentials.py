@@ -2,15 +2,19 @@
 
 import os
 import sys
-from typing import Annotated, Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cauce.cli.completion import credential_names
 from cauce.cli.connection import connect
-from cauce.cli.mistakes import Exit, fail
+from cauce.cli.mistakes import ApiError, Exit, fail
 from cauce.cli.options import DEV_URL, AsJson, Token, Url
 from cauce.cli.output import counted, local_time, print_json, print_line, print_table, remark
+
+if TYPE_CHECKING:
+    from cauce.cli.api import Api
 
 app = typer.Typer(name="credentials", help="Store, list and delete credentials.", no_args_is_help=True)
 
@@ -34,7 +38,7 @@ def set_credential(
     token: Token = "",
     as_json: AsJson = False,
 ) -> None:
-    """Create or replace a credential.
+    """Create a credential, or replace all of it.
 
     Its secret comes from --from-env, else from stdin if that is piped, else from a hidden prompt. It is never an
     argument, which other users and the shell's history would see.
@@ -48,7 +52,11 @@ def set_credential(
         if (kind := kind.lower()) not in schemas:
             fail(f"TYPE must be one of {', '.join(schemas)}", Exit.USAGE)
         credential = _gather(schemas[kind], fields or [], from_env) | {"type": kind}
+        before = _stored_fields(api, name)
         stored = api.send("PUT", "/credentials/{}", name, body=credential, repeatable=True)
+        after = _stored_fields(api, name) if before else {}
+    if changed := [field for field in before if field not in credential and before[field] != after.get(field)]:
+        remark(f"Not given, and so no longer set: {', '.join(changed)}.")
     if as_json:
         print_json(stored)
     else:
@@ -73,7 +81,10 @@ def list_credentials(url: Url = DEV_URL, token: Token = "", as_json: AsJson = Fa
 def delete(name: Name, url: Url = DEV_URL, token: Token = "", as_json: AsJson = False) -> None:
     """Delete a credential. Nodes that name it fail from then on."""
     with connect(url, token) as api:
+        users = _users(api, name)
         api.send("DELETE", "/credentials/{}", name)
+    if users:
+        remark(f"These workflows still name it, and will fail there: {', '.join(users)}.")
     if as_json:
         print_json({"deleted": name})
     else:
@@ -89,6 +100,20 @@ def reseal(url: Url = DEV_URL, token: Token = "", as_json: AsJson = False) -> No
         print_json(outcome)
     else:
         print_line(f"Resealed {counted(outcome['resealed'], 'credential')}; all are under the key {outcome['keyId']}.")
+
+
+def _stored_fields(api: "Api", name: str) -> Any:
+    """There are none if it is new, or its key is lost."""
+    with suppress(ApiError):
+        return api.get("/credentials/{}", name)["fields"]
+    return {}
+
+
+def _users(api: "Api", name: str) -> list[str]:
+    """A gateway that has yet to be upgraded cannot tell."""
+    with suppress(ApiError):
+        return sorted({use["workflow"] for use in api.get("/credential-uses")["uses"] if use["credential"] == name})
+    return []
 
 
 def _gather(schema: Any, arguments: list[str], from_env: str | None) -> dict[str, str]:

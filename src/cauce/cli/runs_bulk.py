@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -26,6 +27,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="List the runs, and chan
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first. Only a terminal is ever asked.")]
 
 _REQUESTS_IN_FLIGHT = 8
+_RUNS_PREVIEWED = 10
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,18 @@ def retry(
         _change(api, change, ids, query, dry_run=dry_run, yes=yes, as_json=as_json)
 
 
+def _warn_of_late_changes(api: "Api", run_ids: list[str], version: str) -> None:
+    """It asks about the first few runs only, since those of one failure are alike."""
+    late: dict[str, None] = {}
+    for run_id in run_ids[:_RUNS_PREVIEWED]:
+        # Whatever is wrong with the run, retrying it will say.
+        with suppress(ApiError):
+            preview = api.get("/runs/{}/retry", run_id, version=None if version == "latest" else version)
+            late |= dict.fromkeys(preview["finishedChanges"])
+    if late:
+        remark(f"These nodes have changed, but have run already and keep their old results: {', '.join(late)}.")
+
+
 def _check_choice(ids: list[str] | None, filtered: bool) -> None:
     if bool(ids) == filtered:
         fail("give either ids or a filter" if ids else "give ids, a filter such as --workflow, or --all", Exit.USAGE)
@@ -99,9 +113,14 @@ def _change(
     ids = list(dict.fromkeys(ids or ()))
     if dry_run:
         runs = [api.get("/runs/{}", run_id) for run_id in ids] or _find(api, change, query)
-        _preview(change, [run for run in runs if run["status"] in change.statuses], as_json)
+        runs = [run for run in runs if run["status"] in change.statuses]
+        _preview(change, runs, as_json)
+        if change.body:
+            _warn_of_late_changes(api, [run["workflowId"] for run in runs], change.body["version"])
         return
     chosen = ids or [run["workflowId"] for run in _find(api, change, query)]
+    if change.body:
+        _warn_of_late_changes(api, chosen, change.body["version"])
     if chosen and not ids and not yes and sys.stdin.isatty():
         typer.confirm(f"{change.verb.capitalize()} {counted(len(chosen), 'run')}?", abort=True, err=True)
     errors: dict[str, str | None] = {}

@@ -96,6 +96,8 @@ def _facts(run: Any, stop_after: str | None, whole: bool) -> Iterator[tuple[str,
     yield "Workflow", f"{run['workflow']}, " + (draft if run["draft"] else f"version {run['version']}")
     if run["parent"]:
         yield "Parent", run["parent"]
+    if run.get("trigger"):
+        yield "Trigger", run["trigger"]
     yield "Status", by_status(run["status"])
     yield "Started", f"{local_time(run['startedAt'])}, {f'took {took}' if run['endedAt'] else f'{took} ago'}"
     yield "Input", _value(run["input"], whole)

@@ -54,6 +54,8 @@ class GetOverview(Query, frozen=True):
     since_ms: int
     until_ms: int
     workflow: str | None
+    interval_ms: int = 0
+    """The shortest interval that is wanted."""
 
 
 class ListFirings(Query, frozen=True):

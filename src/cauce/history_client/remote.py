@@ -109,9 +109,11 @@ class RemoteHistory:
                 return replace(run, steps=steps, next_steps_token="")
         return run  # Pruned meanwhile.
 
-    async def overview(self, since_ms: int, until_ms: int, workflow: str | None = None) -> Overview:
+    async def overview(
+        self, since_ms: int, until_ms: int, workflow: str | None = None, interval_ms: int = 0
+    ) -> Overview:
         """Of the runs that ended in the minutes which this span touches."""
-        return await self._ask(queries.GetOverview(since_ms, until_ms, workflow), _OVERVIEW)
+        return await self._ask(queries.GetOverview(since_ms, until_ms, workflow, interval_ms), _OVERVIEW)
 
     async def last_firings(self) -> dict[str, Firing]:
         """By workflow."""

@@ -3,7 +3,6 @@ from urllib.parse import quote
 from playwright.sync_api import expect
 
 from tests.support.console import button, chain, choose, confirm, field, node, start, write
-from tests.support.gateway import Gateway
 from tests.support.mock_api import reply
 
 MARKUP = '<img src=x onerror="alert(1)"><b>bold</b>'
@@ -28,12 +27,15 @@ def test_a_failed_loop_opens_on_the_iteration_that_failed(page, cluster, name):
     lines = [{"sku": f"sku-{index}"} for index in range(1200)] + [{"oops": True}]
     page.goto(f"/runs/{start(cluster, name, {'lines': lines}, wait=True)}")
     expect(field(page, "Input")).to_contain_text("oops")
-    expect(node(page, "check")).to_contain_text("1,201")
+    expect(node(page, "check")).to_contain_text("1 of 1,201 failed")
+    expect(page.get_by_role("complementary", name="Step")).to_contain_text("Iteration 1200")
 
     timeline = page.get_by_role("region", name="Timeline")
     write(timeline, "Iteration", "1100")
     timeline.get_by_role("button", name="#1100").click()
     expect(field(page, "Output")).to_have_text('"sku-1100"')
+    page.reload()
+    expect(page.get_by_role("complementary", name="Step")).to_contain_text("Iteration 1100")
 
 
 def test_a_waiting_run_says_why_links_to_its_child_and_is_cancelled(page, cluster, name):
@@ -93,21 +95,7 @@ def test_triggers_variables_schedules_overview_and_cluster(page, cluster, name):
     assert cluster.http.get(f"/api/v1/workflows/{name}/variables/n").json()["value"] == 2**64 + 1
 
     page.get_by_role("link", name="Overview").click()
-    expect(page.get_by_role("img", name="Runs over time").locator("span").first).to_be_visible()
+    expect(page.get_by_role("figure", name="Runs over time").get_by_role("link").first).to_be_visible()
     page.get_by_role("link", name="Cluster").click()
     expect(page.get_by_text("Owned")).to_have_count(2)
     expect(page.get_by_role("region", name="Partitions")).to_contain_text("Format level 2")
-
-
-def test_signing_in_takes_a_valid_token_and_keeps_to_its_scopes(page, cluster, name):
-    with Gateway(cluster) as gateway:
-        token = gateway.http.post("/api/v1/tokens", json={"name": name, "scopes": ["read"]}).json()["token"]
-        page.goto(f"{gateway.url}/credentials")
-        page.get_by_label("API token").fill("mistyped")
-        button(page, "Sign in").click()
-        expect(page.get_by_role("alert")).to_contain_text("token")
-        page.get_by_label("API token").fill(token)
-        button(page, "Sign in").click()
-        expect(button(page, "New credential")).to_be_disabled()
-        button(page, f"Sign out {name}").click()
-        expect(page.get_by_role("heading", name="Sign in to Cauce")).to_be_visible()

@@ -9,6 +9,7 @@ from cauce.gateway.operations import (
     memory,
     queries,
     rehearsal,
+    retries,
     runs,
     schedules,
     tasks,
@@ -16,22 +17,10 @@ from cauce.gateway.operations import (
 )
 from cauce.gateway.operations.operation import Operation
 
-OPERATIONS = tuple(
-    member
-    for module in (
-        workflows,
-        schedules,
-        editing,
-        rehearsal,
-        runs,
-        drafts,
-        queries,
-        memory,
-        tasks,
-        credentials,
-        access,
-        cluster,
-    )
-    for member in vars(module).values()
-    if isinstance(member, Operation)
+_MODULES = (
+    *(workflows, schedules, editing, rehearsal),
+    *(runs, drafts, retries, queries, memory, tasks),
+    *(credentials, access, cluster),
 )
+
+OPERATIONS = tuple(member for module in _MODULES for member in vars(module).values() if isinstance(member, Operation))

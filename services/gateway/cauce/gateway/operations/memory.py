@@ -4,7 +4,7 @@ from msgspec import Raw, field
 
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Duration, Request, Text, View, duration_ms, operation
-from cauce.gateway.problems import checked, expect, not_found
+from cauce.gateway.problems import Problem, checked, expect, not_found
 from cauce.gateway.tokens import TokenScope
 from cauce.logstream.records import Reply
 from cauce.records.commands import GetVariables, PublishMessage, PutVariable
@@ -12,6 +12,7 @@ from cauce.records.replies import Done, Published, Variables
 from cauce.workflow.scalars import parse_key
 from cauce.workflow.templates import to_text
 from cauce.workflow.values import Json, encode_payload
+from cauce.workflow.wording import show
 
 
 class Message(Request, frozen=True, kw_only=True):
@@ -31,6 +32,7 @@ class VariableKey(VariablesOf, frozen=True, kw_only=True):
 
 class VariableValue(VariableKey, frozen=True, kw_only=True):
     value: Json
+    if_absent: bool = False
 
 
 class Variable(View, frozen=True):
@@ -73,6 +75,8 @@ async def get_variable(backend: Backend, request: VariableKey) -> Variable:
 async def put_variable(backend: Backend, request: VariableValue) -> Variable:
     """Set a memory variable."""
     value = encode_payload(request.value, backend.limits)
+    if request.if_absent and request.key in await _values(backend, request.workflow):
+        raise Problem(412, f"the variable {show(request.key)} exists already")
     await _write(backend, request, value)
     return Variable(request.key, Raw(value))
 

@@ -9,7 +9,18 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from cauce.gateway.backend import Backend
-from cauce.gateway.operations.operation import HOUR_MS, Paged, Request, Text, View, operation, to_ms, to_time
+from cauce.gateway.operations.operation import (
+    HOUR_MS,
+    Duration,
+    Paged,
+    Request,
+    Text,
+    View,
+    duration_ms,
+    operation,
+    to_ms,
+    to_time,
+)
 from cauce.gateway.operations.run_views import Run, RunSummary, Step, show_run, summarize_run
 from cauce.gateway.operations.runs import RunId
 from cauce.gateway.problems import Problem, not_found
@@ -29,6 +40,7 @@ class Period(Request, frozen=True, kw_only=True):
     workflow: Text | None = None
     since: datetime | None = None
     until: datetime | None = None
+    interval: Duration = 0
 
 
 class RunQuery(Paged, frozen=True, kw_only=True):
@@ -197,7 +209,8 @@ async def get_overview(backend: Backend, request: Period) -> Overview:
     """Get the number, failures and durations of the runs that ended in a period."""
     until_ms = to_ms(request.until) if request.until else now_ms()
     since_ms = to_ms(request.since) if request.since else until_ms - 24 * HOUR_MS
-    found = await backend.history.overview(since_ms, until_ms, request.workflow)
+    interval_ms = duration_ms("interval", request.interval)
+    found = await backend.history.overview(since_ms, until_ms, request.workflow, interval_ms)
     return Overview(
         Activity(**asdict(found.total)),
         found.interval_ms,

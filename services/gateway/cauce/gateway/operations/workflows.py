@@ -6,6 +6,7 @@ from functools import partial
 
 import msgspec
 from msgspec import Raw, Struct
+from pydantic import TypeAdapter
 
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Body, Natural, Paged, Request, Text, View, operation, to_time
@@ -24,6 +25,9 @@ from cauce.workflow.limits import Limits
 from cauce.workflow.scalars import parse_integer
 from cauce.workflow.values import dumps
 from cauce.workflow.wording import show
+
+_SWITCH = TypeAdapter(bool)
+"""Reads "off" or 0 as a definition's own model does."""
 
 
 class Draft(Request, frozen=True, kw_only=True):
@@ -66,6 +70,7 @@ class WorkflowSummary(View, frozen=True):
     description: str | None
     schedule: str | None
     deployed_at: datetime
+    schedule_active: bool
 
 
 class Workflow(WorkflowSummary, frozen=True):
@@ -87,6 +92,7 @@ class _Heading(Struct):
 
     description: str | int | float | None = None
     schedule: str | None = None
+    active_schedule: bool | float | str | None = None
 
 
 @operation(TokenScope.ADMIN, "PUT /workflows/{name}", rpc="DeployWorkflow", body=Body.DEFINITION)
@@ -140,4 +146,6 @@ async def list_versions(backend: Backend, request: VersionsOf) -> VersionPage:
 def _summary(entry: CatalogEntry) -> WorkflowSummary:
     heading = msgspec.json.decode(entry.body, type=_Heading)
     description = None if heading.description is None else str(heading.description)
-    return WorkflowSummary(entry.name, entry.version, description, heading.schedule or None, to_time(entry.created_ms))
+    schedule = heading.schedule or None
+    active = bool(schedule) and (heading.active_schedule is None or _SWITCH.validate_python(heading.active_schedule))
+    return WorkflowSummary(entry.name, entry.version, description, schedule, to_time(entry.created_ms), active)

@@ -55,7 +55,8 @@ class _Tally:
 
 
 async def overview(snapshot: Snapshot, query: GetOverview) -> Overview:
-    interval_ms = max(ceil((query.until_ms - query.since_ms) / MINUTE_MS / _MAX_INTERVALS), 1) * MINUTE_MS
+    shortest_ms = max((query.until_ms - query.since_ms) / _MAX_INTERVALS, query.interval_ms, 1)
+    interval_ms = ceil(shortest_ms / MINUTE_MS) * MINUTE_MS
     wanted = query.workflow and as_key(query.workflow)
     minutes = {
         "since_ms": query.since_ms - query.since_ms % MINUTE_MS,
