@@ -4,6 +4,7 @@ import { useStaleSinceMs } from "../api/freshness";
 import { type Service, useServices } from "../api/services";
 import { Badge } from "../ui/Badge";
 import { count, sentence } from "../ui/format";
+import { Notice } from "../ui/Notice";
 import { Card, Page } from "../ui/Page";
 import { Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";

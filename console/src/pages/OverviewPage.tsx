@@ -2,6 +2,7 @@ import "./overview.css";
 import { Activity as ActivityIcon } from "lucide-react";
 import { Link } from "wouter";
 import { type Activity, type Overview, useOverview } from "../api/cluster";
+import type { Query } from "../api/http";
 import { useRuns } from "../api/runs";
 import { PERIODS_MS, startOf } from "../runs/periods";
 import { RunTable } from "../runs/RunTable";
@@ -14,6 +15,9 @@ import { type Column, Table } from "../ui/Table";
 import { Tabs } from "../ui/Tabs";
 import { useNowMs } from "../ui/Time";
 import { Chart, type Slot } from "./Chart";
+
+/** The list of exactly the runs behind a figure. */
+const counted = (filter: Query) => runsPage({ ...filter, excludeDrafts: "true" });
 
 export function OverviewPage() {
   const [params, change] = useAddress();
@@ -75,7 +79,7 @@ function slotsOf({ intervals, intervalMs, sinceMs, untilMs }: Overview, valuesOf
     const atMs = Math.max(startMs, sinceMs);
     const [endedSince, endedUntil] = [atMs, startMs + intervalMs].map((ms) => new Date(ms).toISOString());
     const interval = byStart.get(startMs);
-    return { atMs, values: interval && valuesOf(interval), href: runsPage({ endedSince, endedUntil }) };
+    return { atMs, values: interval && valuesOf(interval), href: counted({ endedSince, endedUntil }) };
   });
 }
 
@@ -93,7 +97,7 @@ function Figures({ overview, period: ended }: { overview: Overview; period: stri
       title: "Workflow",
       look: "name",
       cell: ({ workflow }) => (
-        <Link className="row-link" href={runsPage({ workflow, ended })}>
+        <Link className="row-link" href={counted({ workflow, ended })}>
           {workflow}
         </Link>
       ),
@@ -104,7 +108,7 @@ function Figures({ overview, period: ended }: { overview: Overview; period: stri
       look: "end",
       cell: ({ workflow, runs, failures }) =>
         failures ? (
-          <Link className="link toned" data-tone="red" href={runsPage({ workflow, ended, status: "error" })}>
+          <Link className="link toned" data-tone="red" href={counted({ workflow, ended, status: "error" })}>
             {count(failures)} ({percent(failures, runs)})
           </Link>
         ) : (
@@ -118,7 +122,7 @@ function Figures({ overview, period: ended }: { overview: Overview; period: stri
     <>
       <div className="figures">
         {figures.map(([name, value, note, status]) => (
-          <Link key={name} className="card padded" href={runsPage({ ended, status })}>
+          <Link key={name} className="card padded" href={counted({ ended, status })}>
             <p className="muted">{name}</p>
             <p className="figure">{value}</p>
             <p className="muted small">{note}</p>
@@ -164,12 +168,12 @@ function LatestFailures({ ended }: { ended: string }) {
     <Card
       title="Latest failures"
       actions={
-        <Link className="link" href={runsPage({ ended, status: "error" })}>
+        <Link className="link" href={counted({ ended, status: "error" })}>
           All failed runs
         </Link>
       }
     >
-      <Loaded query={useRuns({ status: "error", endedSince, pageSize: 5 })}>
+      <Loaded query={useRuns({ status: "error", endedSince, excludeDrafts: "true", pageSize: 5 })}>
         {({ runs }) => <RunTable runs={runs} />}
       </Loaded>
     </Card>

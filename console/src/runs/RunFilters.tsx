@@ -89,6 +89,11 @@ export function RunFilters({ params, onChange, oneWorkflow, seenErrorTypes }: Pr
         [...new Set([...ERROR_TYPES, ...seenErrorTypes])].map((type) => [type, type]),
       )}
       <PeriodFilter params={params} onChange={onChange} />
+      {params.excludeDrafts && (
+        <Button icon={X} onClick={() => onChange({ excludeDrafts: "" })}>
+          No draft runs
+        </Button>
+      )}
       {params.parent && (
         <Button icon={X} onClick={() => onChange({ parent: "" })}>
           Children of one run

@@ -31,7 +31,10 @@ export function RunList({ workflow }: { workflow?: string }) {
   const since = useNowMs((nowMs) => startOf(params.period, nowMs));
   const endedSince = useNowMs((nowMs) => startOf(params.ended, nowMs));
   const given = Object.fromEntries(
-    ["workflow", "status", "errorType", "parent", "endedSince", "endedUntil"].map((key) => [key, params[key]]),
+    ["workflow", "status", "errorType", "parent", "endedSince", "endedUntil", "excludeDrafts"].map((key) => [
+      key,
+      params[key],
+    ]),
   );
   const filter = { ...given, since, ...(endedSince && { endedSince }), ...(workflow && { workflow }) };
   const seen =

@@ -91,6 +91,7 @@ class Workflow(_message.Message):
     SCHEDULE_FIELD_NUMBER: _builtins.int
     DEPLOYED_AT_FIELD_NUMBER: _builtins.int
     DEFINITION_JSON_FIELD_NUMBER: _builtins.int
+    SCHEDULE_ACTIVE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     version: _builtins.int
     description: _builtins.str
@@ -98,6 +99,8 @@ class Workflow(_message.Message):
     """The cron expression, if it has one."""
     definition_json: _builtins.str
     """Empty in lists."""
+    schedule_active: _builtins.bool
+    """It has a schedule, and that is on."""
     @_builtins.property
     def deployed_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
@@ -109,10 +112,11 @@ class Workflow(_message.Message):
         schedule: _builtins.str = ...,
         deployed_at: _timestamp_pb2.Timestamp | None = ...,
         definition_json: _builtins.str = ...,
+        schedule_active: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["deployed_at", b"deployed_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition_json", b"definition_json", "deployed_at", b"deployed_at", "description", b"description", "name", b"name", "schedule", b"schedule", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition_json", b"definition_json", "deployed_at", b"deployed_at", "description", b"description", "name", b"name", "schedule", b"schedule", "schedule_active", b"schedule_active", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -180,6 +180,23 @@ def test_bulk_retry_leaves_children_to_their_parents(cauce, cluster):
     assert [cluster.wait_for_run(run_id)["status"] for run_id in ids] == ["success"] * 2
 
 
+def test_a_retry_warns_of_a_change_to_a_finished_node(cauce, cluster):
+    workflow = cluster.deploy(chain(node("transform", output=1), node("fail", message="no")))
+    [run_id] = started(cauce, workflow, 1)
+    cluster.deploy(chain(node("transform", output=2), node("fail", message="no"), name=workflow))
+    assert re.search("Trigger +api", cauce("runs", "show", run_id).stdout)
+    for flags in (["--dry-run"], []):
+        assert "keep their old results: n1." in cauce("runs", "retry", run_id, "--latest", *flags).stderr
+
+
+def test_what_a_credential_loses_and_who_loses_it_is_told(cauce, cluster):
+    name = unique("c")
+    assert cauce("credentials", "set", name, "bearer", "baseUrl=https://shop.example", input="old").stderr == ""
+    assert "no longer set: baseUrl" in cauce("credentials", "set", name, "bearer", input="new").stderr
+    user = cluster.deploy(chain(node("http", url="orders", credential=name)))
+    assert user in cauce("credentials", "delete", name).stderr
+
+
 def assert_holds(cluster, credential, password):
     hook = cluster.deploy(chain(webhook={"auth": "basic", "credential": credential}))
     answers = [cluster.http.post(f"/webhooks/{hook}", auth=("ada", each)) for each in (password, "wrong")]

@@ -146,6 +146,30 @@ def test_retry_on_the_mended_definition(gateway):
     assert wait_for(lambda: gateway.api("GET", f"/runs/{failed['workflowId']}")["output"]) == 1
 
 
+def test_a_retry_s_preview_names_the_changes_that_come_too_late(gateway):
+    def deploy(*, label="first", items="{{lines}}", output="{{typo}}", last=1):
+        loop = node("iterator", items=items), node("transform", output=output), node("merge")
+        gateway.deploy(
+            chain(node("logger", message="hi", label=label), *loop, node("transform", output=last), name=name)
+        )
+
+    name = unique("w")
+    deploy()
+    run = gateway.start(name, input={"lines": [1]}, wait=True)["workflowId"]
+    deploy(label="renamed", output="mended", last=2)
+    deploy(items="{{others}}")
+    assert gateway.api("GET", f"/runs/{run}/retry?version=2") == {"version": 2, "finishedChanges": []}
+    assert gateway.api("GET", f"/runs/{run}/retry") == {"version": 3, "finishedChanges": ["n2"]}
+    assert [status(gateway, "GET", path) for path in (f"/runs/{run}/retry?version=9", "/runs/none/retry")] == [404] * 2
+
+
+@pytest.mark.parametrize(("written", "active"), [(True, True), ("yes", True), ("Off", False), (0, False)])
+def test_a_summary_reads_the_schedule_s_switch_as_the_engine_does(gateway, written, active):
+    name = gateway.deploy(chain(schedule="0 9 29 2 *", active_schedule=written))
+    assert gateway.api("GET", f"/workflows/{name}")["scheduleActive"] is active
+    assert (name in [each["workflow"] for each in gateway.api("GET", "/schedules")["schedules"]]) is active
+
+
 def test_steps_nodes_traces_and_children(gateway):
     body = node("logger", message="item {{_item}}"), node("subworkflow", workflow=gateway.deploy(chain()))
     name = gateway.deploy(chain(node("iterator"), *body, node("merge")))

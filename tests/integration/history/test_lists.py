@@ -91,6 +91,8 @@ async def test_the_overview_counts_by_minute_workflow_and_error(log, history, ex
     assert (await history.overview(T0, T0 + 120_000, "rare")).total.runs == 1
     assert (await history.overview(T0 - 60_000, T0)).total.runs == 0
     assert (await history.overview(T0, T0 + 86_400_000)).interval_ms == 240_000
+    coarse = await history.overview(T0, T0 + 120_000, interval_ms=61_000)
+    assert (coarse.interval_ms, sum(each.runs for each in coarse.intervals.values())) == (120_000, 101)
 
 
 async def test_a_retried_run_counts_once_by_its_latest_ending(log, history, exact):

@@ -92,7 +92,7 @@ class _Heading(Struct):
 
     description: str | int | float | None = None
     schedule: str | None = None
-    active_schedule: bool | float | str | None = None
+    active_schedule: bool | float | str = True
 
 
 @operation(TokenScope.ADMIN, "PUT /workflows/{name}", rpc="DeployWorkflow", body=Body.DEFINITION)
@@ -147,5 +147,5 @@ def _summary(entry: CatalogEntry) -> WorkflowSummary:
     heading = msgspec.json.decode(entry.body, type=_Heading)
     description = None if heading.description is None else str(heading.description)
     schedule = heading.schedule or None
-    active = bool(schedule) and (heading.active_schedule is None or _SWITCH.validate_python(heading.active_schedule))
+    active = bool(schedule) and _SWITCH.validate_python(heading.active_schedule)
     return WorkflowSummary(entry.name, entry.version, description, schedule, to_time(entry.created_ms), active)
