@@ -8,7 +8,7 @@ import pytest
 from cauce.credentials.keyring import Keyring
 from cauce.credentials.models import parse_credential
 from cauce.effects.capacity import Capacity
-from cauce.effects.runner import EffectRunner
+from cauce.effects.runner import EffectRunner, Secrets
 from cauce.records.shares import share_of
 from cauce.workflow.errors import NodeError
 from cauce.workflow.limits import Limits
@@ -26,7 +26,7 @@ def result_of(node_type, data=None, *, context=None, **config):
     return module.run(data, module.config.model_validate(config), context or StaticContext(input=data))
 
 
-class Nodes:
+class Nodes(Secrets):
     def __init__(self, runner, keyring, capacity):
         self._capacity = capacity
         self.idempotency_key = "visit-1"
@@ -55,15 +55,15 @@ class Nodes:
                 idempotency_key=self.idempotency_key,
                 timeout_ms=timeout_ms,
                 trace_headers=self.trace_headers,
-                fetch_credential=self._fetch,
+                secrets=self,
                 grant=grant,
             )
         finally:
             grant.release()
         return loads(output)
 
-    async def _fetch(self, name):
-        return self._credentials.get(name)
+    async def sealed(self, name):
+        return (name, self._credentials[name]) if name in self._credentials else None
 
 
 @asynccontextmanager

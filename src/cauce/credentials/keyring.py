@@ -83,17 +83,23 @@ class Keyring:
         return fields
 
     def approval_token(self, key: str, choice: str) -> str:
-        """Text for a link, which can be neither guessed, read nor altered."""
-        sealed = self._approvals[self.key_id].encrypt(dumps([key, choice]), None)
-        return base64.urlsafe_b64encode(sealed).decode().rstrip("=")
+        return self.link_token(None, [key, choice])
 
     def read_approval(self, token: str) -> tuple[str, str]:
-        """The key and choice that `approval_token` was given."""
+        key, choice = self.read_link(None, token)
+        return key, choice
+
+    def link_token(self, purpose: str | None, value: Json) -> str:
+        """Text for a link, which can be neither guessed, read nor altered, nor used for another purpose."""
+        sealed = self._approvals[self.key_id].encrypt(dumps(value), [purpose.encode()] if purpose else None)
+        return base64.urlsafe_b64encode(sealed).decode().rstrip("=")
+
+    def read_link(self, purpose: str | None, token: str) -> Json:
         for cipher in self._approvals.values():
             with suppress(InvalidTag, ValueError):
-                key, choice = loads(cipher.decrypt(base64.urlsafe_b64decode(token + "=="), None))
-                return key, choice
-        raise KeyringError("this approval link is not valid")
+                sealed = base64.urlsafe_b64decode(token + "==")
+                return loads(cipher.decrypt(sealed, [purpose.encode()] if purpose else None))
+        raise KeyringError("this link is not valid")
 
 
 def describe(body: bytes) -> dict[str, str]:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
+from cauce.workflow.scalars import parse_timeout_ms
 from cauce.workflow.values import Json
 
 _PORT = re.compile(r"[0-9]{0,5}")
@@ -54,8 +55,23 @@ WebAddress = Annotated[Line, AfterValidator(_web_address)]
 _SECRET: dict[str, Any] = {"writeOnly": True}
 
 
-class _Credential(BaseModel):
+def _span(text: str) -> str:
+    parse_timeout_ms(text)
+    return text
+
+
+class _Fields(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", coerce_numbers_to_str=True)
+
+
+class RateLimit(_Fields):
+    limit: int = Field(ge=1, le=1_000_000_000, description="Calls")
+    per: Annotated[str, AfterValidator(_span)] = Field(default="1s", description="In any span of this length")
+
+
+class _Credential(_Fields):
+    rate_limit: RateLimit | None = Field(default=None, description="Further calls wait, across the cluster")
+    concurrency: int | None = Field(default=None, ge=1, le=1_000_000, description="Calls at a time, across the cluster")
 
 
 class _HttpCredential(_Credential):
@@ -96,15 +112,35 @@ class Query(_HttpCredential):
 
 
 class OAuth2(_HttpCredential):
-    """Gets a bearer token with the client credentials grant, and keeps it until it expires."""
+    """Gets bearer tokens from an OAuth 2.0 provider, for the client itself or with a user's consent."""
 
     type: Literal["oauth2"]
+    grant: Literal["client_credentials", "authorization_code"] | None = Field(
+        default=None, description="`authorization_code` acts for a user, and is implied by the next two fields"
+    )
+    authorize_url: WebAddress | None = Field(default=None, description="Where the user consents, with any parameters")
+    refresh_token: Line | None = Field(
+        default=None, json_schema_extra=_SECRET, description="From a consent that was given elsewhere"
+    )
     token_url: WebAddress
     client_id: Line
-    client_secret: Line = Field(json_schema_extra=_SECRET)
+    client_secret: Line | None = Field(default=None, json_schema_extra=_SECRET)
     scope: str | None = Field(default=None, description="Scopes, separated by spaces")
     audience: str | None = None
     client_auth: Literal["basic", "body"] = Field(default="basic", description="Where the client's id and secret go")
+
+    @model_validator(mode="after")
+    def _fits_its_grant(self) -> Self:
+        for_a_user = bool(self.authorize_url or self.refresh_token)
+        if self.grant == "client_credentials" and for_a_user:
+            raise ValueError("the grant client_credentials uses no authorizeUrl or refreshToken")
+        if self.grant == "authorization_code" and not for_a_user:
+            raise ValueError("the grant authorization_code needs an authorizeUrl or a refreshToken")
+        if not (for_a_user or self.client_secret):
+            raise ValueError("clientSecret: the grant client_credentials needs one")
+        if for_a_user:
+            self.grant = "authorization_code"
+        return self
 
 
 class Url(_Credential):
@@ -166,7 +202,7 @@ def parse_credential(fields: Json) -> Mapping[str, Json]:
     except ValidationError as error:
         known = ", ".join(field.alias or name for name, field in model.model_fields.items() if name != "type")
         problems = "; ".join(
-            f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}"
+            ": ".join(filter(None, (".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, "))))
             for problem in error.errors()
         )
         raise ValueError(f"{problems} (the type {kind} has {known})") from None

@@ -9,18 +9,34 @@ from typing import Any, Self, TypeVar
 from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.credentials.scrubber import Scrubber
 from cauce.effects.capacity import Grant
+from cauce.effects.issued import Revoked
 from cauce.effects.network import NetworkPolicy, network_policy
 from cauce.effects.threads import CURRENT_SHARE
 from cauce.fairness.pool import Pool
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import Limits
-from cauce.workflow.module import Module
+from cauce.workflow.module import EffectContext, Module
 from cauce.workflow.values import Json, encode_payload, loads
 
 ResourceT = TypeVar("ResourceT")
-FetchCredential = Callable[[str], Awaitable[bytes | None]]
+T = TypeVar("T")
 
 _MAX_MESSAGE_CHARS = 2_000
+
+
+class ConsentLacking(BaseException):
+    """Ends an effect that has done nothing, and that must wait until its credential is connected."""
+
+
+class Secrets:
+    """Where an effect's credentials come from. This one has none."""
+
+    async def sealed(self, name: str) -> tuple[str, bytes] | None:
+        """With the name under which it was sealed."""
+        return None
+
+    async def access_token(self, name: str, refused: str) -> str:
+        raise NodeError(ErrorType.HTTP_ERROR, f"the credential {name!r} has no user's consent", refused=True)
 
 
 class EffectRunner:
@@ -54,25 +70,44 @@ class EffectRunner:
         idempotency_key: str,
         timeout_ms: int,
         trace_headers: Mapping[str, str],
-        fetch_credential: FetchCredential,
+        secrets: Secrets,
         grant: Grant | None = None,
     ) -> bytes:
         """The node's output as JSON. Every failure is a NodeError, and neither holds a secret."""
-        if module.perform is None:
+        if (perform := module.perform) is None:
             raise NodeError(ErrorType.UNKNOWN_ERROR, f"the module {module.type!r} gave an effect but has no `perform`")
-        grant = grant or Grant.alone()
+
+        async def effect(attempt: _Attempt) -> bytes:
+            return self._encode(await perform(loads(request), attempt), attempt.scrubber)
+
+        return await self._attempt(effect, idempotency_key, timeout_ms, trace_headers, secrets, grant or Grant.alone())
+
+    async def errand(self, function: Callable[[EffectContext], Awaitable[T]], timeout_ms: int) -> T:
+        """For the engine's own calls. Only a failure is cleared of secrets."""
+        return await self._attempt(function, "", timeout_ms, {}, Secrets(), Grant.alone())
+
+    async def _attempt(
+        self,
+        function: Callable[["_Attempt"], Awaitable[T]],
+        idempotency_key: str,
+        timeout_ms: int,
+        trace_headers: Mapping[str, str],
+        secrets: Secrets,
+        grant: Grant,
+    ) -> T:
         deadline = asyncio.timeout(timeout_ms / 1000)
         attempt = _Attempt(
-            idempotency_key, timeout_ms, trace_headers, self._limits, self._keyring, self._resources, fetch_credential,
-            grant, deadline,
+            idempotency_key, timeout_ms, trace_headers, self._limits, self._keyring, self._resources, secrets, grant,
+            deadline,
         )  # fmt: skip
         CURRENT_SHARE.set(grant.share)
         try:
             async with deadline:
-                output = await module.perform(loads(request), attempt)
-            return self._encode(output, attempt.scrubber)
+                return await function(attempt)
         except NodeError as error:
             failure = error
+        except Revoked:
+            raise
         except Exception as error:
             if deadline.expired():
                 failure = NodeError(ErrorType.TIMEOUT, f"no result within {timeout_ms / 1000:g} s", retryable=True)
@@ -134,24 +169,27 @@ class _Attempt:
     limits: Limits
     _keyring: Keyring | None
     _resources: _Resources
-    _fetch_credential: FetchCredential
+    _secrets: Secrets
     _grant: Grant
     _deadline: asyncio.Timeout
     scrubber: Scrubber = field(default_factory=Scrubber)
 
     async def credential(self, name: str) -> Mapping[str, Json] | None:
-        body = await self._fetch_credential(name)
-        if body is None:
+        if (sealed := await self._secrets.sealed(name)) is None:
             return None
         if self._keyring is None:
             raise NodeError(ErrorType.UNKNOWN_ERROR, f"the credential {name!r} needs CAUCE_CREDENTIAL_KEYS to be set")
         try:
-            fields = self._keyring.open(name, body)
+            fields = self._keyring.open(*sealed)
         except KeyringError as error:
             # While keys are being replaced, the next attempt may find an engine that has the new one.
             raise NodeError(ErrorType.UNKNOWN_ERROR, str(error), retryable=True) from None
         self.scrubber.add_credential(fields)
         return fields
+
+    async def access_token(self, name: str, refused: str = "") -> str:
+        self.mask(token := await self._secrets.access_token(name, refused))
+        return token
 
     def mask(self, secret: str) -> None:
         self.scrubber.add(secret)

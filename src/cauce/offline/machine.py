@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from cauce.effects.capacity import Grant
+from cauce.effects.runner import Secrets
 from cauce.engine.environment import Environment
 from cauce.engine.processor import EngineProcessor
 from cauce.engine.state.values import Job
-from cauce.engine.workers.jobs import Executor, FetchCredential
+from cauce.engine.workers.jobs import Executor
 from cauce.logstream.records import NEWEST_LEVEL, RaiseLevel
 from cauce.records.codec import CODEC
 from cauce.records.internal import Timer
@@ -29,7 +30,7 @@ class _Unplugged:
     async def send(self, sender: int, receiver: int, first_sequence: int, commands: Sequence[bytes]) -> int:
         raise AssertionError("the sandbox runs no workers")
 
-    async def perform(self, job: Job, fetch_credential: FetchCredential, grant: Grant) -> bytes:
+    async def perform(self, job: Job, secrets: Secrets, grant: Grant) -> bytes:
         raise AssertionError("the sandbox runs no workers")
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from cauce.effects.runner import EffectRunner
+from cauce.effects.runner import EffectRunner, Secrets
 from cauce.engine.effects import real_effects
 from cauce.engine.environment import Environment, template_env
 from cauce.engine.workers.jobs import Perform
@@ -74,8 +74,10 @@ async def run_once(
             over.cancel()
 
 
-def _without_credentials(perform: Perform) -> Perform:
-    async def refuse(name: str) -> bytes | None:
+class _KeptByAServer(Secrets):
+    async def sealed(self, name: str) -> None:
         raise NodeError(ErrorType.UNKNOWN_ERROR, f"the credential {show(name)} is kept by a server; {_WAY_OUT}")
 
-    return lambda job, _, grant: perform(job, refuse, grant)
+
+def _without_credentials(perform: Perform) -> Perform:
+    return lambda job, _, grant: perform(job, _KeptByAServer(), grant)

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from cauce.logstream.records import Command, Growable
 from cauce.records.homes import ToCatalog, ToRun, ToStep, ToVariables
+from cauce.records.permits import OpenGate, SpendPermit
+from cauce.records.renewals import RefreshConsent
 from cauce.records.routing import partition_of
 from cauce.records.values import CatalogEntry, EntryKind, Failure, StepRef
 
@@ -37,6 +39,12 @@ class BeginJob(Command, frozen=True):
     """An at-most-once job has an executor slot. `Done` allows it to run."""
 
     job: str
+
+
+class Relay(Growable, Command, frozen=True):
+    """A worker has its partition send this on."""
+
+    command: SpendPermit | RefreshConsent
 
 
 class CopyEntry(Command, frozen=True):
@@ -190,6 +198,6 @@ class ExpireLease(Command, frozen=True):
 
 
 Timer: TypeAlias = (
-    ContinueRun | WakeStep | ExpireRun | SweepBlobs | FreeBlobs | ExpireReceipt | ExpireMessage | ExpireLease
+    ContinueRun | WakeStep | ExpireRun | SweepBlobs | FreeBlobs | ExpireReceipt | ExpireMessage | ExpireLease | OpenGate
 )
 """A timer is the command that it will give."""

@@ -55,6 +55,8 @@ class EntryKind(StrEnum):
     WORKFLOW = "workflow"
     CREDENTIAL = "credential"
     TOKEN = "token"
+    CONSENT = "consent"
+    """From level 2."""
 
 
 class Waiting(Value, frozen=True):

@@ -102,6 +102,17 @@ class Lanes(Table[V]):
             self._ask_refill()
         return id
 
+    def put_back(self, lane: Lane, id: str, weight: int) -> None:
+        """Undoes `take`, unless the id has been deleted since."""
+        if id in lane.taken:
+            lane.taken.remove(id)
+            self._note(id, weight)
+
+    def stir(self, lane: Lane) -> None:
+        """Have `stirred` give it again."""
+        if (current := self._lanes.get(lane.name)) is not None:
+            self._settle(current)
+
     def put(self, id: str, value: V | None) -> None:
         super().put(id, value)
         if self._surveyed:

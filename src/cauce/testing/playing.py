@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from cauce.credentials.keyring import Keyring
 from cauce.credentials.redaction import redact_request
-from cauce.effects.runner import EffectRunner
+from cauce.effects.runner import EffectRunner, Secrets
 from cauce.engine.environment import Environment
 from cauce.offline.places import place
 from cauce.offline.sandbox import Setting, play
@@ -118,7 +118,7 @@ class _Canned:
                     idempotency_key="",
                     timeout_ms=opened.timeout_ms,
                     trace_headers={},
-                    fetch_credential=_no_credential,
+                    secrets=Secrets(),
                 )
             except NodeError as error:
                 failure = Failure(str(error.type), error.message, details=dumps(error.details))
@@ -135,7 +135,3 @@ def _by_default(step: PlayedStep, opened: StepOpened) -> Outcome | None:
     example = "{run: true}" if (waiting.kind, waiting.name) == (WaitKind.EFFECT, "code") else "{output: …}"
     asked = show(redact_request(loads(step.requests[-1])))
     raise Stop(f"it has no canned result for {asked}; add `{step.key.node}: {example}` under `results`")
-
-
-async def _no_credential(name: str) -> None:
-    return None

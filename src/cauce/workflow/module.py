@@ -91,6 +91,12 @@ class EffectContext(Protocol):
     async def credential(self, name: str) -> Mapping[str, Json] | None:
         """The credential's fields, `type` among them. Its secrets are masked in whatever `perform` gives back."""
 
+    async def access_token(self, name: str, refused: str = "") -> str:
+        """For a credential that acts with a user's consent. Name a token that got a 401, to have it renewed.
+
+        Without consent this raises an exception that must be let pass: the effect is performed again once there is.
+        """
+
     def mask(self, secret: str) -> None:
         """Also mask this, such as a token obtained with a credential."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from cauce.effects.runner import EffectRunner
+from cauce.effects.runner import EffectRunner, Secrets
 from cauce.workflow.definition.compile import compile_workflow
 from cauce.workflow.registry import installed_modules
 from cauce.workflow.templates import StaticContext
@@ -73,7 +73,7 @@ async def test_the_effect_module_runs(build):
                 idempotency_key="k",
                 timeout_ms=60_000,
                 trace_headers={},
-                fetch_credential=None,
+                secrets=Secrets(),
             )
         with server.accept()[0] as connection:
             assert (connection.recv(100), json.loads(output)) == (b"paid.a_b:1|c\n", {"metric": "paid.a_b"})

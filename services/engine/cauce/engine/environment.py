@@ -1,6 +1,7 @@
 """What an engine's partitions share: settings, randomness, and caches that are pure functions of their keys."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from random import Random, SystemRandom
@@ -8,7 +9,8 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from cauce.credentials.keyring import Keyring
+from cauce.credentials.keyring import Keyring, KeyringError
+from cauce.credentials.terms import Terms
 from cauce.engine.telemetry.observer import Observer
 from cauce.records.drafts import Draft
 from cauce.workflow.definition.compile import compile_deployed
@@ -52,6 +54,8 @@ class Environment:
     def __post_init__(self) -> None:
         self.compiled: Callable[[bytes], Workflow] = lru_cache(_COMPILED_WORKFLOWS)(self._compile)
         self.compiled_draft: Callable[[Draft], Workflow] = lru_cache(_COMPILED_DRAFTS)(self._compile_draft)
+        self.terms: Callable[[str, bytes], Terms] = lru_cache(_COMPILED_WORKFLOWS)(self._read_terms)
+        """Of a sealed credential, with its name."""
         self._decoded: LRUCache[bytes, tuple[Json, int]] = LRUCache(_DECODED_BYTES, lambda entry: entry[1])
 
     def decoded(self, blob: bytes) -> Json:
@@ -65,3 +69,10 @@ class Environment:
 
     def _compile_draft(self, draft: Draft) -> Workflow:
         return for_trial(self._compile(draft.definition), draft.stop_after)
+
+    def _read_terms(self, name: str, body: bytes) -> Terms:
+        """None apply to a credential that cannot be opened: its calls fail, and say why."""
+        with suppress(KeyringError):
+            if self.keyring is not None:
+                return Terms.of(self.keyring.open(name, body))
+        return Terms()

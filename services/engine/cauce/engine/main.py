@@ -12,7 +12,7 @@ from prometheus_client import REGISTRY
 
 from cauce.credentials.keyring import Keyring
 from cauce.effects.runner import EffectRunner
-from cauce.engine.effects import real_effects
+from cauce.engine.effects import real_effects, real_provider
 from cauce.engine.environment import Environment, template_env
 from cauce.engine.processor import EngineProcessor
 from cauce.engine.rehearsals import RehearsalService
@@ -65,7 +65,9 @@ async def _serve(settings: Settings, lifecycle: Lifecycle, environment: Environm
         directory = Directory(journal)
         channels = Channels(settings, directory)
         sender = GrpcSender(directory, channels)
-        executor = Executor(real_effects(runner, environment), settings.effect_slots, settings.effect_bytes)
+        executor = Executor(
+            real_effects(runner, environment), settings.effect_slots, settings.effect_bytes, real_provider(runner)
+        )
         watch_capacity(executor.capacity)
         application = Application(
             codec=CODEC,

@@ -25,7 +25,7 @@ class EngineProcessor:
         self._context = context
         self._tables = Tables(context)
         context.key_validator = lambda command: command.home_among(context.partitions) in (0, context.partition)
-        add_workers(self._tables, context, self._executor, lambda type: type in self._environment.modules)
+        add_workers(self._tables, context, self._executor, self._environment)
 
     def accepts(self, record_type: type[Record]) -> bool:
         return record_type in HANDLERS or record_type in APPLIERS

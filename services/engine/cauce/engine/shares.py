@@ -1,5 +1,7 @@
 """Whose work a command is, and which workflows are giving a partition more than it can do."""
 
+from collections.abc import Container
+
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.state.jobs import share_of_lane
 from cauce.engine.state.tables import Tables
@@ -24,8 +26,9 @@ class Shares:
         run = (id := _run_of(command)) and self._tables.runs.peek(id)
         return share_of(run.workflow) if run else NOBODY
 
-    def with_jobs_backed_up(self) -> list[Share]:
-        return [share_of(share_of_lane(lane)[1]) for lane in self._tables.jobs.lanes.backed_up]
+    def with_jobs_backed_up(self, held: Container[str]) -> list[Share]:
+        """A lane that is `held` is no load, however long."""
+        return [share_of(share_of_lane(lane)[1]) for lane in self._tables.jobs.lanes.backed_up if lane not in held]
 
     def with_turns_backed_up(self) -> list[Share]:
         return [share_of(workflow) for workflow in self._tables.turns.backed_up]

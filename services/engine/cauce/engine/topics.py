@@ -24,3 +24,7 @@ def tasks_topic(task_type: str) -> str:
 
 def copies_topic(kind: EntryKind, name: str, revision: int) -> str:
     return f"copies/{kind}/{name}/{revision}"
+
+
+def renewal_topic(id: str) -> str:
+    return "renewal/" + id

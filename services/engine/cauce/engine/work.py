@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_type_hints
 
+from cauce.credentials.terms import Terms
+from cauce.engine.credentials import terms_of
 from cauce.engine.environment import Environment
 from cauce.engine.state.tables import Tables
 from cauce.logstream.records import Command
@@ -30,6 +32,9 @@ class Work:
     def send(self, command: Command) -> None:
         """To its home."""
         self.result.send(command.home_among(self.context.partitions), command)
+
+    def terms(self, credential: str) -> Terms:
+        return terms_of(self.tables, self.environment, credential)
 
     def finish_step(self, step: StepRef, output: bytes = b"null", failure: Failure | None = None) -> None:
         self.send(FinishStep(step, output, failure))

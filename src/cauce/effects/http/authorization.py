@@ -29,10 +29,14 @@ async def send_authorized(call: Call, context: EffectContext) -> Answer:
 
 
 async def _send_with_token(call: Call, credential: Mapping[str, Json], context: EffectContext) -> Answer:
-    token = await access_token(credential, context)
+    async def fetch(refused: str = "") -> str:
+        if credential.get("grant") == "authorization_code":
+            return await context.access_token(call.credential_name, refused)
+        return await access_token(credential, context, refused)
+
+    token = await fetch()
     answer = await send(call.outgoing({"authorization": f"Bearer {token}"}), context)
     if answer.status != 401:
         return answer
     # The token may have been revoked early. A 401 means that nothing was done, so asking again repeats no effect.
-    token = await access_token(credential, context, refused=token)
-    return await send(call.outgoing({"authorization": f"Bearer {token}"}), context)
+    return await send(call.outgoing({"authorization": f"Bearer {await fetch(token)}"}), context)

@@ -27,6 +27,7 @@ class Call:
     headers: dict[str, str]
     content: bytes | None
     credential: Mapping[str, Json] | None
+    credential_name: str
     base: httpx.URL | None
     cookies: Cookies = field(default_factory=Cookies)
 
@@ -72,7 +73,7 @@ async def prepare(request: HttpRequest, context: EffectContext) -> Call:
         content, headers["content-type"] = encode_body(request["bodyType"], request["body"], declared)
     for header in request.get("withoutHeaders", ()):
         headers.pop(header, None)
-    return Call(request["method"], url, headers, content, credential, parse_url(base) if base else None)
+    return Call(request["method"], url, headers, content, credential, name or "", parse_url(base) if base else None)
 
 
 def _without_secret(url: httpx.URL, credential: Mapping[str, Json]) -> httpx.URL:

@@ -1,4 +1,4 @@
-"""OAuth 2.0 tokens from the client credentials grant (RFC 6749, section 4.4)."""
+"""Asks an OAuth 2.0 provider for tokens (RFC 6749), and keeps those of the client credentials grant."""
 
 import asyncio
 import base64
@@ -15,6 +15,7 @@ from cauce.effects.http.answer import details_of, raise_for_status
 from cauce.effects.http.client import send
 from cauce.effects.http.messages import Answer, Outgoing
 from cauce.effects.http.urls import parse_url
+from cauce.effects.issued import Issued, Revoked
 from cauce.effects.media import read_json
 from cauce.effects.text import decode_text
 from cauce.workflow.errors import ErrorType, NodeError
@@ -24,7 +25,11 @@ from cauce.workflow.templates import to_text
 from cauce.workflow.values import Json, dumps
 
 _ERROR_FIELDS = ("error", "error_description")
-_DEFAULT_LIFETIME_S = 300
+_REVOKED = ("invalid_grant", "invalid_refresh_token", "bad_refresh_token", "token_revoked")
+"""The standard's word, and those of Slack, GitHub and HubSpot."""
+_SECRETS_OF_A_GRANT = ("code", "code_verifier", "refresh_token")
+_DEFAULT_USABLE_S = 270
+_LONGEST_LIFETIME_S = 1e9
 _USABLE_SHARE = 0.9
 """Of a token's lifetime, so that it does not expire on its way."""
 
@@ -36,7 +41,7 @@ class _Token:
     fetching: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
-async def access_token(credential: Mapping[str, Json], context: EffectContext, refused: str | None = None) -> str:
+async def access_token(credential: Mapping[str, Json], context: EffectContext, refused: str) -> str:
     """A token other than the `refused` one. Effects that need one at the same moment share one request."""
     tokens = await context.shared(_token_cache)
     # Keyed by every field, so that a changed credential gets a token of its own.
@@ -44,11 +49,14 @@ async def access_token(credential: Mapping[str, Json], context: EffectContext, r
     async with token.fetching:
         if token.value == refused or time.monotonic() >= token.usable_until_s:
             try:
-                token.value, lifetime_s = await _fetch(credential, context)
+                issued = await ask_provider(credential, _client_grant(credential), context)
             except NodeError as error:
                 error.refused = True  # Without a token, the node's own request is not sent.
                 raise
-            token.usable_until_s = time.monotonic() + lifetime_s * _USABLE_SHARE
+            token.value = issued.access
+            token.usable_until_s = time.monotonic() + (
+                _DEFAULT_USABLE_S if issued.usable_s is None else issued.usable_s
+            )
     context.mask(token.value)
     return token.value
 
@@ -61,11 +69,20 @@ def _token_cache() -> AbstractAsyncContextManager[LRUCache[bytes, _Token]]:
     return nullcontext(LRUCache(maxsize=1024))
 
 
-async def _fetch(credential: Mapping[str, Json], context: EffectContext) -> tuple[str, float]:
-    form = {"grant_type": "client_credentials"} | {k: credential[k] for k in ("scope", "audience") if k in credential}
+def _client_grant(credential: Mapping[str, Json]) -> dict[str, str]:
+    return {"grant_type": "client_credentials"} | {k: credential[k] for k in ("scope", "audience") if k in credential}
+
+
+async def ask_provider(credential: Mapping[str, Json], grant_form: Mapping[str, str], context: EffectContext) -> Issued:
+    form = dict(grant_form)
+    for key in _SECRETS_OF_A_GRANT:
+        context.mask(form.get(key, ""))
     headers = {"Accept": "application/json", "Content-Type": "application/x-www-form-urlencoded", "User-Agent": "Cauce"}
-    client_id, secret = credential["clientId"], credential["clientSecret"]
-    if credential["clientAuth"] == "body":
+    client_id, secret = credential["clientId"], credential.get("clientSecret")
+    context.mask(secret or "")
+    if secret is None:
+        form["client_id"] = client_id
+    elif credential["clientAuth"] == "body":
         form |= {"client_id": client_id, "client_secret": secret}
     else:
         headers["Authorization"] = basic_authorization(quote_plus(client_id), quote_plus(secret))
@@ -73,6 +90,9 @@ async def _fetch(credential: Mapping[str, Json], context: EffectContext) -> tupl
     request = Outgoing("POST", parse_url(credential["tokenUrl"]), headers, urlencode(form).encode())
     answer = await send(request, context)
     grant = _read_grant(answer, context.limits)
+    said = str(grant.get("error") or grant.get("status")).lower()
+    if "refresh_token" in form and answer.status < 500 and said in _REVOKED:
+        raise Revoked(f"the provider answered {said}")
     try:
         raise_for_status(answer, context.limits)
     except NodeError as error:
@@ -83,10 +103,11 @@ async def _fetch(credential: Mapping[str, Json], context: EffectContext) -> tupl
         details = details_of(answer, {key: grant[key] for key in _ERROR_FIELDS if key in grant})
         message = f"{request} answered {answer.status} with no access_token{_reason(grant)}"
         raise NodeError(ErrorType.HTTP_ERROR, message, details)
+    usable_s, refresh = None, grant.get("refresh_token")
     with suppress(TypeError, ValueError, OverflowError):
         if (lifetime_s := float(grant.get("expires_in", grant.get("expires")))) >= 0:
-            return token.strip(), lifetime_s
-    return token.strip(), _DEFAULT_LIFETIME_S
+            usable_s = min(lifetime_s, _LONGEST_LIFETIME_S) * _USABLE_SHARE
+    return Issued(token.strip(), refresh if isinstance(refresh, str) else "", usable_s)
 
 
 def _read_grant(answer: Answer, limits: Limits) -> Json:

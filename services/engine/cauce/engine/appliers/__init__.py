@@ -1,6 +1,8 @@
 """How each event changes the state. Replay runs these and nothing else."""
 
-from cauce.engine.appliers import blobs, catalog, coordination, damage, drafts, loops, runs, steps, tasks
 from cauce.engine.appliers.registry import APPLIERS
+from cauce.service.discovery import import_all
 
-__all__ = ["APPLIERS", "blobs", "catalog", "coordination", "damage", "drafts", "loops", "runs", "steps", "tasks"]
+import_all(__name__, __path__)
+
+__all__ = ["APPLIERS"]

@@ -71,6 +71,7 @@ def _replace_head(
     if head.live != was_live:
         tables.names.put(kind, _listing(tables.names.get(kind) or (), name, head.live))
     tables.heads.put(f"{kind}/{name}", head)
+    tables.on_entry_changed(name)
 
 
 def _listing(names: tuple[str, ...], name: str, listed: bool) -> tuple[str, ...]:

@@ -1,29 +1,5 @@
 """One handler for each command. Importing this package registers them."""
 
-from cauce.engine.handlers import (
-    catalog,
-    families,
-    messages,
-    retries,
-    runs,
-    schedules,
-    slots,
-    starts,
-    steps,
-    tasks,
-    variables,
-)
+from cauce.service.discovery import import_all
 
-__all__ = [
-    "catalog",
-    "families",
-    "messages",
-    "retries",
-    "runs",
-    "schedules",
-    "slots",
-    "starts",
-    "steps",
-    "tasks",
-    "variables",
-]
+import_all(__name__, __path__)

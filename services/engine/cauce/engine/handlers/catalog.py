@@ -2,6 +2,8 @@
 
 from bisect import bisect_right
 
+from cauce.credentials.terms import Terms
+from cauce.engine.handlers.permits import serve_gate
 from cauce.engine.handlers.schedules import update_schedule
 from cauce.engine.handlers.variables import seed_variables
 from cauce.engine.topics import copies_topic
@@ -37,12 +39,17 @@ def put_entry(work: Work, command: PutEntry) -> None:
         found = f"version {version}" if version else "none"
         work.reject(Reason.CONFLICT, f"expected version {command.expected_version} of {name!r}, found {found}")
         return
+    if changed and _needs_level_2(work, command) and work.tables.level < 2:
+        work.reject(Reason.INVALID, above_level("a credential with limits or a user's consent", 2))
+        return
     if changed:
         try:
-            _change(work, kind, name, command.body)
+            change_entry(work, kind, name, command.body)
         except DefinitionError as error:
             work.reject(Reason.INVALID, f"the engine cannot run this definition: {error}")
             return
+        if kind is EntryKind.CREDENTIAL and command.body is None and work.tables.entry(EntryKind.CONSENT, name):
+            change_entry(work, EntryKind.CONSENT, name, None)
     head = work.tables.heads[f"{kind}/{name}"]
     topic = copies_topic(kind, name, head.revision) if head.awaited else None
     work.result.with_response(EntryStored(head.version, changed, not head.awaited), topic)
@@ -99,7 +106,7 @@ def list_versions(work: Work, command: ListVersions) -> None:
     _answer_page(work, [f"{key}/{version}" for version in versions[: command.limit]], len(versions))
 
 
-def _change(work: Work, kind: EntryKind, name: str, body: bytes | None) -> None:
+def change_entry(work: Work, kind: EntryKind, name: str, body: bytes | None) -> None:
     head = work.tables.heads.get(f"{kind}/{name}")
     version, revision = (head.version + 1, head.revision + 1) if head else (1, 1)
     if kind is EntryKind.WORKFLOW:
@@ -115,6 +122,12 @@ def _change(work: Work, kind: EntryKind, name: str, body: bytes | None) -> None:
             work.send(SendCopy(name, revision, version if entry else 0, partition))
         else:
             work.result.send(partition, copy)
+
+
+def _needs_level_2(work: Work, command: PutEntry) -> bool:
+    if command.kind is not EntryKind.CREDENTIAL or command.body is None:
+        return False
+    return work.environment.terms(command.name, command.body) != Terms()
 
 
 def _deployable(work: Work, body: bytes) -> Workflow:
@@ -137,10 +150,13 @@ def runnable(work: Work, workflow: Workflow) -> Workflow:
 def _store(work: Work, copy: CopyEntry, awaited: tuple[int, ...]) -> None:
     if copy.entry is None:
         work.result.append_record(EntryDeleted(copy.kind, copy.name, copy.revision, awaited))
-        return
-    work.result.append_record(EntryPut(copy.entry, copy.revision, awaited))
-    if copy.kind is EntryKind.WORKFLOW:
+    else:
+        work.result.append_record(EntryPut(copy.entry, copy.revision, awaited))
+    if copy.kind is EntryKind.WORKFLOW and copy.entry is not None:
         seed_variables(work, copy.entry)
+    elif copy.kind is EntryKind.CREDENTIAL and work.tables.level >= 2:
+        # Its limits may have changed, and a pause that was asked of the old secret is not the new one's.
+        serve_gate(work, copy.name, closed_until_ms=0)
 
 
 def _answer_page(work: Work, keys: list[str], available: int) -> None:

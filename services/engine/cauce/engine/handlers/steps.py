@@ -1,6 +1,6 @@
 """Commands that end the wait of an open step."""
 
-from cauce.engine.runs import attempts, outcomes
+from cauce.engine.runs import attempts, outcomes, permits
 from cauce.engine.runs.damage import drop_stray
 from cauce.engine.runs.execution import advance
 from cauce.engine.runs.wait import WAITS
@@ -8,6 +8,7 @@ from cauce.engine.state.tables import digest, job_id
 from cauce.engine.work import Work, handler
 from cauce.records.flow_events import JobBegan
 from cauce.records.internal import BeginJob, FinishStep, RefuseStep, TimeOutWait, WakeStep
+from cauce.records.permits import DeferJob
 from cauce.records.replies import Done
 from cauce.records.values import Effort, Verdict
 
@@ -18,6 +19,7 @@ def finish_step(work: Work, command: FinishStep) -> None:
         drop_stray(work, command.step)
         return
     visit, step = found
+    permits.give_back(visit.live, command.step)
     if command.failure is None:
         outcomes.succeed(visit, step, command.output)
     else:
@@ -32,12 +34,21 @@ def refuse_step(work: Work, command: RefuseStep) -> None:
         drop_stray(work, ref)
         return
     visit = found[0]
+    error = outcomes.error_of(command.failure, command.retryable, command.retry_after_ms, refused=True)
+    if permits.slow_down(visit, error):
+        return
+    permits.give_back(visit.live, ref)
     job = work.tables.jobs.with_request(job_id(ref.step, ref.attempt))
     assert job is not None
     visit.live.note(ref, Effort(digest(job.request), Verdict.REFUSED))
-    error = outcomes.error_of(command.failure, command.retryable, command.retry_after_ms, refused=True)
     attempts.fail(visit.refreshed(), error)
     advance(visit.live, visit.scope_id)
+
+
+@handler
+def defer_job(work: Work, command: DeferJob) -> None:
+    if (found := outcomes.awaiting(work, command.step)) is not None:
+        permits.await_consent(found[0])
 
 
 @handler

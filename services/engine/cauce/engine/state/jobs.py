@@ -12,6 +12,8 @@ from msgspec.structs import replace
 from cauce.engine.state.values import Job
 from cauce.fairness.queue import NOBODY, Share
 from cauce.logstream.records import Growable
+from cauce.records.names import beside
+from cauce.records.permits import JobRequeued, Permit
 from cauce.records.shares import share_of
 from cauce.stream.lanes import Lanes, in_lane
 from cauce.stream.processor import RecordProcessorContext
@@ -24,6 +26,20 @@ class QueuedJob(Growable, frozen=True):
     job: Job
     lane: str
     request_apart: bool
+    permit: Permit = Permit.NOT_NEEDED
+    slowdowns: int = 0
+    """How often its receiver has asked it to slow down."""
+    awaited_consent: bool = False
+
+    @property
+    def workflow(self) -> str:
+        return self.lane.partition(" ")[0]
+
+    @property
+    def credential(self) -> str:
+        """As it is stored."""
+        workflow, _, credential = self.lane.partition(" ")
+        return credential and beside(workflow, credential)
 
 
 class _NamingCredential(msgspec.Struct):
@@ -60,35 +76,49 @@ class Jobs:
 
     def get(self, id: str) -> Job | None:
         """Its `request` may be left out: see `with_request`."""
-        return queued.job if (queued := self._find(id)) else self.single_queue.get(id)
+        return queued.job if (queued := self.queued(id)) else self.single_queue.get(id)
 
     def __getitem__(self, id: str) -> Job:
-        return queued.job if (queued := self._find(id)) else self.single_queue[id]
+        return queued.job if (queued := self.queued(id)) else self.single_queue[id]
 
     def with_request(self, id: str) -> Job | None:
-        if (queued := self._find(id)) is None:
+        if (queued := self.queued(id)) is None:
             return self.single_queue.get(id)
         if not queued.request_apart:
             return queued.job
         return None if (request := self._requests.get(id)) is None else replace(queued.job, request=request)
 
     def mark_begun(self, id: str) -> None:
-        if queued := self._find(id):
+        if queued := self.queued(id):
             self._queued.put(id, replace(queued, job=replace(queued.job, begun=True)))
         else:
             self.single_queue.put(id, replace(self.single_queue[id], begun=True))
 
+    def requeue(self, event: JobRequeued) -> None:
+        id, queued = event.job, self._queued[event.job]
+        if queued.permit is not Permit.ASKED:
+            self.lanes.delete(in_lane(queued.lane, id))
+        if event.permit is not Permit.ASKED:
+            request = self._requests[id] if queued.request_apart else queued.job.request
+            self.lanes.create(in_lane(queued.lane, id), len(request))
+        job = replace(queued.job, begun=False)
+        self._queued.put(
+            id, QueuedJob(job, queued.lane, queued.request_apart, event.permit, event.slowdowns, event.awaited_consent)
+        )
+
     def withdraw(self, id: str) -> None:
         """An attempt that is being performed is cancelled."""
-        if (queued := self._find(id)) is None:
+        if (queued := self.queued(id)) is None:
             self.single_queue.delete(id)
             return
         self._queued.delete(id)
-        self.lanes.delete(in_lane(queued.lane, id))
+        if queued.permit is not Permit.ASKED:
+            self.lanes.delete(in_lane(queued.lane, id))
         if queued.request_apart:
             self._requests.delete(id)
 
-    def _find(self, id: str) -> QueuedJob | None:
+    def queued(self, id: str) -> QueuedJob | None:
+        """None also for a job of level 1."""
         return self._queued.get(id) if self._context.level >= 2 else None
 
 

@@ -1,15 +1,17 @@
 """The engine's tables, and how their keys are made."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cauce.engine.state.census import Censuses
+from cauce.engine.state.gates import Gates
 from cauce.engine.state.jobs import Jobs
 from cauce.engine.state.queues import Queues
 from cauce.engine.state.turns import turn_id, turn_lanes
 from cauce.engine.state.values import EntryHead, KeptBlobs, Loop, Message, Pool, Receipt, Run, Scope, Task, Token
 from cauce.records.drafts import Draft
 from cauce.records.internal import ContinueRun, Timer
+from cauce.records.renewals import Renewal
 from cauce.records.routing import CATALOG_TABLE
 from cauce.records.values import Answer, CatalogEntry, EntryKind, Payload, Schedule, StepRef
 from cauce.stream.agenda import Agenda
@@ -41,9 +43,13 @@ class Tables:
         self.timers: Agenda[Timer] = context.agenda("timer", Timer)
         self.turns = turn_lanes(context)
         self.jobs = Jobs(context)
+        self.gates = Gates(context)
+        self.renewals: Agenda[Renewal] = context.agenda("renewal", Renewal, level=2)
         self.tasks: Table[Task] = table("task", Task)
         self.unleased: Queues[bool] = Queues(context, "unleased", bool)
 
+        self.on_entry_changed: Callable[[str], None] = lambda _: None
+        """Gets the name, perhaps of a change that is then undone. It may only wake a worker, which looks again."""
         self.heads: Table[EntryHead] = table("head", EntryHead)
         self.entries: Table[CatalogEntry] = table(CATALOG_TABLE, CatalogEntry)
         self.names: Table[tuple[str, ...]] = table("names", tuple[str, ...])
@@ -88,6 +94,9 @@ class Tables:
                 return None
             version = head.version
         return self.entries.get(f"{kind}/{name}/{version}")
+
+    def body(self, kind: EntryKind, name: str) -> bytes | None:
+        return entry.body if (entry := self.entry(kind, name)) else None
 
     def set_timer(self, due_ms: int, owner: str, timer: Timer) -> None:
         self.timers.create(_timer_id(due_ms, owner), timer)

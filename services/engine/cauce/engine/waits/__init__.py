@@ -1,5 +1,5 @@
 """Each kind of wait, from its opening to its end. Importing this package registers them."""
 
-from cauce.engine.waits import child, effect, message, publish, retry, scopes, task, timer, variable
+from cauce.service.discovery import import_all
 
-__all__ = ["child", "effect", "message", "publish", "retry", "scopes", "task", "timer", "variable"]
+import_all(__name__, __path__)

@@ -1,15 +1,25 @@
 """An effect is a job, which this engine's executor performs."""
 
+from contextlib import suppress
+from functools import partial
+
+import msgspec
+
+from cauce.engine.runs import permits
+from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.visit import Visit
 from cauce.engine.runs.wait import Opening, Wait
 from cauce.engine.state.tables import Tables, digest, job_id
 from cauce.engine.state.values import Job, OpenStep
+from cauce.records.names import beside
 from cauce.records.run_events import StepOpened
 from cauce.records.values import StepRef, Waiting, WaitKind
 from cauce.workflow.actions import Effect
+from cauce.workflow.scalars import parse_name
 from cauce.workflow.values import encode_payload
 
 _DEFAULT_TIMEOUT_MS = 30_000
+_NAMES_A_CREDENTIAL = b'"credential":"'
 
 
 class EffectWait(Wait):
@@ -22,11 +32,16 @@ class EffectWait(Wait):
         node = visit.node
         request = encode_payload(action.request, visit.limits)
         timeout_ms = node.config.timeout_ms or _DEFAULT_TIMEOUT_MS
-        return Opening(Waiting(self.kind, node.module.type), request, timeout_ms=timeout_ms)
+        then = partial(permits.ask, visit) if _NAMES_A_CREDENTIAL in request else None
+        return Opening(Waiting(self.kind, node.module.type), request, then, timeout_ms=timeout_ms)
 
     def opened(self, tables: Tables, event: StepOpened, visit: int) -> None:
         job = job_for(tables, event, visit)
-        tables.jobs.enqueue(job_id(event.step, event.attempt), job, tables.runs[event.run].workflow)
+        workflow = tables.runs[event.run].workflow
+        tables.jobs.enqueue(job_id(event.step, event.attempt), job, workflow)
+
+    def let_go(self, live: LiveRun, ref: StepRef, step: OpenStep) -> None:
+        permits.give_back(live, ref)
 
     def closed(self, tables: Tables, run: str, id: int, step: OpenStep) -> None:
         tables.jobs.withdraw(job_id(id, step.attempt))

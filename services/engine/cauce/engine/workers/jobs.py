@@ -2,51 +2,64 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any
 
 from cauce.effects.capacity import DEFAULT_BYTES, Capacity, Grant
+from cauce.effects.issued import Issued
+from cauce.effects.runner import ConsentLacking, Secrets
 from cauce.engine.runs.attempts import outcome_unknown
-from cauce.engine.state.jobs import Jobs, share_of_lane
+from cauce.engine.state.jobs import QueuedJob, share_of_lane
 from cauce.engine.state.values import Job
-from cauce.records.commands import GetEntry
+from cauce.engine.workers.renewals import AskProvider
+from cauce.engine.workers.vault import JobSecrets, Vault
 from cauce.records.internal import BeginJob, FinishStep, RefuseStep
-from cauce.records.replies import Done, Entries
-from cauce.records.values import EntryKind, Failure
+from cauce.records.names import local_name
+from cauce.records.permits import DeferJob
+from cauce.records.replies import Done
+from cauce.records.values import Failure
 from cauce.service.tracing.traceparent import trace_id
-from cauce.stream.lanes import Lane, Lanes, item_of
+from cauce.stream.lanes import Lane, Lanes, in_lane, item_of
 from cauce.stream.processor import PartitionHandle
 from cauce.workflow.errors import ErrorType, NodeError
-from cauce.workflow.values import dumps
+from cauce.workflow.values import Json, dumps
 
 log = logging.getLogger(__name__)
 
-FetchCredential = Callable[[str], Awaitable[bytes | None]]
-Perform = Callable[[Job, FetchCredential, Grant], Awaitable[bytes]]
+Perform = Callable[[Job, Secrets, Grant], Awaitable[bytes]]
 """Returns the job's output as JSON within its timeout, or raises NodeError."""
+
+
+async def _no_provider(credential: Mapping[str, Json], form: Mapping[str, str]) -> Issued:
+    raise NodeError(ErrorType.UNKNOWN_ERROR, "this engine reaches no provider")
 
 
 class Executor:
     """An engine's partitions share its slots and memory."""
 
-    def __init__(self, perform: Perform, slots: int, memory_bytes: int = DEFAULT_BYTES) -> None:
+    def __init__(
+        self, perform: Perform, slots: int, memory_bytes: int = DEFAULT_BYTES, ask_provider: AskProvider = _no_provider
+    ) -> None:
+        self.ask_provider = ask_provider
         self.perform = perform
         self.capacity = Capacity(slots, memory_bytes)
 
 
 class JobWorker:
-    def __init__(self, jobs: Jobs, lanes: Lanes[Any], executor: Executor, performs: Callable[[str], bool]) -> None:
-        self._performs = performs
-        """By module type. Any other job stays in the state, for the partition's next owner."""
-        self._jobs = jobs
+    def __init__(self, lanes: Lanes[Any], executor: Executor, vault: Vault) -> None:
+        self._vault = vault
+        self._jobs = vault.tables.jobs
         self._lanes = lanes
         self._executor = executor
         self._running: dict[str, asyncio.Task[None]] = {}
         self._in_line: set[Lane] = set()
         """The lanes whose first job waits for room."""
         self._draining = False
+        self.held: dict[str, Lane] = {}
+        """The lanes that wait for a change to the catalog, by name."""
         lanes.on_withdrawn = self._cancel
+        vault.watchers.append(self._look_again)
 
     async def run(self, partition: PartitionHandle) -> None:
         self._partition = partition
@@ -63,7 +76,7 @@ class JobWorker:
 
     def _serve(self, lane: Lane) -> None:
         share = share_of_lane(lane.name)
-        while not self._draining and (first := lane.first) is not None:
+        while not self._draining and lane.name not in self.held and (first := lane.first) is not None:
             if (grant := self._executor.capacity.try_admit(share, first[1])) is None:
                 self._in_line.add(lane)
                 self._tasks.create_task(self._wait_in_line(lane, first))
@@ -82,17 +95,23 @@ class JobWorker:
     def _start(self, lane: Lane, grant: Grant) -> None:
         id = item_of(self._lanes.take(lane))
         try:
-            task = self._running[id] = self._tasks.create_task(self._execute(id, grant))
+            task = self._running[id] = self._tasks.create_task(self._execute(lane, id, grant))
         except RuntimeError:  # The partition is stopping, and the capacity outlives it.
             grant.release()
             raise
         task.add_done_callback(partial(self._finished, id, grant))
 
-    async def _execute(self, id: str, grant: Grant) -> None:
+    async def _execute(self, lane: Lane, id: str, grant: Grant) -> None:
         partition = self._partition
-        if (job := await partition.read(partial(self._jobs.with_request, id))) is None:
+        job, queued, held = await partition.read(partial(self._look_up, id))
+        if job is None:
             return
-        if not self._performs(job.module):
+        if held:
+            self.held[lane.name] = lane
+            self._lanes.put_back(lane, in_lane(lane.name, id), len(job.request))
+            return
+        if job.module not in self._vault.environment.modules:
+            # The job stays in the state, for the partition's next owner.
             log.warning("run %s is held until an engine has the module %r", job.step.run, job.module)
             return
         if job.at_most_once and not job.begun and not isinstance(await partition.execute(BeginJob(id)), Done):
@@ -100,7 +119,14 @@ class JobWorker:
         await partition.settled()
         while await grant.waited_for_outputs():
             await partition.settled()
-        outcome = await self._outcome(id, job, grant)
+        secrets = JobSecrets(self._vault, partition, queued)
+        try:
+            outcome = await self._outcome(job, secrets, grant)
+        except ConsentLacking:
+            partition.submit(DeferJob(job.step))
+            return
+        finally:
+            secrets.close()
         grant.release_slot()
         grant.count_output(_size_bytes(outcome))
         if grant.holds_memory:
@@ -108,11 +134,19 @@ class JobWorker:
         else:
             partition.submit(outcome)
 
-    async def _outcome(self, id: str, job: Job, grant: Grant) -> FinishStep | RefuseStep:
+    def _look_up(self, id: str) -> tuple[Job | None, QueuedJob | None, bool]:
+        queued = self._jobs.queued(id)
+        return self._jobs.with_request(id), queued, queued is not None and self._vault.holds(queued)
+
+    def _look_again(self, changed: str) -> None:
+        for name in [name for name in self.held if local_name(changed) in map(local_name, name.split(" "))]:
+            self._lanes.stir(self.held.pop(name))
+
+    async def _outcome(self, job: Job, secrets: Secrets, grant: Grant) -> FinishStep | RefuseStep:
         try:
             if job.begun:
                 raise outcome_unknown()
-            output = await self._executor.perform(job, partial(_fetch_credential, self._partition), grant)
+            output = await self._executor.perform(job, secrets, grant)
         except NodeError as error:
             failed = _failed(job, error)
             if error.refused and failed.failure and self._jobs.level >= RefuseStep.format_level:
@@ -120,15 +154,17 @@ class JobWorker:
             return failed
         except (Exception, asyncio.CancelledError) as error:
             # A module may await something that another task has cancelled. Its job must still get an outcome.
-            if isinstance(error, asyncio.CancelledError) and self._running[id].cancelling():
+            if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
                 raise
             ids = {"run_id": job.step.run, "trace_id": trace_id(job.traceparent)}
             log.exception("a %s job raised", job.module, extra=ids)
             return _failed(job, NodeError(ErrorType.UNKNOWN_ERROR, type(error).__name__, retryable=True))
         return FinishStep(job.step, output)
 
-    def _finished(self, id: str, grant: Grant, _: asyncio.Task[None]) -> None:
-        del self._running[id]
+    def _finished(self, id: str, grant: Grant, task: asyncio.Task[None]) -> None:
+        # A job that was queued again may have its next task already.
+        if self._running.get(id) is task:
+            del self._running[id]
         grant.release()
 
     def _cancel(self, id: str) -> None:
@@ -144,11 +180,3 @@ def _failed(job: Job, error: NodeError) -> FinishStep:
 def _size_bytes(outcome: FinishStep | RefuseStep) -> int:
     details = outcome.failure.details if outcome.failure else b""
     return len(details) + (len(outcome.output) if isinstance(outcome, FinishStep) else 0)
-
-
-async def _fetch_credential(partition: PartitionHandle, name: str) -> bytes | None:
-    reply = await partition.execute(GetEntry(EntryKind.CREDENTIAL, name))
-    if reply is None:
-        # The partition is stopping. Its successor runs the job; to report "no such credential" would be wrong.
-        await asyncio.Future()
-    return reply.entries[0].body if isinstance(reply, Entries) else None

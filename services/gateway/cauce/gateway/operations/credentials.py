@@ -3,16 +3,21 @@
 import asyncio
 from collections.abc import Mapping
 from datetime import datetime
+from typing import Literal
 
 from msgspec.structs import asdict
 
+from cauce.credentials.consent import Consent, awaits_consent, consent_for
 from cauce.credentials.keyring import KeyringError, describe
 from cauce.credentials.models import SECRET_FIELDS, parse_credential
+from cauce.credentials.terms import Terms
 from cauce.gateway.backend import Backend
+from cauce.gateway.consent import authorization_url, redirect_uri
 from cauce.gateway.operations.operation import Body, Natural, Paged, Request, Text, View, operation, to_time
 from cauce.gateway.problems import Problem, checked, not_found
 from cauce.gateway.tokens import TokenScope
 from cauce.records.commands import GetEntry
+from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.values import CatalogEntry, EntryKind
 from cauce.workflow.definition.credential_uses import credential_uses
 from cauce.workflow.scalars import parse_name
@@ -33,12 +38,26 @@ class StoredCredential(View, frozen=True):
     version: int
 
 
+class ConsentState(View, frozen=True):
+    status: Literal["connected", "needed", "lost"]
+    error: str | None
+    """Why it was lost, or why the last refresh failed."""
+
+
+class Authorization(View, frozen=True):
+    url: str
+    redirect_uri: str
+    """The provider must know this address."""
+
+
 class Credential(View, frozen=True):
     name: str
     type: str
     key_id: str
     version: int
     updated_at: datetime
+    consent: ConsentState | None
+    """If it acts for a user."""
 
 
 class CredentialDetail(Credential, frozen=True):
@@ -82,13 +101,19 @@ async def get_credential(backend: Backend, request: CredentialName) -> Credentia
     """Get the fields of a credential that are not secret."""
     if (entry := await backend.catalog.find(GetEntry(EntryKind.CREDENTIAL, request.name))) is None:
         raise not_found("credential", request.name)
-    shown, fields = _show(entry), _open(backend, entry)
+    shown, fields = await _show(backend, entry), _open(backend, entry)
     secret = SECRET_FIELDS[shown.type]
     return CredentialDetail(
         **asdict(shown),
         fields={key: value for key, value in fields.items() if key != "type" and key not in secret},
         secrets=[key for key in secret if fields.get(key)],
     )
+
+
+@operation(TokenScope.ADMIN, "POST /credentials/{name}/authorize")
+async def authorize_credential(backend: Backend, request: CredentialName) -> Authorization:
+    """Get the address at which a user consents. It works once, within 30 minutes."""
+    return Authorization(await authorization_url(backend, request.name), redirect_uri(backend))
 
 
 @operation(TokenScope.READ, "GET /credential-uses")
@@ -110,7 +135,7 @@ async def delete_credential(backend: Backend, request: CredentialName) -> None:
 async def list_credentials(backend: Backend, request: Paged) -> CredentialPage:
     """List the credentials by name, without their secrets."""
     entries, after = await backend.catalog.page(EntryKind.CREDENTIAL, request.page_token, request.limit)
-    return CredentialPage([_show(entry) for entry in entries], after)
+    return CredentialPage([await _show(backend, entry) for entry in entries], after)
 
 
 @operation(TokenScope.ADMIN, "POST /credentials:reseal")
@@ -119,12 +144,14 @@ async def reseal_credentials(backend: Backend, request: Request) -> Resealed:
     keyring = backend.keyring
     resealed = 0
     async for entry in backend.catalog.scan(EntryKind.CREDENTIAL):
-        if _show(entry).key_id == keyring.key_id:
+        if describe(entry.body)["keyId"] == keyring.key_id:
             continue
         sealed = keyring.seal(entry.name, _open(backend, entry))
         # Naming the version keeps this from undoing a change that was made meanwhile.
         await backend.catalog.put(EntryKind.CREDENTIAL, entry.name, sealed, entry.version)
         resealed += 1
+    async for entry in backend.catalog.scan(EntryKind.CONSENT):
+        await _reseal_consent(backend, entry)
     return Resealed(keyring.key_id, resealed)
 
 
@@ -140,6 +167,32 @@ def _uses_in(workflow: CatalogEntry) -> list[CredentialUse]:
     return [CredentialUse(credential, workflow.name, node) for credential, node in found]
 
 
-def _show(entry: CatalogEntry) -> Credential:
+async def _reseal_consent(backend: Backend, entry: CatalogEntry) -> None:
+    consent, keyring = Consent.read(entry.body), backend.keyring
+    if not consent.sealed or describe(consent.sealed)["keyId"] == keyring.key_id:
+        return
+    try:
+        body = consent.holding(consent.tokens(keyring, entry.name), keyring, entry.name).body()
+    except KeyringError as error:
+        raise Problem(409, str(error)) from None
+    await backend.catalog.put(EntryKind.CONSENT, entry.name, body, entry.version)
+
+
+async def _show(backend: Backend, entry: CatalogEntry) -> Credential:
     about = describe(entry.body)
-    return Credential(entry.name, about["type"], about["keyId"], entry.version, to_time(entry.created_ms))
+    consent = await _consent_state(backend, entry) if about["type"] == "oauth2" else None
+    return Credential(entry.name, about["type"], about["keyId"], entry.version, to_time(entry.created_ms), consent)
+
+
+async def _consent_state(backend: Backend, entry: CatalogEntry) -> ConsentState | None:
+    try:
+        terms = Terms.of(_open(backend, entry))
+    except Problem:  # A credential whose key is lost is still listed.
+        return None
+    if not terms.consent_basis:
+        return None
+    stored = await backend.catalog.find(GetEntry(EntryKind.CONSENT, entry.name), CATALOG_PARTITION)
+    consent = consent_for(terms, stored.body if stored else None)
+    if not awaits_consent(terms, consent):
+        return ConsentState("connected", (consent.error or None) if consent else None)
+    return ConsentState("lost", consent.error) if consent else ConsentState("needed", None)

@@ -13,10 +13,11 @@ from cauce.gateway.operations.operation import View, to_time
 from cauce.journal_client.api import Entry
 from cauce.logstream.records import Command, CommandEnqueued, Record
 from cauce.records.codec import CODEC
+from cauce.records.renewals import Renewal
 from cauce.records.values import EntryKind
 from cauce.workflow.values import Json, loads
 
-_SECRET_KINDS = (EntryKind.CREDENTIAL, EntryKind.TOKEN)
+_SECRET_KINDS = (EntryKind.CREDENTIAL, EntryKind.TOKEN, EntryKind.CONSENT)
 
 
 class LogRecord(View, frozen=True):
@@ -47,6 +48,8 @@ def _fields(value: Struct) -> dict[str, Json]:
     fields = msgspec.structs.asdict(value)
     if fields.get("kind") in _SECRET_KINDS:
         fields.pop("body", None)
+    if isinstance(value, Renewal):
+        del fields["code"]
     if isinstance(value, CommandEnqueued):
         command = CODEC.command(value.command)
         fields["command"] = {"type": _name(command), "fields": command}

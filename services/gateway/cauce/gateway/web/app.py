@@ -9,7 +9,7 @@ from cauce.gateway.backend import Backend
 from cauce.gateway.load import Seat, request_counter
 from cauce.gateway.problems import as_problem
 from cauce.gateway.tracing import RequestSpan
-from cauce.gateway.web import approvals, rest
+from cauce.gateway.web import approvals, oauth, rest
 from cauce.gateway.web.console import serve_console
 from cauce.gateway.web.exchange import Request, Response, problem_response
 from cauce.gateway.web.probes import Probes
@@ -23,6 +23,7 @@ _SURFACES: dict[str, Handler] = {
     "webhooks": webhooks.serve_webhook,
     "api": rest.serve_api,
     "approvals": approvals.serve_approval,
+    "oauth": oauth.serve_callback,
 }
 _NAMING_A_WORKFLOW = re.compile("/(?:webhooks|api/v1/workflows)/([^/]+)")
 _WITHOUT_BODY = (204, 304)

@@ -1,0 +1,132 @@
+"""Gives jobs their credentials from the partition's copy of the catalog, and has stale tokens renewed."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from cauce.credentials.consent import Consent, awaits_consent, consent_for
+from cauce.credentials.keyring import KeyringError
+from cauce.credentials.terms import Terms
+from cauce.effects.runner import ConsentLacking, Secrets
+from cauce.engine.credentials import lacks_consent, terms_of
+from cauce.engine.environment import Environment
+from cauce.engine.state.jobs import QueuedJob
+from cauce.engine.state.tables import Tables
+from cauce.records.internal import Relay
+from cauce.records.names import beside
+from cauce.records.permits import Permit, SpendPermit
+from cauce.records.renewals import RefreshConsent
+from cauce.records.values import EntryKind
+from cauce.stream.processor import Clock, PartitionHandle
+from cauce.workflow.errors import ErrorType, NodeError
+
+_SURELY_SENT_S = 0.2
+"""After a job has read its credential. A call that ends sooner reports itself."""
+
+
+class Stored(NamedTuple):
+    terms: Terms
+    consent: Consent | None
+    version: int
+
+
+class Vault:
+    """One for each partition."""
+
+    def __init__(self, tables: Tables, environment: Environment, clock: Clock) -> None:
+        self.tables = tables
+        self.environment = environment
+        self.clock = clock
+        self.watchers: list[Callable[[str], None]] = []
+        self._changed = asyncio.Event()
+        self._asked: set[RefreshConsent] = set()
+        tables.on_entry_changed = self._note_change
+
+    def holds(self, queued: QueuedJob) -> bool:
+        """Whether the job, and so all in its lane, must wait for a change to the catalog."""
+        name = queued.credential
+        return bool(name) and lacks_consent(self.tables, terms_of(self.tables, self.environment, name), name)
+
+    def consent(self, name: str) -> Stored:
+        terms, entry = terms_of(self.tables, self.environment, name), self.tables.entry(EntryKind.CONSENT, name)
+        return Stored(terms, consent_for(terms, entry.body if entry else None), entry.version if entry else 0)
+
+    async def renewed(self, partition: PartitionHandle, name: str, stale: Stored) -> Stored:
+        while True:
+            changed = self._changed
+            if (stored := await partition.read(partial(self.consent, name))) != stale:
+                await partition.settled()
+                return stored
+            if (refresh := RefreshConsent(name, stale.version)) not in self._asked:
+                self._asked.add(refresh)
+                partition.submit(Relay(refresh))
+            await changed.wait()
+
+    def _note_change(self, name: str) -> None:
+        self._asked = {each for each in self._asked if each.credential != name}
+        self._changed.set()
+        self._changed = asyncio.Event()
+        for watcher in self.watchers:
+            watcher(name)
+
+
+class JobSecrets(Secrets):
+    """For one attempt. `queued` is None for a job of level 1."""
+
+    def __init__(self, vault: Vault, partition: PartitionHandle, queued: QueuedJob | None) -> None:
+        self._vault = vault
+        self._partition = partition
+        self._queued = queued
+        self._spending: asyncio.TimerHandle | None = None
+
+    async def sealed(self, name: str) -> tuple[str, bytes] | None:
+        name, queued, partition = self._stored_name(name), self._queued, self._partition
+        body = await partition.read(partial(self._vault.tables.body, EntryKind.CREDENTIAL, name))
+        if queued is not None and queued.permit is Permit.HELD and self._spending is None:
+            spend = Relay(SpendPermit(queued.credential, queued.job.step))
+            self._spending = asyncio.get_running_loop().call_later(_SURELY_SENT_S, partition.submit, spend)
+        return None if body is None else (name, body)
+
+    async def access_token(self, name: str, refused: str) -> str:
+        vault, queued, stored_name = self._vault, self._queued, self._stored_name(name)
+        stored = first = await self._partition.read(partial(vault.consent, stored_name))
+        # A refresh token must not be spent, nor its successor used, on the word of what may never be committed.
+        await self._partition.settled()
+        while not awaits_consent(stored.terms, consent := stored.consent):
+            if not stored.terms.consent_basis:
+                raise _unusable(name, "it was changed during the call")
+            if consent is not None:
+                if consent.error and stored is not first:
+                    raise _unusable(name, consent.error)
+                access, refresh = self._open(name, consent)
+                in_date = consent.usable_until_ms is None or vault.clock() < consent.usable_until_ms
+                if access and (access != refused or stored is not first) and (in_date or stored is not first):
+                    return access
+                if in_date and not refresh and queued is not None and queued.awaited_consent:
+                    # The user has consented anew for this very call, so its 401 is about something else.
+                    return access
+            stored = await vault.renewed(self._partition, stored_name, stored)
+        if queued is None or queued.credential != stored_name:
+            raise _unusable(name, "someone must connect it")
+        raise ConsentLacking
+
+    def close(self) -> None:
+        if self._spending is not None:
+            self._spending.cancel()
+
+    def _stored_name(self, name: str) -> str:
+        return name if self._queued is None else beside(self._queued.workflow, name)
+
+    def _open(self, name: str, consent: Consent) -> tuple[str, str]:
+        keyring = self._vault.environment.keyring
+        assert keyring is not None
+        try:
+            return consent.tokens(keyring, self._stored_name(name))
+        except KeyringError as error:
+            raise _unusable(name, str(error)) from None
+
+
+def _unusable(name: str, reason: str) -> NodeError:
+    message = f"the credential {name!r} has no token: {reason}"
+    return NodeError(ErrorType.HTTP_ERROR, message, retryable=True, refused=True)

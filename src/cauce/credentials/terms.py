@@ -1,0 +1,34 @@
+"""What the engine must know of a credential in order to decide when a call through it may go."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+from cauce.workflow.scalars import parse_timeout_ms
+from cauce.workflow.values import Json, dumps
+
+_BASIS_OF_CONSENT = ("tokenUrl", "clientId", "scope", "audience", "refreshToken")
+
+
+class Terms(NamedTuple):
+    """0 is no limit."""
+
+    calls: int = 0
+    per_ms: int = 0
+    concurrency: int = 0
+    consent_basis: str = ""
+    """If it acts for a user, a digest of the fields that the user consented to. Others can change without asking."""
+    brings_consent: bool = False
+    """It has a refresh token of its own."""
+
+    @classmethod
+    def of(cls, fields: Mapping[str, Json]) -> Self:
+        rate, basis = fields.get("rateLimit"), ""
+        if fields.get("grant") == "authorization_code":
+            basis = hashlib.sha256(dumps([fields.get(name) for name in _BASIS_OF_CONSENT])).hexdigest()
+        calls, per_ms = (rate["limit"], parse_timeout_ms(rate["per"])) if rate else (0, 0)
+        return cls(calls, per_ms, fields.get("concurrency", 0), basis, "refreshToken" in fields)
+
+    @property
+    def limited(self) -> bool:
+        return bool(self.calls or self.concurrency)
