@@ -64,6 +64,11 @@ class Session:
         stored = isinstance(reply, replies.EntryStored)
         return [f"version {reply.version}"] if stored and (reply.version > 1 or not reply.changed) else reply
 
+    async def credential(self, text):
+        name, _, fields = text.partition(" ")
+        reply = await self._rig.credential(name, type="bearer", token="secret", **flow_yaml(fields or "{}"))
+        return None if isinstance(reply, replies.EntryStored) else reply
+
     async def delete(self, name):
         return await self._cluster.call(CATALOG_PARTITION, commands.PutEntry(EntryKind.WORKFLOW, name, None), 1)
 
@@ -107,6 +112,15 @@ class Session:
 
     async def refuse(self, text):
         self._effect(*text.split()).set_exception(NodeError("HTTP_ERROR", "refused", {"status": 400}, refused=True))
+
+    async def slow(self, text):
+        run, node, *after = text.split()
+        after_ms = parse_duration_ms(after[0]) if after else 0
+        error = NodeError("HTTP_ERROR", "429", {"status": 429}, retryable=True, retry_after_ms=after_ms, refused=True)
+        self._effect(run, node).set_exception(error)
+
+    async def calls(self, _):
+        return sorted(self._transcript.place(*key) for key in self._rig.effects) or ["none"]
 
     async def lose(self, text):
         self._effect(*text.split()).set_exception(NodeError("HTTP_ERROR", "the connection was cut"))

@@ -13,6 +13,7 @@ from cauce.records.commands import CancelRun
 from cauce.records.drafts import Draft, DraftAttached
 from cauce.records.family import RunSuspended
 from cauce.records.flow_events import JobBegan, RunBanned, RunForgotten, RunPurged
+from cauce.records.permits import PermitReturned, UsePermit
 from cauce.records.replies import Done, Reason, Rejected, RunAccepted, RunAnswered, RunFinished
 from cauce.records.run_events import (
     BlobStored,
@@ -26,7 +27,7 @@ from cauce.records.run_events import (
 )
 from cauce.records.values import RunStatus, WaitKind
 from cauce.workflow.values import loads
-from tests.simulation.workflows import CONCURRENCY_LIMITS, DOOMED, EXPECTED_FAILURES, FAMILY, ROUNDS
+from tests.simulation.workflows import CONCURRENCY_LIMITS, CREDENTIAL_LIMITS, DOOMED, EXPECTED_FAILURES, FAMILY, ROUNDS
 
 
 @dataclass
@@ -75,6 +76,7 @@ class Audit:
         self._receipts = set()
         self._instants = Counter()
         self._begun = set()
+        self._permits = set()
 
     def committed(self, partition, transactions):
         self.fingerprint.update(encode((partition, transactions)))
@@ -110,6 +112,8 @@ class Audit:
         assert may_be_late or not run.purged, f"{job} was performed after its run was set aside"
         request = job.idempotency_key, job.request
         assert run.requests.setdefault(place, request) == request, f"{job} has another key or request than before"
+        if b'"credential"' in job.request:
+            assert may_be_late or job.step in self._permits, f"{job} was performed without a permit"
         if job.at_most_once:
             begun = partition, job_id(job.step.step, job.step.attempt)
             assert begun in self._begun, f"{job} is atMostOnce, and was performed twice or before its start's commit"
@@ -124,6 +128,9 @@ class Audit:
 
     def _between_partitions(self, partition, command, event):
         if isinstance(event, CommandEnqueued):
+            if isinstance(permit := CODEC.command(event.command), UsePermit):
+                self._permits.add(permit.step)
+                assert len(self._permits) <= CREDENTIAL_LIMITS["concurrency"], "the credential passed its limit"
             self._in_transit[partition, event.receiver].append(event)
         elif isinstance(event, CommandReceived):
             queue = self._in_transit[event.sender, partition]
@@ -153,6 +160,9 @@ class Audit:
         if (workflow := self.live[event.run].started.workflow) in CONCURRENCY_LIMITS:
             self._admitted[workflow].add(event.run)
             assert len(self._admitted[workflow]) <= CONCURRENCY_LIMITS[workflow], f"{workflow} passed its limit"
+
+    def _permit_returned(self, event: PermitReturned):
+        self._permits.discard(event.step)
 
     def _run_suspended(self, event: RunSuspended):
         self.live[event.run].suspended = True

@@ -9,6 +9,9 @@ MESSAGE_TTL_MS = 3_600_000
 EXPECTED_FAILURES = {"HTTP_ERROR", "TIMEOUT", "OUTCOME_UNKNOWN", "CANCELLED", "SKIPPED"}
 ROUNDS = {"pages": 4, "crew": 4}
 """The steps that each node takes which goes on."""
+CREDENTIAL = "key"
+CREDENTIAL_LIMITS = {"concurrency": 2, "rateLimit": {"limit": 3, "per": "200ms"}}
+_OF_LEVEL_2 = ("rounds", "gated")
 DOOMED = "doomed"
 """The engine raises whenever it tries to fail a run of this one, which must then be set aside."""
 FAMILY = {"family", "middle", "charging"}
@@ -121,6 +124,15 @@ WORKFLOWS = {
         call=_http("fragile", "join"),
         join=_node("merge", "out"),
     ),
+    "gated": _workflow(
+        ["each", "once"],
+        {"parallel": True},
+        each=_node("iterator", "call", items=[1, 2, 3], concurrency=3),
+        call=_http("fragile/impatient", "join", credential=CREDENTIAL),
+        join=_node("merge", "end"),
+        once=_http("steady", "end", credential=CREDENTIAL, atMostOnce=True),
+        end=_node("merge", "out"),
+    ),
     "bulky": _workflow(
         "each",
         items="{{mergedResult}}",
@@ -169,7 +181,7 @@ WORKFLOWS = {
 
 
 def startable(level):
-    return [name for name in WORKFLOWS if name not in ("plain", "charging") and (level > 1 or name != "rounds")]
+    return [name for name in WORKFLOWS if name not in ("plain", "charging") and (level > 1 or name not in _OF_LEVEL_2)]
 
 
 _NEEDS = {

@@ -1,6 +1,7 @@
 """What users, workers, schedulers and history do to the cluster."""
 
 import asyncio
+from unittest.mock import patch
 
 from cauce.logstream.records import NEWEST_LEVEL, RaiseLevel
 from cauce.records.commands import (
@@ -25,8 +26,13 @@ from cauce.records.values import EntryKind, Failure
 from cauce.workflow.values import dumps
 from tests.simulation import workflows
 from tests.simulation.network import call
+from tests.support.engine import KEYRING
 
 _HOUR_MS = 3_600_000
+
+with patch("secrets.token_bytes", bytes):  # A seed must give the same bytes in every process.
+    _SEALED = KEYRING.seal(workflows.CREDENTIAL, {"type": "bearer", "token": "t"} | workflows.CREDENTIAL_LIMITS)
+_PUT_CREDENTIAL = PutEntry(EntryKind.CREDENTIAL, workflows.CREDENTIAL, _SEALED)
 
 
 class Workload:
@@ -39,6 +45,9 @@ class Workload:
         """Their publishers never learnt the outcome."""
 
     async def deploy_all(self):
+        stored = EntryStored(0, False, "gated" not in self._deployed)
+        while not stored.everywhere:
+            stored = await call(self._world, CATALOG_PARTITION, _PUT_CREDENTIAL, 1_000)
         await asyncio.gather(*(self._deploy(name, 0) for name in self._deployed))
 
     async def run(self):

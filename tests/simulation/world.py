@@ -21,11 +21,12 @@ from tests.simulation.journal import FaultyJournal
 from tests.simulation.loop import Process, at_once
 from tests.simulation.network import FaultySender
 from tests.simulation.replica import Replica
-from tests.simulation.workflows import DOOMED
+from tests.simulation.workflows import CREDENTIAL, DOOMED
+from tests.support.engine import KEYRING
 from tests.support.modules import MODULES
 
 _START_MS = 1_800_000_000_000
-_SHARED = Environment(modules=MODULES)
+_SHARED = Environment(modules=MODULES, keyring=KEYRING)
 """Compiling the workflows anew would cost more than the rest of a seed."""
 
 
@@ -55,6 +56,7 @@ class Node(Process):
         environment = Environment(
             limits=_SHARED.limits,
             modules=_SHARED.modules,
+            keyring=KEYRING,
             random=Random(world.random.getrandbits(64)),
             observer=_Saboteur(),
             steps_per_turn=world.plan.steps_per_turn,
@@ -88,12 +90,16 @@ class Node(Process):
             self.skew_ms += 5
         return world.clock() + world.leap_ms + self.skew_ms
 
-    async def _perform(self, job, *_):
+    async def _perform(self, job, secrets, grant):
         world, random = self._world, self._world.random
         world.audit.performed(job, partition_of(job.step.run, world.plan.partitions), may_be_late=self.deluded)
-        await asyncio.sleep(random.choice([0, 0.01, 0.15]) * random.random())
+        if b'"credential"' in job.request:
+            await secrets.sealed(CREDENTIAL)
+        await asyncio.sleep(random.choice([0, 0.01, 0.15, 0.3]) * random.random())
         if b"/flaky" in job.request and job.step.attempt == 1 and random.random() < 0.5:
             raise NodeError(ErrorType.HTTP_ERROR, "503", retryable=True)
+        if b"/impatient" in job.request and random.random() < 0.15:
+            raise NodeError("HTTP_ERROR", "429", {"status": 429}, retryable=True, retry_after_ms=50, refused=True)
         if (b"/fragile" in job.request or job.module != "http") and random.random() < world.fragility:
             raise NodeError(ErrorType.HTTP_ERROR, "400", refused=random.random() < 0.5)
         if job.module == "pages":

@@ -5,6 +5,8 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from random import Random
 
+from cauce.credentials.keyring import Keyring
+from cauce.credentials.models import parse_credential
 from cauce.engine.environment import Environment
 from cauce.offline.cluster import ALONE, LocalCluster
 from cauce.records.commands import PutEntry, StartRun
@@ -19,6 +21,7 @@ START_MS = 1_767_225_600_000
 
 CRAMPED = replace(ALONE, cache_bytes=0, checkpoint_keys=1, agenda_keys=1)
 """Every key is checkpointed, evicted and loaded again as often as it can be."""
+KEYRING = Keyring({"test": bytes(32)})
 
 
 def on_virtual_time(coroutine):
@@ -42,7 +45,7 @@ class Rig:
             self._perform,
             partitions=partitions,
             config=config,
-            environment=Environment(random=self.random, **{"retry_jitter": 0} | environment),
+            environment=Environment(random=self.random, **{"retry_jitter": 0, "keyring": KEYRING} | environment),
             listeners=[lambda result: self.events.extend(result.events)],
             start_ms=START_MS,
         )
@@ -57,6 +60,10 @@ class Rig:
         command = PutEntry(EntryKind.WORKFLOW, qualified(namespace, document["name"]), dumps(document))
         return await self.cluster.call(CATALOG_PARTITION, command, 1)
 
+    async def credential(self, name, /, **fields):
+        command = PutEntry(EntryKind.CREDENTIAL, name, KEYRING.seal(name, parse_credential(fields)))
+        return await self.cluster.call(CATALOG_PARTITION, command, 1)
+
     async def start(self, workflow, data):
         run = new_run_id(self.cluster.clock(), self.random)
         await self.call(run, StartRun(run, workflow, 0, dumps(data)))
@@ -65,7 +72,9 @@ class Rig:
     async def call(self, key, command, wait_s=0):
         return await self.cluster.call(partition_of(key, self.cluster.partitions), command, wait_s)
 
-    async def _perform(self, job, *_):
+    async def _perform(self, job, secrets, grant):
+        if b'"credential"' in job.request:
+            await secrets.sealed("key")
         key = job.step.run, job.step.step
         self.performed.append(job)
         self.effects[key] = job, asyncio.get_running_loop().create_future()

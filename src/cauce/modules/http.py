@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from cauce.credentials.redaction import names_a_secret
 from cauce.effects.files import one_line
+from cauce.effects.http.paging import Paginate, after_page, first_page
 from cauce.effects.http.rendering import render_body
 from cauce.effects.http.request import ADDED_HEADERS, BodyType, HttpRequest, add_query, encode_fields, fields_of
 from cauce.effects.loading import preload
@@ -27,7 +28,7 @@ from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.headers import check_header_name
 from cauce.workflow.levels import Since
 from cauce.workflow.marks import Caution
-from cauce.workflow.module import EffectContext, Module, Result
+from cauce.workflow.module import EffectContext, Module, Result, Resumption
 from cauce.workflow.templates import Escape, Template, to_text
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
@@ -128,6 +129,15 @@ class HttpConfig(NodeConfig):
         description="The statuses to retry, such as `[409, 429, 5xx]`. It replaces the default: 408, 425, 429 and "
         "5xx, and 403 if it comes with `Retry-After`.",
     )
+    paginate: Annotated[Paginate | None, Since(2)] = Field(
+        default=None, description="Fetch [every page](apis.md#paging), and output the list of all their items."
+    )
+
+    @model_validator(mode="after")
+    def _has_one_output(self) -> Self:
+        if self.paginate and self.full_response:
+            raise Mistakes([(("fullResponse",), "with `paginate` the output is the items; remove one of the two")])
+        return self
 
     @model_validator(mode="after")
     def _has_address(self) -> Self:
@@ -159,7 +169,13 @@ def run(data: Json, config: HttpConfig, context: Context) -> Result:
         request["fullResponse"] = True
     if config.retry_on is not None:
         request["retryOn"] = list(config.retry_on)
-    return {"_action": Effect(request)}
+    return first_page(request) if config.paginate else {"_action": Effect(request)}
+
+
+def resume(data: Json, config: HttpConfig, context: Context, resumption: Resumption) -> Result:
+    if config.paginate is None:
+        raise NodeError(ErrorType.UNKNOWN_ERROR, "the node was fetching pages, and this version has no `paginate`")
+    return after_page(config.paginate, context, resumption)
 
 
 def _add_headers(request: HttpRequest, given: Json) -> None:
@@ -183,4 +199,4 @@ async def perform(request: HttpRequest, context: EffectContext) -> Json:
     return await exchange(request, context)
 
 
-MODULE = Module(type="http", config=HttpConfig, run=run, perform=perform, category="Integrations")
+MODULE = Module(type="http", config=HttpConfig, run=run, resume=resume, perform=perform, category="Integrations")

@@ -21,6 +21,9 @@ async def exchange(request: HttpRequest, context: EffectContext) -> Json:
         raise
     answer = await _final_answer(call, request, context)
     body = read_body(answer, context.limits)
+    if request.get("paged"):
+        url = str(answer.request).partition(" ")[2]
+        return {"status": answer.status, "headers": answer.headers, "body": body, "url": url}
     if request.get("fullResponse"):
         return {"status": answer.status, "headers": answer.headers_with_cookies(), "body": body}
     return body

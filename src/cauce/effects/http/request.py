@@ -28,6 +28,8 @@ class HttpRequest(TypedDict, total=False):
     followRedirects: bool
     """True if absent."""
     fullResponse: bool
+    paged: bool
+    """The output is the full response, with the `url` that gave it, less its query."""
     retryOn: list[int | str]
     """Statuses, and classes such as "5xx". The usual ones if absent."""
 

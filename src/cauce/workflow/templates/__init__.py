@@ -4,6 +4,7 @@ Text goes through `lexer` and `parser` into a `syntax` tree, which `compiler` tu
 them with a `Meter`, which holds the run's context and counts the work done.
 """
 
+from cauce.workflow.templates.binding import bind
 from cauce.workflow.templates.errors import TemplateSyntaxError
 from cauce.workflow.templates.escaping import Escape
 from cauce.workflow.templates.references import References
@@ -17,6 +18,7 @@ __all__ = [
     "StaticContext",
     "Template",
     "TemplateSyntaxError",
+    "bind",
     "compile_path",
     "compile_template",
     "preview",

@@ -1,5 +1,6 @@
 """Reads the run's data. Keys and indexes are all there is: no attribute of a Python object is ever looked up."""
 
+from cauce.workflow.templates.binding import BINDABLE, Bound
 from cauce.workflow.templates.errors import listing
 from cauce.workflow.templates.meter import COPIED_PER_STEP, Evaluator, Meter
 from cauce.workflow.templates.syntax import Member
@@ -54,7 +55,11 @@ def field(name: str) -> Evaluator:
         value = member(meter, data, name)
         return missing(name, "the input", data) if value is UNDEFINED else value
 
-    return read
+    def read_if_bound(meter: Meter) -> Value:
+        context: object = meter.context
+        return context.names[name] if isinstance(context, Bound) and name in context.names else read(meter)
+
+    return read_if_bound if name in BINDABLE else read
 
 
 def variable(name: str) -> Evaluator:

@@ -10,8 +10,8 @@ V = TypeVar("V")
 
 class Queues(Generic[V]):
     def __init__(self, context: RecordProcessorContext, name: str, value_type: Any, level: int = 1) -> None:
-        self._ends: Table[tuple[str, str]] = context.table(f"{name}-ends", tuple[str, str], level)
-        self._links: Table[tuple[str, str, V]] = context.table(name, tuple[str, str, value_type], level)
+        self._ends: Table[tuple[str, str]] = context.table(f"{name}-ends", tuple[str, str], level=level)
+        self._links: Table[tuple[str, str, V]] = context.table(name, tuple[str, str, value_type], level=level)
 
     def first(self, queue: str) -> tuple[str, V] | None:
         ends = self._ends.get(queue)

@@ -1,9 +1,6 @@
 """An effect is a job, which this engine's executor performs."""
 
-from contextlib import suppress
 from functools import partial
-
-import msgspec
 
 from cauce.engine.runs import permits
 from cauce.engine.runs.live import LiveRun
@@ -11,11 +8,9 @@ from cauce.engine.runs.visit import Visit
 from cauce.engine.runs.wait import Opening, Wait
 from cauce.engine.state.tables import Tables, digest, job_id
 from cauce.engine.state.values import Job, OpenStep
-from cauce.records.names import beside
 from cauce.records.run_events import StepOpened
 from cauce.records.values import StepRef, Waiting, WaitKind
 from cauce.workflow.actions import Effect
-from cauce.workflow.scalars import parse_name
 from cauce.workflow.values import encode_payload
 
 _DEFAULT_TIMEOUT_MS = 30_000
