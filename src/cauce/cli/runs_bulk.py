@@ -69,6 +69,7 @@ def retry(
     until: Until = None,
     everything: Everything = False,
     latest: Annotated[bool, typer.Option("--latest", help="Move each run to its workflow's current version.")] = False,
+    version: Annotated[int | None, typer.Option(min=1, help="Move each run to exactly this version.")] = None,
     dry_run: DryRun = False,
     yes: Yes = False,
     url: Url = DEV_URL,
@@ -78,7 +79,12 @@ def retry(
     """Resume failed runs from the failed node, by id or by filter."""
     query = run_filter(workflow=workflow, error_type=error_type, since=since, until=until)
     _check_choice(ids, bool(query) or everything)
-    change = _Change("retry", "retried", ("error",), {"version": "latest"} if latest else {})
+    if latest and version:
+        fail("give either --latest or --version", Exit.USAGE)
+    if version and not (ids or workflow):
+        fail("each workflow numbers its own versions, so --version needs ids or --workflow", Exit.USAGE)
+    wanted = "latest" if latest else version
+    change = _Change("retry", "retried", ("error",), {"version": str(wanted)} if wanted else {})
     with connect(url, token) as api:
         _change(api, change, ids, query, dry_run=dry_run, yes=yes, as_json=as_json)
 

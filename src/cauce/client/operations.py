@@ -124,9 +124,12 @@ class AsyncClient:
         with suppress(Conflict):
             await self._gateway.call(self._gateway.workflows.CancelRun, pb.CancelRunRequest(workflow_id=run_id))
 
-    async def retry(self, run_id: str, *, latest: bool = False) -> None:
-        """Go on from the failed node, with `latest` on the current definition. Raises Conflict if it cannot."""
-        request = pb.RetryRunRequest(workflow_id=run_id, version="latest" if latest else "")
+    async def retry(self, run_id: str, *, latest: bool = False, version: int | None = None) -> None:
+        """Go on from the failed node: on its own version, the `latest` or this one. Raises Conflict if it cannot."""
+        if latest and version is not None:
+            raise ValueError("give either latest or a version")
+        wanted = "latest" if latest else "" if version is None else str(version)
+        request = pb.RetryRunRequest(workflow_id=run_id, version=wanted)
         await self._gateway.call(self._gateway.workflows.RetryRun, request, repeatable=False)
 
     async def publish(self, message: str, key: str = "", data: Any = None, *, ttl_s: float = 3600) -> None:

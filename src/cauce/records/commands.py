@@ -166,6 +166,13 @@ class PutVariable(ToVariables, frozen=True):
     """None deletes it."""
 
 
+class CreateVariable(Growable, ToVariables, frozen=True):
+    """As `PutVariable`, but CONFLICT if the key has a value."""
+
+    key: str
+    value: bytes
+
+
 class LeaseTasks(Command, frozen=True):
     """To each partition. Answers `TasksLeased`. With none to lease it waits, and answers none when one comes."""
 

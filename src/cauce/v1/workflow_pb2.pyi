@@ -967,7 +967,7 @@ class RetryRunRequest(_message.Message):
     VERSION_FIELD_NUMBER: _builtins.int
     workflow_id: _builtins.str
     version: _builtins.str
-    """`latest` moves the run to the current definition; FAILED_PRECONDITION if it no longer fits."""
+    """`latest` or a number moves the run to that version; FAILED_PRECONDITION if it no longer fits."""
     def __init__(
         self,
         *,

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.console import button, chain, confirm, start
+from tests.support.console import button, chain, confirm, field, start
 from tests.support.mock_api import reply
 
 
@@ -41,5 +41,5 @@ def test_a_retry_runs_the_version_on_its_button_once(page, cluster, name):
 
     page.route("**/retry", deploy_first)
     button(page, "Retry on version 2").dblclick()
-    expect(page.locator(".toasts")).to_contain_text("neither")
+    expect(field(page, "Output")).to_have_text('"second"')
     assert len(retries) == 1

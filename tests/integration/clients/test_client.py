@@ -95,6 +95,21 @@ def test_a_failed_run_says_why_and_can_be_mended(client):
     assert client.result(failed.run_id) == "mended"
 
 
+def test_a_retry_names_its_version(client):
+    workflow = client.deploy(chain(node("transform", output="{{missing}}"))).name
+    with pytest.raises(RunFailed) as raised:
+        client.run(workflow)
+    run_id = raised.value.run_id
+    for output in ("second", "third"):
+        client.deploy(chain(node("transform", output=output), name=workflow))
+    with pytest.raises(Conflict, match="no version 4"):
+        client.retry(run_id, version=4)
+    with pytest.raises(ValueError, match="either"):
+        client.retry(run_id, latest=True, version=2)
+    client.retry(run_id, version=2)
+    assert client.result(run_id) == "second"
+
+
 def test_a_run_outlasts_the_wait_for_it(client):
     workflow = waiting(client)
     with pytest.raises(WaitTimeout) as raised:

@@ -187,6 +187,10 @@ def test_a_retry_warns_of_a_change_to_a_finished_node(cauce, cluster):
     assert re.search("Trigger +api", cauce("runs", "show", run_id).stdout)
     for flags in (["--dry-run"], []):
         assert "keep their old results: n1." in cauce("runs", "retry", run_id, "--latest", *flags).stderr
+    cauce("runs", "retry", run_id, "--version", 1, "--latest", code=2)
+    cauce("runs", "retry", "--all", "--version", 1, code=2)
+    assert cauce("runs", "retry", run_id, "--version", 1).stdout == "Retried 1 run.\n"
+    assert cluster.wait_for_run(run_id)["version"] == 1
 
 
 def test_what_a_credential_loses_and_who_loses_it_is_told(cauce, cluster):

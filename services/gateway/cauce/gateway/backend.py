@@ -16,6 +16,7 @@ from cauce.history_client.remote import RemoteHistory
 from cauce.journal_client.api import Journal
 from cauce.logstream.records import Command, Reply
 from cauce.service.errors import StartupError
+from cauce.stream.levels import checkpointed_level
 from cauce.workflow.limits import Limits
 
 
@@ -40,6 +41,7 @@ class Backend:
         self.admission = Admission(settings.max_requests_in_flight, settings.max_bytes_in_flight)
         self.waits = Waits()
         self.starter = Starter(engines, history, self.triggers, self.waits)
+        self._level = 1
 
     @property
     def keyring(self) -> Keyring:
@@ -50,6 +52,15 @@ class Backend:
     async def check_keys(self) -> None:
         if not self.settings.ignore_lost_keys:
             await check_keys(self.journal, self._keyring)
+
+    async def may_send(self, command: Command) -> bool:
+        """Whether the cluster has reached the command's format level. A level never falls, so a yes is remembered."""
+        if self._level < command.format_level:
+            level = await checkpointed_level(self.journal, await self.journal.describe_cluster())
+            if level is None:
+                return True  # It is new. Should it have been held at a lower level, its engine refuses.
+            self._level = max(self._level, level)
+        return self._level >= command.format_level
 
     async def call_home(self, command: Command) -> Reply:
         return await self.engines.call(command.home_among(partition_count(self.engines)), command)

@@ -3,12 +3,13 @@
 from cauce.engine.runs import memory
 from cauce.engine.work import Work, handler
 from cauce.records.catalog_events import VariableChanged
-from cauce.records.commands import GetVariables, PutVariable
+from cauce.records.commands import CreateVariable, GetVariables, PutVariable
 from cauce.records.internal import ApplyToVariable, LoadMemory, SetMemory
 from cauce.records.replies import Done, Reason, Variables
 from cauce.records.values import CatalogEntry, Failure
 from cauce.workflow.errors import NodeError
 from cauce.workflow.values import dumps, loads
+from cauce.workflow.wording import show
 
 
 @handler
@@ -24,6 +25,14 @@ def put_variable(work: Work, command: PutVariable) -> None:
         work.reject(Reason.INVALID, error.message)
     else:
         work.result.with_response(Done())
+
+
+@handler
+def create_variable(work: Work, command: CreateVariable) -> None:
+    if command.key in _values(work, command.workflow):
+        work.reject(Reason.CONFLICT, f"the variable {show(command.key)} exists already")
+    else:
+        put_variable(work, PutVariable(command.workflow, command.key, command.value))
 
 
 @handler

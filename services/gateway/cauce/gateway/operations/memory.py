@@ -7,8 +7,8 @@ from cauce.gateway.operations.operation import Duration, Request, Text, View, du
 from cauce.gateway.problems import Problem, checked, expect, not_found
 from cauce.gateway.tokens import TokenScope
 from cauce.logstream.records import Reply
-from cauce.records.commands import GetVariables, PublishMessage, PutVariable
-from cauce.records.replies import Done, Published, Variables
+from cauce.records.commands import CreateVariable, GetVariables, PublishMessage, PutVariable
+from cauce.records.replies import Done, Published, Reason, Rejected, Variables
 from cauce.workflow.scalars import parse_key
 from cauce.workflow.templates import to_text
 from cauce.workflow.values import Json, encode_payload
@@ -75,9 +75,7 @@ async def get_variable(backend: Backend, request: VariableKey) -> Variable:
 async def put_variable(backend: Backend, request: VariableValue) -> Variable:
     """Set a memory variable."""
     value = encode_payload(request.value, backend.limits)
-    if request.if_absent and request.key in await _values(backend, request.workflow):
-        raise Problem(412, f"the variable {show(request.key)} exists already")
-    await _write(backend, request, value)
+    await (_create if request.if_absent else _write)(backend, request, value)
     return Variable(request.key, Raw(value))
 
 
@@ -96,6 +94,20 @@ async def _write(backend: Backend, variable: VariableKey, value: bytes | None) -
     expect(await _call(backend, command), Done)
 
 
-async def _call(backend: Backend, command: GetVariables | PutVariable) -> Reply:
+async def _create(backend: Backend, variable: VariableKey, value: bytes) -> None:
+    command = CreateVariable(variable.workflow, checked("key", parse_key, variable.key), value)
+    if await backend.may_send(command):
+        reply = await _call(backend, command)
+        if isinstance(reply, Rejected) and reply.reason is Reason.CONFLICT:
+            raise Problem(412, reply.message)
+        expect(reply, Done)
+    # Level 1 can only look first, and write a moment later.
+    elif command.key in await _values(backend, variable.workflow):
+        raise Problem(412, f"the variable {show(command.key)} exists already")
+    else:
+        await _write(backend, variable, value)
+
+
+async def _call(backend: Backend, command: GetVariables | PutVariable | CreateVariable) -> Reply:
     await backend.triggers.refresh(command.workflow)  # So that a mistyped name is a 404, and stores nothing.
     return await backend.call_home(command)

@@ -17,10 +17,11 @@ from cauce.gateway.tokens import TokenScope
 from cauce.gateway.triggers import Trigger
 from cauce.history_client.errors import HistoryUnavailable
 from cauce.logstream.records import Reply
-from cauce.records.commands import CancelRun, GetEntry, RetryRun, StartRun, Until
+from cauce.records.commands import CancelRun, GetEntry, ResumeRun, RetryRun, StartRun, Until
 from cauce.records.replies import Done, Reason, RunAccepted, RunFinished
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.values import EntryKind, Origin, RunStatus
+from cauce.workflow.levels import above_level
 from cauce.workflow.scalars import parse_integer, parse_key
 from cauce.workflow.values import Json, dumps, encode_payload
 from cauce.workflow.wording import show
@@ -115,6 +116,7 @@ async def cancel_run(backend: Backend, request: RunId) -> None:
 @operation(TokenScope.RUN, "POST /runs/{workflowId}/retry", rpc="RetryRun")
 async def retry_run(backend: Backend, request: Retry) -> RunOutcome:
     """Go on from the failed node, under the same id."""
+    command: ResumeRun | RetryRun
     if request.version in (None, "latest"):
         command = RetryRun(request.workflow_id, latest_version=request.version == "latest")
     else:
@@ -129,14 +131,17 @@ def _version_number(version: int | str | None) -> int:
         raise invalid("version", f'expected "latest" or the number of a version, found {show(version)}') from None
 
 
-async def _retry_on(backend: Backend, run_id: str, version: int) -> RetryRun:
+async def _retry_on(backend: Backend, run_id: str, version: int) -> ResumeRun | RetryRun:
+    if await backend.may_send(exact := ResumeRun(run_id, version)):
+        return exact
+    # Level 1 knows only a run's own version and the latest, which a deploy may change in this very moment.
     if (run := await backend.history.get_run(run_id, steps=False)) is None:
         raise not_found("run", run_id)
     if version == run.version:
         return RetryRun(run_id)
     live = await backend.catalog.find(GetEntry(EntryKind.WORKFLOW, run.workflow), CATALOG_PARTITION)
     if live is None or live.version != version:
-        raise Problem(409, f"version {version} is neither the run's own nor the latest")
+        raise Problem(409, above_level("a version other than the run's own or the latest", exact.format_level))
     return RetryRun(run_id, latest_version=True)
 
 
@@ -188,7 +193,7 @@ async def _outcome(backend: Backend, reply: Reply) -> RunOutcome:
     return RunOutcome(accepted.run, accepted.workflow, accepted.version, accepted.status, None, None)
 
 
-async def _command_run(backend: Backend, command: CancelRun | RetryRun, done: str) -> Reply:
+async def _command_run(backend: Backend, command: CancelRun | RetryRun | ResumeRun, done: str) -> Reply:
     """Engines forget the runs that have ended, so only history can tell those from runs that never were."""
     reply = await backend.call_home(command)
     if not is_rejected(reply, Reason.NOT_FOUND):
