@@ -1,4 +1,5 @@
-from datetime import UTC, datetime
+import re
+from datetime import UTC
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -14,23 +15,26 @@ from cauce.workflow.config import (
 from cauce.workflow.context import Context
 from cauce.workflow.module import Module, Result
 from cauce.workflow.scalars import as_number
+from cauce.workflow.templates.library.date_text import read_date_text
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
 
 # As milliseconds this is in 1973, so a smaller number is surely in seconds.
 _EARLIEST_MS = 10**11
-_LATEST_MS = 253_402_300_799_000
+_LATEST_MS = 253_402_300_799_999
+_RUN_TOGETHER = re.compile(r"20\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d([0-5]\d)?")
+"""As milliseconds, 203005110900 would be in 1976, and the node would not sleep at all."""
 
 
 def _parse_instant_ms(value: Json) -> int:
     number = as_number(value)
-    if number is not None and _EARLIEST_MS <= number <= _LATEST_MS:
+    if number is not None and _EARLIEST_MS <= number <= _LATEST_MS and not _RUN_TOGETHER.fullmatch(str(number)):
         return int(number)
     try:
-        instant = datetime.fromisoformat(value.strip())
-    except (AttributeError, ValueError):
+        instant = read_date_text(value if isinstance(value, str) else "")
+    except ValueError as error:
         expected = 'an ISO time such as "2030-05-11T09:00:00Z", or milliseconds since 1970'
-        raise ValueError(f"expected {expected}, found {show(value)}") from None
+        raise ValueError(f"expected {expected}, found {show(value)}: {error}".removesuffix(": ")) from None
     return round(instant.replace(tzinfo=instant.tzinfo or UTC).timestamp() * 1000)
 
 
@@ -39,7 +43,8 @@ class DelayConfig(NodeConfig):
 
     duration: DynamicDurationMs | None = Field(default=None, description="How long to sleep.")
     until: Annotated[Dynamic[int], dynamic(_parse_instant_ms), hint("template", "string", "number")] | None = Field(
-        default=None, description="When to wake: an ISO time (UTC unless it has an offset) or milliseconds since 1970."
+        default=None,
+        description="When to wake: a date's text (UTC unless it has a zone) or milliseconds since 1970.",
     )
 
     @model_validator(mode="after")

@@ -105,7 +105,17 @@ DATES = {
     "formatDate(0, 'ddd h:mm A Z', 'Asia/Kolkata')": "Thu 5:30 AM +05:30",
     "Date('Mon, 11 May 2026 09:30:00 GMT')": "2026-05-11T09:30:00.000Z",
 }
-VALUES = NUMBERS | LOGIC | MISSING_VALUES | TEXT | COLLECTIONS | DATES
+AS_IN_JAVASCRIPT = {
+    "[0.000001, -0.0000015, 1e-7, 1.5e20, 1e21].join(' ')": "0.000001 -0.0000015 1e-7 150000000000000000000 1e+21",
+    r"['\ufeff\xa0a '.trim(), '\x1fa'.trimStart().length]": ["a", 2],
+    r"[/a: (.*)/.test('a: '), 'a: 7\r\nb'.match(/a: (.*)/)[1], 'a\rb'.match(/a.b/s)[0]]": [True, "7", "a\rb"],
+    r"'a: 7\r\nb: 8\r\n'.replace(/^\w: (?<n>.+)$/gm, '$<n>')": "7\r\n8\r\n",
+    r"'a\r\nb'.match(/^a\s+b$/m)": ["a\r\nb"],
+    r"'año'.normalize('NFD').replace(/[\u0300-\u036f]/g, '')": "ano",
+    r"[/^\ud83d\ude00\u{1F600}$/u.test('😀😀'), /\\u0041[.]\./.test('\\u0041..'), /a[^]b/.test('a\nb')]": [True] * 3,
+    "JSON.stringify([1].map(x => ({a: x > 1 ? x : undefined, b: null, c: [undefined]})))": '[{"b":null,"c":[null]}]',
+}
+VALUES = NUMBERS | LOGIC | MISSING_VALUES | TEXT | COLLECTIONS | DATES | AS_IN_JAVASCRIPT
 
 FAILURES = {
     "user.age": "user.age is missing: user has the keys name",

@@ -11,7 +11,17 @@ from cauce.workflow.templates.meter import Evaluator, Meter
 from cauce.workflow.templates.operators import BINARY, UNARY
 from cauce.workflow.templates.references import References
 from cauce.workflow.templates.syntax import MAX_DEPTH, Constant, Member, Name, Node, Spread
-from cauce.workflow.templates.values import UNDEFINED, Absent, Value, is_nothing, is_truthy, mismatch, missing, present
+from cauce.workflow.templates.values import (
+    UNDEFINED,
+    WRITTEN_UNDEFINED,
+    Absent,
+    Value,
+    is_nothing,
+    is_truthy,
+    mismatch,
+    missing,
+    present,
+)
 from cauce.workflow.values import Json
 
 _MATH_CONSTANTS = {"PI": math.pi, "E": math.e}
@@ -214,7 +224,10 @@ class Compiler:
             result: dict[str, Json] = {}
             for key, value in entries:
                 if key:
-                    result[meter.text(key(meter))] = present(value(meter))
+                    name, given = meter.text(key(meter)), value(meter)
+                    result[name] = present(given)
+                    if given is WRITTEN_UNDEFINED:
+                        meter.note_undefined(result, name)
                 else:
                     result.update(value(meter))
             return meter.assembled(result)

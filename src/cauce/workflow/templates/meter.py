@@ -37,6 +37,7 @@ class Meter:
     arguments: tuple[tuple[Value, ...], ...] = ()
     """Those of the arrow functions that are running, outermost first."""
     _assembled: dict[int, Json] | None = None
+    _undefined: set[tuple[int, str]] | None = None
 
     def charge(self, steps: int) -> None:
         self.steps += steps
@@ -125,6 +126,27 @@ class Meter:
 
     def is_assembled(self, value: Value) -> bool:
         return self._assembled is not None and id(value) in self._assembled
+
+    def note_undefined(self, container: dict[str, Json], key: str) -> None:
+        if self._undefined is None:
+            self._undefined = set()
+        self._undefined.add((id(container), key))
+
+    def without_undefined(self, value: Json) -> Json:
+        """Only what the template assembled can hold such a field."""
+        if self._undefined and self.is_assembled(value):
+            self.size_of(value)  # It bounds the depth.
+            return self._pruned(value, self._undefined)
+        return value
+
+    def _pruned(self, value: Json, undefined: set[tuple[int, str]]) -> Json:
+        if not self.is_assembled(value):
+            return value
+        self.charge(len(value))
+        if type(value) is list:
+            return self.assembled([self._pruned(item, undefined) for item in value])
+        kept = (key for key in value if value[key] is not None or (id(value), key) not in undefined)
+        return self.assembled({key: self._pruned(value[key], undefined) for key in kept})
 
     def emit(self, value: Json) -> None:
         """Count a value towards the size of the render's result."""

@@ -7,13 +7,13 @@ from cauce.workflow.templates import syntax
 from cauce.workflow.templates.errors import TemplateSyntaxError, excerpt
 from cauce.workflow.templates.lexer import Token, tokenize, too_deep
 from cauce.workflow.templates.syntax import MAX_DEPTH, Constant, Name, Node, Placeholder
-from cauce.workflow.templates.values import UNDEFINED
+from cauce.workflow.templates.values import WRITTEN_UNDEFINED
 
 T = TypeVar("T")
 
 _LOOSEST_FIRST = ("??", "||", "&&", "== != === !==", "< > <= >= in", "+ -", "* / %", "**")
 _PRECEDENCE = {operator: rank for rank, operators in enumerate(_LOOSEST_FIRST, 1) for operator in operators.split()}
-_KEYWORDS = {"true": True, "false": False, "null": None, "undefined": UNDEFINED}
+_KEYWORDS = {"true": True, "false": False, "null": None, "undefined": WRITTEN_UNDEFINED}
 _PARAMETER_SYMBOLS = frozenset(",:[]{}")
 
 

@@ -1,20 +1,30 @@
 """Regular expressions, run by RE2, where one search takes time linear in the text."""
 
+import re
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import NamedTuple
 
 import re2
 
 from cauce.workflow.templates.errors import Fault
 from cauce.workflow.templates.meter import COPIED_PER_STEP, Meter
+from cauce.workflow.templates.regex_syntax import for_re2
 from cauce.workflow.templates.values import quoted
-
-Match: TypeAlias = Any
 
 _MAX_PATTERN_LENGTH = 2_000
 _MAX_MEMORY_BYTES = 1024 * 1024
 _MATCH_STEPS = 20
 _STATES_PER_STEP = 64
+_INLINE_FLAGS = re.compile(r"\(\?([a-zA-Z]+)[-:)]")
+_NAMES_LINE_BREAK = re.compile(r"[\r\n]|\\(?:[rn]|[xu]\{?0+[ad]\b)", re.IGNORECASE)
+
+
+class Match(NamedTuple):
+    start: int
+    end: int
+    groups: list[str | None]
+    """The whole match comes first."""
+    named: dict[str, str | None]
 
 
 class Regex:
@@ -27,6 +37,11 @@ class Regex:
         options.log_errors = False
         options.max_mem = _MAX_MEMORY_BYTES
         modes = "".join(mode for mode in "ims" if mode in flags)
+        every_mode = modes + "".join(_INLINE_FLAGS.findall(pattern))
+        # RE2's ^ and $ know only \n. A pattern that cannot tell \r from it is shown a text that has only that.
+        self._hides_cr = "m" in every_mode and not _NAMES_LINE_BREAK.search(pattern)
+        must_reach_lf = "m" in every_mode and "$" in pattern and not self._hides_cr
+        pattern = for_re2(pattern, dot_stops_at_cr="s" not in every_mode and not must_reach_lf)
         try:
             self._compiled = re2.compile(f"(?{modes}){pattern}" if modes else pattern, options)
         except re2.error as error:
@@ -34,6 +49,7 @@ class Regex:
             raise Fault(
                 f"bad regular expression ({reason}); look-around and back-references are not supported"
             ) from None
+        self._names: dict[str, int] = self._compiled.groupindex
         self.is_global = "g" in flags
 
     @classmethod
@@ -48,11 +64,15 @@ class Regex:
         # At worst every state of the program is live at every character, and each search reads on to the end.
         meter.charge(_MATCH_STEPS + len(text) * self._compiled.programsize // _STATES_PER_STEP)
         previous = None
-        for match in self._compiled.finditer(text):
+        for match in self._compiled.finditer(text.replace("\r", "\n") if self._hides_cr else text):
             meter.charge(_MATCH_STEPS + 4 * self._compiled.groups + (len(text) - match.end()) // COPIED_PER_STEP)
             # The binding finds an empty match twice if it had to move forward to reach it.
             if match.span() != previous:
-                yield match
+                spans = [match.span(group) for group in range(self._compiled.groups + 1)]
+                meter.charge(sum(end - start for start, end in spans) // COPIED_PER_STEP)
+                groups = [text[start:end] if start >= 0 else None for start, end in spans]
+                named = {name: groups[group] for name, group in self._names.items()}
+                yield Match(match.start(), match.end(), groups, named)
             previous = match.span()
 
     def first(self, meter: Meter, text: str) -> Match | None:

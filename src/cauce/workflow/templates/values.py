@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any, Final, TypeAlias
 
 from cauce.workflow.templates.errors import Fault, excerpt, listing
@@ -38,6 +39,8 @@ class Absent:
 
 
 UNDEFINED: Final = Absent(None)
+WRITTEN_UNDEFINED: Final = Absent(None)
+"""The literal. It differs only in that `JSON.stringify` leaves out a field that was given it."""
 
 
 def missing(path: str, holder_name: str, holder: Value) -> Absent:
@@ -94,7 +97,15 @@ def to_text(value: Json) -> str:
         return value
     if value is None:
         return ""
-    return dumps(whole(value) if type(value) is float else value).decode()
+    return _float_text(value) if type(value) is float else dumps(value).decode()
+
+
+def _float_text(number: float) -> str:
+    """As in JavaScript, which writes an exponent only below 0.000001 and from 1e+21."""
+    text = dumps(whole(number)).decode()
+    if "e" not in text:
+        return text
+    return f"{Decimal(text):f}" if 1e-6 <= abs(number) < 1e21 else f"{Decimal(text):e}"
 
 
 def whole(number: float) -> Number:

@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from cauce.workflow.templates.errors import Fault
 from cauce.workflow.templates.library.date_patterns import read_date, write_date
-from cauce.workflow.templates.library.instants import in_zone, instant, iso, to_ms, within_calendar, zone_named
+from cauce.workflow.templates.library.instants import in_zone, instant, iso, to_ms, within_calendar
 from cauce.workflow.templates.library.registry import function, method
+from cauce.workflow.templates.library.zones import zone_named
 from cauce.workflow.templates.meter import Meter
 from cauce.workflow.templates.values import UNDEFINED, Number, quoted
 from cauce.workflow.values import Json
@@ -75,7 +76,7 @@ def format_date(meter: Meter, date: Json, pattern: str, zone: str = "UTC") -> st
 
 @function("parseDate")
 def parse_date(meter: Meter, text: str, pattern: str, zone: str = "UTC") -> str:
-    # strptime compiles each pattern that it has not just seen.
+    # A pattern that has not just been seen is compiled.
     meter.charge(200 + 16 * len(pattern) + len(text))
     with within_calendar():
         return iso(in_zone(read_date(text, pattern), zone_named(zone)))

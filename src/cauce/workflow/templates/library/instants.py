@@ -1,14 +1,12 @@
-"""Instants and zones. In a template, a date is ISO 8601 text or milliseconds since 1970."""
+"""Instants. In a template, a date is text or milliseconds since 1970."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta, tzinfo
-from email.utils import parsedate_to_datetime
-from functools import cache
-from importlib.resources import files
-from zoneinfo import ZoneInfo
 
-from cauce.workflow.templates.errors import Fault, suggestion
+from cauce.workflow.templates.errors import Fault
+from cauce.workflow.templates.library.date_text import read_date_text
+from cauce.workflow.templates.library.zones import zone_named
 from cauce.workflow.templates.meter import Meter
 from cauce.workflow.templates.values import is_number, mismatch, quoted
 from cauce.workflow.values import Json
@@ -16,7 +14,7 @@ from cauce.workflow.values import Json
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _DATE_STEPS = 60
-_MAX_DATE_LENGTH = 64
+_MILLISECOND_DIGITS = 13
 
 
 @contextmanager
@@ -25,23 +23,6 @@ def within_calendar() -> Iterator[None]:
         yield
     except (OverflowError, ValueError):
         raise Fault("the date is outside the years 1 to 9999") from None
-
-
-@cache
-def _zone_names() -> dict[str, str]:
-    return {name.lower(): name for name in files("tzdata").joinpath("zones").read_text().split()}
-
-
-# ZoneInfo itself keeps only the last eight, and would read the others from disk again.
-_load_zone = cache(ZoneInfo)
-
-
-def zone_named(name: str) -> tzinfo:
-    if name == "UTC":
-        return UTC
-    if name.lower() not in _zone_names():
-        raise Fault(f"unknown time zone {quoted(name)}{suggestion(name, _zone_names().values())}")
-    return _load_zone(_zone_names()[name.lower()])
 
 
 def instant(meter: Meter, date: Json, zone: str = "UTC") -> datetime:
@@ -61,13 +42,13 @@ def in_zone(moment: datetime, clock: tzinfo) -> datetime:
 
 
 def _parsed(text: str) -> datetime:
-    if len(text) <= _MAX_DATE_LENGTH:
-        for parse in (datetime.fromisoformat, parsedate_to_datetime):
-            try:
-                return parse(text.strip())
-            except ValueError:
-                continue
-    raise Fault(f"expected a date such as 2026-05-11 or 2026-05-11T09:30:00Z, found {quoted(text)}")
+    if len(text) == _MILLISECOND_DIGITS and text.isdecimal():
+        return _EPOCH + int(text) * _MILLISECOND
+    try:
+        return read_date_text(text)
+    except ValueError as error:
+        expected = f"expected a date such as 2026-05-11 or 2026-05-11T09:30:00Z, found {quoted(text)}"
+        raise Fault(f"{expected}: {error}".removesuffix(": ")) from None
 
 
 def to_ms(moment: datetime) -> int:

@@ -82,7 +82,7 @@ def parse(meter: Meter, text: str) -> Json:
 def stringify(meter: Meter, value: Json, replacer: Json = None, indent: int = 0) -> str:
     if replacer is not None:
         raise Fault("the second argument of JSON.stringify must be null")
-    text = meter.json(value)
+    text = meter.json(meter.without_undefined(value))
     if indent <= 0:
         return text
     indent = min(indent, _MAX_INDENT)

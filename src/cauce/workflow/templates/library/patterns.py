@@ -3,37 +3,25 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
 from cauce.workflow.templates.library.registry import Callback, method
 from cauce.workflow.templates.library.text import charge_search
-from cauce.workflow.templates.meter import COPIED_PER_STEP, Meter
-from cauce.workflow.templates.regex import Regex
+from cauce.workflow.templates.meter import Meter
+from cauce.workflow.templates.regex import Match, Regex
 from cauce.workflow.values import Json
 
 _REFERENCE = re.compile(r"\$(?:([$&])|([1-9])|<(\w+)>)")
 
 
-class _Found(NamedTuple):
-    start: int
-    end: int
-    groups: list[str | None]
-    """The whole match comes first."""
-    named: dict[str, str | None]
-
-
-def _find(meter: Meter, text: str, pattern: str | Regex) -> Iterator[_Found]:
+def _find(meter: Meter, text: str, pattern: str | Regex) -> Iterator[Match]:
     if isinstance(pattern, Regex):
-        for match in pattern.matches(meter, text):
-            groups = [match[0], *match.groups()]
-            meter.charge(len(groups) * len(groups[0]) // COPIED_PER_STEP)
-            yield _Found(match.start(), match.end(), groups, match.groupdict())
+        yield from pattern.matches(meter, text)
         return
     charge_search(meter, text, pattern)
     position = 0
     while (start := text.find(pattern, position)) >= 0:
         meter.charge(4)
-        yield _Found(start, start + len(pattern), [pattern], {})
+        yield Match(start, start + len(pattern), [pattern], {})
         position = start + max(len(pattern), 1)
 
 
@@ -49,7 +37,7 @@ def test(meter: Meter, regex: Regex, text: str) -> bool:
 @method("search", str)
 def search(meter: Meter, text: str, pattern: str | Regex) -> int:
     match = _as_regex(meter, pattern).first(meter, text)
-    return match.start() if match else -1
+    return match.start if match else -1
 
 
 @method("match", str)
@@ -79,7 +67,7 @@ def replace_all(meter: Meter, text: str, pattern: str | Regex, replacement: str 
 
 
 def _replaced(
-    meter: Meter, text: str, matches: Iterator[_Found], pattern: str | Regex, replacement: str | Callback
+    meter: Meter, text: str, matches: Iterator[Match], pattern: str | Regex, replacement: str | Callback
 ) -> str:
     pieces, position = [], 0
     for found in matches:
@@ -92,7 +80,7 @@ def _replaced(
     return meter.join([*pieces, text[position:]])
 
 
-def _expanded(meter: Meter, replacement: str, found: _Found) -> str:
+def _expanded(meter: Meter, replacement: str, found: Match) -> str:
     def group(reference: re.Match[str]) -> str:
         symbol, number, name = reference.groups()
         known = {"$": "$", "&": found.groups[0]} if symbol else found.named

@@ -10,12 +10,14 @@ from cauce.workflow.templates.meter import COPIED_PER_STEP, ITEMS_PER_STEP, Mete
 from cauce.workflow.templates.values import UNDEFINED, Value, quoted
 from cauce.workflow.values import Json
 
+_SPACE = " \t\n\r\v\f\xa0\ufeff\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+"""As in JavaScript, with the byte order mark."""
 _PLAIN: dict[str, Callable[[str], str]] = {
     "toUpperCase": str.upper,
     "toLowerCase": str.lower,
-    "trim": str.strip,
-    "trimStart": str.lstrip,
-    "trimEnd": str.rstrip,
+    "trim": lambda text: text.strip(_SPACE),
+    "trimStart": lambda text: text.lstrip(_SPACE),
+    "trimEnd": lambda text: text.rstrip(_SPACE),
 }
 _SWAPS_PER_STEP = 200
 
