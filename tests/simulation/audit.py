@@ -25,6 +25,7 @@ from cauce.records.run_events import (
     StepCompleted,
     StepOpened,
 )
+from cauce.records.triggers import RunTriggered
 from cauce.records.values import RunStatus, WaitKind
 from cauce.workflow.values import loads
 from tests.simulation.workflows import CONCURRENCY_LIMITS, CREDENTIAL_LIMITS, DOOMED, EXPECTED_FAILURES, FAMILY, ROUNDS
@@ -77,6 +78,7 @@ class Audit:
         self._instants = Counter()
         self._begun = set()
         self._permits = set()
+        self.polled = set()
 
     def committed(self, partition, transactions):
         self.fingerprint.update(encode((partition, transactions)))
@@ -161,6 +163,12 @@ class Audit:
             self._admitted[workflow].add(event.run)
             assert len(self._admitted[workflow]) <= CONCURRENCY_LIMITS[workflow], f"{workflow} passed its limit"
 
+    def _run_triggered(self, event: RunTriggered):
+        run = self.runs[event.run]
+        item = run.value(run.started.input)["id"]
+        assert item not in self.polled, f"item {item} started two runs"
+        self.polled.add(item)
+
     def _permit_returned(self, event: PermitReturned):
         self._permits.discard(event.step)
 
@@ -195,7 +203,7 @@ class Audit:
             self.failed[event.run] = run
         elif run.draft and run.draft.stop_after:
             return
-        elif event.status is RunStatus.SUCCESS and run.started.workflow not in ("plain", "scheduled"):
+        elif event.status is RunStatus.SUCCESS and run.started.workflow not in ("plain", "scheduled", "polled"):
             assert run.value(event.output) == run.value(run.started.input), f"run {event.run} has the wrong output"
 
     def _run_resumed(self, event: RunResumed):

@@ -11,6 +11,7 @@ from random import Random
 from typing import NamedTuple
 
 from cauce.journal_client.memory import MemoryJournal
+from cauce.records.triggers import is_poll
 from cauce.workflow.values import loads
 from tests.simulation.loop import CURRENT_PROCESS, SimulationLoop
 from tests.simulation.plan import draw_plan
@@ -79,15 +80,15 @@ async def _story(world, workload):
     world.heal()
     await _within_patience("a caller", work)
 
-    await _until(lambda: not world.audit.live, lambda: f"runs never ended: {list(world.audit.live)}")
+    await _until(lambda: all(map(is_poll, world.audit.live)), lambda: f"runs never ended: {list(world.audit.live)}")
     await _within_patience("mending", workload.mend())
     await _until_only(world, _KEPT_FOR_EVER | _KEPT_FOR_A_WHILE | _KEPT_OF_FAILED_RUNS)
     world.audit.check_at_rest()
     _check_messages(world, workload)
-    _check_catalogs(world)
 
     world.leap_ms = _PAST_RETENTION_MS
     await _until_only(world, _KEPT_FOR_EVER)
+    _check_catalogs(world)
     for node in world.running:
         node.host.leave()
     await _within_patience("leaving", asyncio.gather(*(node.task for node in world.running)))

@@ -13,8 +13,8 @@ from cauce.stream.machine import StateMachine
 from tests.simulation.plan import HOST_FAULTS
 from tests.simulation.simulation import simulate
 
-# These need a run that has lost part of its state, thousands of blobs, a deleted workflow or a provider.
-NOT_SIMULATED = {"StrayDropped", "BlobsSwept", "EntryDeleted", "RenewalAsked", "RenewalEnded"}
+# These need a run that has lost part of its state, thousands of blobs, or a provider.
+NOT_SIMULATED = {"StrayDropped", "BlobsSwept", "RenewalAsked", "RenewalEnded"}
 
 
 report_of = cache(simulate)

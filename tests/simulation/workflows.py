@@ -11,7 +11,8 @@ ROUNDS = {"pages": 4, "crew": 4}
 """The steps that each node takes which goes on."""
 CREDENTIAL = "key"
 CREDENTIAL_LIMITS = {"concurrency": 2, "rateLimit": {"limit": 3, "per": "200ms"}}
-_OF_LEVEL_2 = ("rounds", "gated")
+_OF_LEVEL_2 = ("rounds", "gated", "polled")
+_FEED = {"url": "https://example.com/feed/fragile"}
 DOOMED = "doomed"
 """The engine raises whenever it tries to fail a run of this one, which must then be set aside."""
 FAMILY = {"family", "middle", "charging"}
@@ -176,6 +177,11 @@ WORKFLOWS = {
         once=_node("task", "out", taskType=TASK_TYPE, atMostOnce=True),
     ),
     "plain": {"start": "start", "modules": {"start": _node("start", "count"), "count": _count(None)}},
+    "polled": {
+        "start": "start",
+        "triggers": {"feed": {"type": "poll", "every": "1s", "backlog": "all", "key": "{{id}}", "request": _FEED}},
+        "modules": {"start": _node("start")},
+    },
     "scheduled": {"start": "start", "schedule": "* * * * * *", "modules": {"start": _node("start")}},
 }
 

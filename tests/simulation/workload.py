@@ -32,6 +32,7 @@ _HOUR_MS = 3_600_000
 
 with patch("secrets.token_bytes", bytes):  # A seed must give the same bytes in every process.
     _SEALED = KEYRING.seal(workflows.CREDENTIAL, {"type": "bearer", "token": "t"} | workflows.CREDENTIAL_LIMITS)
+_DELETE_POLLED = PutEntry(EntryKind.WORKFLOW, "polled", None)
 _PUT_CREDENTIAL = PutEntry(EntryKind.CREDENTIAL, workflows.CREDENTIAL, _SEALED)
 
 
@@ -71,6 +72,11 @@ class Workload:
         for id in sorted(audit.set_aside):
             await self._call(id, CancelRun(id))
         world.fragility = 0
+        if "polled" in self._deployed:
+            while audit.polled != set(world.feed):
+                await asyncio.sleep(0.2)
+            while not isinstance(await call(world, CATALOG_PARTITION, _DELETE_POLLED), Rejected):
+                pass
         while stopped := [id for id, run in audit.failed.items() if run.started.workflow in workflows.FAMILY]:
             chosen = self._random.choices(stopped, k=2)
             await asyncio.gather(*(self._call(id, RetryRun(id)) for id in chosen))

@@ -102,6 +102,10 @@ class Node(Process):
             raise NodeError("HTTP_ERROR", "429", {"status": 429}, retryable=True, retry_after_ms=50, refused=True)
         if (b"/fragile" in job.request or job.module != "http") and random.random() < world.fragility:
             raise NodeError(ErrorType.HTTP_ERROR, "400", refused=random.random() < 0.5)
+        if b"/feed" in job.request:
+            if world.fragility:
+                world.feed += range(len(world.feed), len(world.feed) + random.choice([0, 2, 2, 105]))
+            return dumps([{"id": id} for id in world.feed])
         if job.module == "pages":
             return dumps({"items": ["z" * random.choice([1, 600])], "more": loads(job.request)["page"] < 3})
         if job.module == "crew":
@@ -121,6 +125,7 @@ class World:
         self.replicas = {id: Replica(self.journal, id, plan.partitions) for id in range(1, plan.partitions + 1)}
         self.leap_ms = 0
         self.fragility = 0.15
+        self.feed = []
         self.outage_until_s = 0
         self.nodes = {}
         at_once(self.journal.create_cluster(plan.partitions, ["history"]))

@@ -93,7 +93,7 @@ class RunSummary(Struct, frozen=True, kw_only=True):
     """The id of the run that started it as a sub-workflow."""
     step_count: int
     trigger: str | None = None
-    """What started it: `webhook`, `schedule`, `api`, `subworkflow` or `errorWorkflow`. None from an old replica."""
+    """Its id, or else `webhook`, `schedule`, `api`, `subworkflow` or `errorWorkflow`. None from an old replica."""
 
 
 class Firing(Struct, frozen=True):

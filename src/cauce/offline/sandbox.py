@@ -25,6 +25,7 @@ from cauce.records.family import RejoinChild, StopChild
 from cauce.records.flow_events import RunYielded
 from cauce.records.replies import Rejected
 from cauce.records.run_events import BlobStored, RunEnded, RunResponded, StepCompleted, StepFailed, StepOpened
+from cauce.records.triggers import StartTriggered
 from cauce.records.values import EntryKind, Origin, Payload, StepRef
 from cauce.stream.requests import Request
 
@@ -44,6 +45,7 @@ class Setting:
     variables: Mapping[str, bytes | None]
     """Laid over the declared ones; None deletes one."""
     cancelled_ms: int | None = None
+    trigger: str = ""
 
 
 def play(environment: Environment, setting: Setting, script: Script) -> PlayedRun:
@@ -54,7 +56,7 @@ class _Sandbox:
     def __init__(self, environment: Environment, setting: Setting, script: Script) -> None:
         environment = copy(environment)
         environment.random, environment.before_visit = Random(setting.run), self._begin_visit
-        environment.retry_jitter = 0
+        environment.retry_jitter, environment.fires_triggers = 0, False
         environment.offloads = False
         self._setting = setting
         self._script = script
@@ -75,7 +77,9 @@ class _Sandbox:
         for command in (
             PutEntry(EntryKind.WORKFLOW, setting.workflow, setting.definition),
             *(PutVariable(setting.workflow, key, value) for key, value in setting.variables.items()),
-            StartRun(setting.run, setting.workflow, 0, setting.input, origin=setting.origin),
+            StartTriggered(
+                setting.run, setting.workflow, 0, setting.input, origin=setting.origin, trigger=setting.trigger
+            ),
         ):
             if isinstance(reply := self._process(command), Rejected):
                 run.refusal = reply.message

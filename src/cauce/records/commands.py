@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 from msgspec.structs import replace
 
 from cauce.logstream.records import Command, Growable, Query
-from cauce.records.homes import ToCatalog, ToRun, ToTask, ToVariables
+from cauce.records.homes import ToCatalog, ToRun, ToTask, ToWorkflow
 from cauce.records.routing import compound_key, partition_of
 from cauce.records.values import EntryKind, Failure, Origin
 
@@ -154,11 +154,11 @@ class PublishMessage(Command, frozen=True):
         return replace(self, data=b"")
 
 
-class GetVariables(ToVariables, Query, frozen=True):
+class GetVariables(ToWorkflow, Query, frozen=True):
     """Answers all its `Variables`."""
 
 
-class PutVariable(ToVariables, frozen=True):
+class PutVariable(ToWorkflow, frozen=True):
     """Answers `Done`, or INVALID past the limit."""
 
     key: str
@@ -166,7 +166,7 @@ class PutVariable(ToVariables, frozen=True):
     """None deletes it."""
 
 
-class CreateVariable(Growable, ToVariables, frozen=True):
+class CreateVariable(Growable, ToWorkflow, frozen=True):
     """As `PutVariable`, but CONFLICT if the key has a value."""
 
     key: str

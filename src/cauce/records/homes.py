@@ -34,7 +34,9 @@ class ToCatalog(Command, frozen=True):
         return CATALOG_PARTITION
 
 
-class ToVariables(Command, frozen=True):
+class ToWorkflow(Command, frozen=True):
+    """To where its variables and the state of its triggers are."""
+
     workflow: str
 
     def home_among(self, partitions: int) -> int:

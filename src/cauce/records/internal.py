@@ -8,10 +8,11 @@ from typing import Self, TypeAlias
 from msgspec.structs import replace
 
 from cauce.logstream.records import Command, Growable
-from cauce.records.homes import ToCatalog, ToRun, ToStep, ToVariables
+from cauce.records.homes import ToCatalog, ToRun, ToStep, ToWorkflow
 from cauce.records.permits import OpenGate, SpendPermit
 from cauce.records.renewals import RefreshConsent
 from cauce.records.routing import partition_of
+from cauce.records.triggers import FireTrigger
 from cauce.records.values import CatalogEntry, EntryKind, Failure, StepRef
 
 
@@ -77,7 +78,7 @@ class ConfirmCopy(ToCatalog, frozen=True):
     partition: int
 
 
-class LoadMemory(ToVariables, frozen=True):
+class LoadMemory(ToWorkflow, frozen=True):
     run: str
 
 
@@ -198,6 +199,15 @@ class ExpireLease(Command, frozen=True):
 
 
 Timer: TypeAlias = (
-    ContinueRun | WakeStep | ExpireRun | SweepBlobs | FreeBlobs | ExpireReceipt | ExpireMessage | ExpireLease | OpenGate
+    ContinueRun
+    | WakeStep
+    | ExpireRun
+    | SweepBlobs
+    | FreeBlobs
+    | ExpireReceipt
+    | ExpireMessage
+    | ExpireLease
+    | OpenGate
+    | FireTrigger
 )
 """A timer is the command that it will give."""

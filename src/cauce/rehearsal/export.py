@@ -49,6 +49,7 @@ def _start(recording: Recording, environment: Environment) -> dict[str, Json]:
     env = {name: MASK if names_a_secret(name) else value for name, value in environment.env.items() if name in words}
     optional = {
         "request": loads(run.origin.request),
+        "trigger": recording.trigger,
         "scheduledAt": run.origin.scheduled_ms and _iso(run.origin.scheduled_ms),
         "variables": {key: loads(value) for key, value in (run.memory or {}).items()},
         "env": "_env" in words and env,

@@ -52,8 +52,14 @@ class Recording:
             origin=run.origin,
             started_ms=run.started_ms,
             variables=variables,
+            trigger=self.trigger,
             cancelled_ms=run.ended_ms if run.status is RunStatus.CANCELLED else None,
         )
+
+    @property
+    def trigger(self) -> str:
+        """Its id, if it was one of the workflow's `triggers`."""
+        return self.run.trigger if self.run.trigger and self.run.trigger in self.own_version.triggers else ""
 
     def ran_out(self, step: Step) -> bool:
         """A loop whose timeout fails the run is left open, for a retry, and shows no failure of its own."""

@@ -98,6 +98,7 @@ class Case(Section):
     name: str = ""
     input: Json = Field(default_factory=dict)
     request: WebhookRequest | None = None
+    trigger: Name | None = None
     run_id: Key = "00000000-0000-7000-8000-000000000000"
     now_ms: TimeMs = Field(default=_parse_time_ms("2030-01-07T09:00:00Z"), validate_default=False, alias="now")
     scheduled_ms: TimeMs | None = Field(default=None, alias="scheduledAt")

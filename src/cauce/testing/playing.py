@@ -49,6 +49,7 @@ def play_case(environment: Environment, workflow: Workflow, case: Case) -> Playe
         input=dumps(case.input),
         origin=Origin(dumps(request), scheduled_ms=case.scheduled_ms or 0),
         started_ms=case.now_ms,
+        trigger=case.trigger or "",
         variables={key: dumps(value) for key, value in case.variables.items()},
         cancelled_ms=None if case.cancel_after_ms is None else case.now_ms + case.cancel_after_ms,
     )

@@ -47,6 +47,8 @@ class StartChild(Struct, frozen=True):
     workflow: str
     input: Json
     wait: bool = True
+    id: str = ""
+    """For one that is not waited for: its run's id, which starts nothing if it is known."""
 
 
 class OfferTask(Struct, frozen=True):

@@ -58,7 +58,7 @@ class Context(Protocol):
 
     @property
     def run(self) -> Json:
-        """`{id, workflow, startedAt, scheduledAt}`."""
+        """`{id, workflow, startedAt, trigger, scheduledAt}`."""
 
     @property
     def iteration(self) -> tuple[int, Json] | None:

@@ -16,6 +16,16 @@ from zoneinfo import ZoneInfo
 
 from croniter import CroniterBadDateError, croniter
 
+_MAX_CATCH_UP = 1_000
+_GRACE_MS = 30_000
+"""Even under `skip` the latest instant may fire this late. Never more than one, or `skip` would outdo `latest`."""
+
+
+def due_instants(cron: str, timezone: str, missed_runs: str, mark_ms: int, now_ms: int) -> list[int]:
+    """Those since the mark that still get a run, oldest first."""
+    after_ms = max(mark_ms, now_ms - _GRACE_MS) if missed_runs == "skip" else mark_ms
+    return last_instants(cron, timezone, after_ms, now_ms, _MAX_CATCH_UP if missed_runs == "all" else 1)
+
 
 def next_instant(cron: str, timezone: str, after_ms: int) -> int | None:
     """The first instant later than `after_ms`, or None if there will be none. The arguments must be valid."""

@@ -26,8 +26,12 @@ def rename_nodes(document: dict[str, Json], ids: Mapping[str, str], labels: Mapp
     merged = {old: new for old, new in ids.items() if _feeds_a_merge(entries, old)}
     names = NewNames(ids, _label_targets(entries, ids, labels), merged)
     modules = {ids.get(old, old): _entry(entry, names, labels.get(old)) for old, entry in entries.items()}
-    start = {"start": _targets(document["start"], ids)} if "start" in document else {}
-    return document | start | {"modules": modules}
+    triggers = {id: _with_start(trigger, ids) for id, trigger in _object(document, "triggers").items()}
+    return {**_with_start(document, ids), "modules": modules} | ({"triggers": triggers} if triggers else {})
+
+
+def _with_start(part: Json, ids: Mapping[str, str]) -> Json:
+    return part | {"start": _targets(part["start"], ids)} if isinstance(part, dict) and "start" in part else part
 
 
 def _label_targets(entries: dict[str, Json], ids: Mapping[str, str], labels: Mapping[str, str]) -> dict[str, Target]:

@@ -48,6 +48,8 @@ class Environment:
     """A run yields after this many steps, or after the platform's slice of time if that comes first."""
     retry_jitter: float = 0.25
     """The pause before a retry is longer by up to this share of itself."""
+    fires_triggers: bool = True
+    """Off where one run is played or tried."""
     before_visit: Callable[[Any], None] | None = None
     """Gets each new `Visit` before its node runs, so that the sandbox can set its clock and its seed."""
 
@@ -68,7 +70,7 @@ class Environment:
         return compile_deployed(loads(body), self.modules)
 
     def _compile_draft(self, draft: Draft) -> Workflow:
-        return for_trial(self._compile(draft.definition), draft.stop_after)
+        return for_trial(self.compiled(draft.definition), draft.stop_after)
 
     def _read_terms(self, name: str, body: bytes) -> Terms:
         """None apply to a credential that cannot be opened: its calls fail, and say why."""

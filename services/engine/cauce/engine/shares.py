@@ -17,6 +17,8 @@ class Shares:
 
     def of_timer(self, timer: Command) -> Share:
         """It may have to load the run."""
+        if workflow := getattr(timer, "workflow", ""):
+            return share_of(workflow)
         run = (id := _run_of(timer)) and self._tables.runs.get(id)
         return share_of(run.workflow) if run else NOBODY
 

@@ -17,8 +17,7 @@ from cauce.records.commands import FireSchedule, ListSchedules
 from cauce.records.replies import Done, Reason, Rejected, Schedules
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.values import Schedule
-from cauce.scheduler.missed import due_instants
-from cauce.workflow.cron import next_instant
+from cauce.workflow.cron import due_instants, next_instant
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +80,7 @@ class Scheduler:
 
     async def _fire_due(self, schedule: Schedule, mark_ms: int, now_ms: int) -> int:
         """Returns the time up to which the schedule owes nothing."""
-        for instant_ms in due_instants(schedule, mark_ms, now_ms):
+        for instant_ms in due_instants(schedule.cron, schedule.timezone, schedule.missed_runs, mark_ms, now_ms):
             if not isinstance(await self._ask(FireSchedule(schedule.workflow, schedule.version, instant_ms)), Done):
                 await self._sleep(_RETRY_S)
                 return mark_ms

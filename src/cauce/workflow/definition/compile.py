@@ -17,6 +17,7 @@ from cauce.workflow.levels import Feature, features_in
 from cauce.workflow.limits import Limits
 from cauce.workflow.module import Module, Shape
 from cauce.workflow.registry import builtin_modules, installed_modules
+from cauce.workflow.trigger import Trigger, trigger_types
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
 
@@ -86,6 +87,8 @@ class _Compiler:
         check_input = self._input_check()
         nodes = {node.id: node for order, node_id in enumerate(self._entries) if (node := self._node(node_id, order))}
         graph = self._graph(nodes)
+        written = _object(self._document, "triggers")
+        triggers = {id: trigger for id in written if (trigger := self._trigger(id, written[id], start))}
         if outline is None or graph is None or self._problems:
             raise DefinitionError(self._problems)
         reads_context = any(not node.builtin or node.config.reads_context() for node in nodes.values())
@@ -95,6 +98,7 @@ class _Compiler:
             nodes=nodes,
             graph=graph,
             options=outline,
+            triggers=triggers,
             labels=self._labels,
             nodes_by_label={label: ids[0] for label, ids in self._survey.labelled.items() if len(ids) == 1},
             reads_memory=self._has_memory and (reads_context or self._survey.reads_variables),
@@ -138,6 +142,17 @@ class _Compiler:
         module = Module(type=kind, config=NodeConfig, run=lambda *_: None)
         targets = frozenset(self._edges[node_id])
         return None if config is None else Node(node_id, order, module, config, targets, False, lacking=reason)
+
+    def _trigger(self, id: str, written: Json, start: str) -> Trigger | None:
+        types, location = trigger_types(), ("triggers", id)
+        if (type := types.get(kind := _text(written, "type").strip().lower())) is None:
+            self._report((*location, "type"), f"expected one of {', '.join(types)}, found {show(kind or None)}")
+            return None
+        if (config := self._validate(type.config, written, location, BeforeAnyNode())) is None:
+            return None
+        if config.start is not None and config.start not in self._entries:
+            self._report((*location, "start"), self._survey.no_such_node(config.start))
+        return Trigger(type, config, config.start or start)
 
     def _check_outline(self, node_id: str, entry: Json) -> None:
         if isinstance(entry, dict) and (unknown := entry.keys() - NodeOutline.model_fields.keys()):

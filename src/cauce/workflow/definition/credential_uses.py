@@ -8,12 +8,17 @@ from pydantic import BaseModel
 from cauce.workflow.definition.options import WorkflowOptions
 from cauce.workflow.definition.schema import model_schema
 from cauce.workflow.registry import installed_modules
+from cauce.workflow.trigger import trigger_types
 from cauce.workflow.values import Json
 
 
 def credential_uses(document: Json) -> Iterator[tuple[str, str | None]]:
     """Each credential of a deployed definition, with the node that names it, or None for the workflow's own keys."""
     yield from ((name, None) for name in _named(_schema(WorkflowOptions), document))
+    for trigger in (document.get("triggers") or {}).values():
+        if kind := trigger_types().get(str(trigger["type"]).strip().lower()):
+            config: type[BaseModel] = kind.config
+            yield from ((name, None) for name in _named(_schema(config), trigger))
     for node_id, node in document["modules"].items():
         if module := installed_modules().get(str(node["type"]).strip().lower()):
             model: type[BaseModel] = module.config

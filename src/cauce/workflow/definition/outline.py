@@ -6,6 +6,7 @@ from pydantic import Field, WithJsonSchema
 
 from cauce.workflow.config import Key, Name, Section
 from cauce.workflow.definition.options import WorkflowOptions
+from cauce.workflow.levels import Since
 from cauce.workflow.values import Json
 
 
@@ -22,6 +23,9 @@ class Outline(WorkflowOptions):
     name: Name = Field(description="Letters of any script, digits, `_`, `-` and `.`.")
     start: Key = Field(description="The id of the first node.")
     modules: dict[Key, Json] = Field(description="The nodes, by id.")
+    triggers: Annotated[dict[Name, Json], Since(2)] = Field(
+        default_factory=dict, max_length=100, description="What else starts it, by id."
+    )
     id: Annotated[str, WithJsonSchema({"type": ["string", "number"]})] | None = Field(
         default=None, description="Kept for your own use."
     )

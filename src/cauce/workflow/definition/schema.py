@@ -13,6 +13,7 @@ from cauce.workflow.definition.outline import NodeOutline, Outline
 from cauce.workflow.definition.problems import keys_of
 from cauce.workflow.module import Module
 from cauce.workflow.registry import installed_modules
+from cauce.workflow.trigger import trigger_types
 from cauce.workflow.values import Json
 
 
@@ -30,6 +31,15 @@ def definition_schema(modules: Mapping[str, Module[Any]] | None = None) -> dict[
     ]
     schema = model_schema(Outline)
     schema["properties"]["modules"]["additionalProperties"] = node
+    schema["properties"]["triggers"]["additionalProperties"] = {
+        "type": "object",
+        "required": ["type"],
+        "properties": {"type": {"enum": list(trigger_types())}},
+        "allOf": [
+            {"if": {"properties": {"type": {"const": kind}}, "required": ["type"]}, "then": model_schema(type.config)}
+            for kind, type in trigger_types().items()
+        ],
+    }
     return {"$schema": _Plain.schema_dialect, **schema}
 
 

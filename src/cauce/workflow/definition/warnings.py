@@ -14,6 +14,7 @@ from cauce.workflow.cron import next_instant
 from cauce.workflow.definition.problems import Problem
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.marks import Caution, Kind, Mark, Names, Script
+from cauce.workflow.trigger import Timed
 from cauce.workflow.wording import no_such, show, suggest
 
 MAX_WARNINGS = 100
@@ -38,7 +39,12 @@ def find_warnings(workflow: Workflow, now_ms: int) -> list[Problem]:
         if isinstance(mark, Caution)
         for inner, message in mark.check(value)
     )
-    return list(islice(chain(_about_schedule(workflow, now_ms), _about_scripts(marked), doubts), MAX_WARNINGS))
+    return list(
+        islice(
+            chain(_about_schedule(workflow, now_ms), _about_triggers(workflow, now_ms), _about_scripts(marked), doubts),
+            MAX_WARNINGS,
+        )
+    )
 
 
 def references(workflow: Workflow) -> Iterator[Reference]:
@@ -60,6 +66,15 @@ def _about_schedule(workflow: Workflow, now_ms: int) -> Iterator[Problem]:
         yield Problem("schedule", f"a scheduled run's input is empty, which fails inputSchema: {mistakes[0][1]}")
 
 
+def _about_triggers(workflow: Workflow, now_ms: int) -> Iterator[Problem]:
+    for id, (type, config, _) in workflow.triggers.items():
+        if isinstance(type.fires, Timed):
+            if type.fires.next_ms(config, now_ms) is None:
+                yield Problem.at(("triggers", id), "it never fires: no date matches all of its fields")
+            if mistakes := workflow.check_input(type.fires.input(config)):
+                yield Problem.at(("triggers", id, "input"), f"it fails inputSchema: {mistakes[0][1]}")
+
+
 def _about_scripts(marked: list[tuple[Mark, Any, Location]]) -> Iterator[Problem]:
     scripts: dict[Script, dict[Location, str]] = defaultdict(dict)
     for mark, value, location in marked:
@@ -72,6 +87,8 @@ def _about_scripts(marked: list[tuple[Mark, Any, Location]]) -> Iterator[Problem
 
 def _marked_in(workflow: Workflow) -> Iterator[tuple[Mark, Any, Location]]:
     yield from _marked(workflow.options, ())
+    for id, trigger in workflow.triggers.items():
+        yield from _marked(trigger.config, ("triggers", id))
     for node in workflow.nodes.values():
         yield from _marked(node.config, ("modules", node.id, "config"))
 

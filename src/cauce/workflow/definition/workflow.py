@@ -9,6 +9,7 @@ from cauce.workflow.definition.input_schema import InputCheck
 from cauce.workflow.definition.options import WorkflowOptions
 from cauce.workflow.definition.problems import Problem
 from cauce.workflow.module import Module
+from cauce.workflow.trigger import Trigger
 from cauce.workflow.values import Json
 
 
@@ -40,6 +41,7 @@ class Workflow:
     nodes: Mapping[str, Node]
     graph: Graph
     options: WorkflowOptions
+    triggers: Mapping[str, Trigger]
     labels: Mapping[str, str]
     """Labels by node id."""
     nodes_by_label: Mapping[str, str]

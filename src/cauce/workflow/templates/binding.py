@@ -5,7 +5,7 @@ from typing import Any, cast
 from cauce.workflow.context import Context
 from cauce.workflow.values import MISSING, Json, Missing
 
-BINDABLE = ("_page", "_cursor")
+BINDABLE = ("_page",)
 """Where nothing is bound to one of these, it is a field of the input like any other."""
 
 

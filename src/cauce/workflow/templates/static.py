@@ -41,6 +41,7 @@ class StaticContext:
         if self.run is None:
             started_at = iso_from_ms(self.now_ms)
             self.run = {"id": self.workflowId, "workflow": "preview", "startedAt": started_at, "scheduledAt": None}
+            self.run["trigger"] = "api"
 
     @property
     def steps(self) -> Sequence[StepSummary]:

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from cauce.credentials.terms import Terms
 from cauce.engine.handlers.permits import serve_gate
 from cauce.engine.handlers.schedules import update_schedule
+from cauce.engine.handlers.triggers import update_triggers
 from cauce.engine.handlers.variables import seed_variables
 from cauce.engine.topics import copies_topic
 from cauce.engine.work import Work, handler
@@ -152,8 +153,10 @@ def _store(work: Work, copy: CopyEntry, awaited: tuple[int, ...]) -> None:
         work.result.append_record(EntryDeleted(copy.kind, copy.name, copy.revision, awaited))
     else:
         work.result.append_record(EntryPut(copy.entry, copy.revision, awaited))
-    if copy.kind is EntryKind.WORKFLOW and copy.entry is not None:
-        seed_variables(work, copy.entry)
+    if copy.kind is EntryKind.WORKFLOW:
+        if copy.entry is not None:
+            seed_variables(work, copy.entry)
+        update_triggers(work, copy.name, copy.entry.body if copy.entry else None)
     elif copy.kind is EntryKind.CREDENTIAL and work.tables.level >= 2:
         # Its limits may have changed, and a pause that was asked of the old secret is not the new one's.
         serve_gate(work, copy.name, closed_until_ms=0)

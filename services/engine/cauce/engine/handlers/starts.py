@@ -11,6 +11,7 @@ from cauce.engine.handlers.runs import answer_about
 from cauce.engine.runs import family
 from cauce.engine.runs.admission import admit
 from cauce.engine.runs.live import INLINE_BYTES, LiveRun
+from cauce.engine.runs.polls import poll_ended
 from cauce.engine.state.tables import digest
 from cauce.engine.topics import run_topic
 from cauce.engine.work import Work, handler
@@ -22,6 +23,7 @@ from cauce.records.names import local_name
 from cauce.records.replies import Reason, RunAccepted, RunAnswered
 from cauce.records.routing import compound_key
 from cauce.records.run_events import BlobStored, RunStarted
+from cauce.records.triggers import RunTriggered, StartTriggered, is_poll
 from cauce.records.values import EntryKind, Failure, RunStatus
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.definition.workflow import Workflow
@@ -42,16 +44,26 @@ def start_run(work: Work, command: StartRun) -> None:
         return
     receipt = digest(compound_key(command.workflow, command.idempotency_key)) if command.idempotency_key else ""
     if (command.caller_chose_id or receipt) and _answered_as_known(work, command, receipt):
+        if command.origin.parent is not None:
+            work.finish_step(command.origin.parent.step, dumps({"workflowId": command.run, "existing": True}))
         return
     try:
         workflow = work.environment.compiled(entry.body)
     except DefinitionError as error:
         refuse_start(work, command, Reason.INVALID, f"this engine cannot run {command.workflow!r}: {error}")
         return
+    if (trigger := _trigger_of(command)) and trigger not in workflow.triggers:
+        refuse_start(work, command, Reason.INVALID, f"{workflow.name} has no trigger {trigger!r}")
+        return
     if not command.version and (mistakes := _input_mistakes(workflow, command)):
         refuse_start(work, command, Reason.INVALID, f"the input fails the inputSchema of {workflow.name}: {mistakes}")
         return
     _begin(work, command, workflow, entry.version, receipt)
+
+
+@handler
+def start_triggered(work: Work, command: StartTriggered) -> None:
+    start_run(work, command)
 
 
 @handler
@@ -70,7 +82,9 @@ def refuse_start(work: Work, command: StartRun, reason: Reason, message: str) ->
     work.reject(reason, message)
     if command.origin.parent is not None:
         family.report_absence(work, command.origin.parent.step, command.run, Failure(ErrorType.UNKNOWN_ERROR, message))
-    elif command.origin.failed_run or command.origin.scheduled_ms:
+    elif is_poll(command.run):
+        poll_ended(work, command.run, command.workflow, b"", Failure(ErrorType.UNKNOWN_ERROR, message))
+    elif command.origin.failed_run or command.origin.scheduled_ms or _trigger_of(command):
         work.result.append_post_commit_task(lambda: log.warning("could not start %s: %s", command.workflow, message))
 
 
@@ -92,12 +106,15 @@ def _begin(work: Work, command: StartRun, workflow: Workflow, version: int, rece
         origin = replace(origin, traceparent=traceparent)
     inline = len(command.input) <= INLINE_BYTES
     queued = workflow.options.concurrency is not None
+    start = workflow.triggers[trigger].start if (trigger := _trigger_of(command)) else workflow.start
     result.append_record(
         RunStarted(
-            id, command.workflow, version, workflow.start, command.input if inline else 0, origin,
+            id, command.workflow, version, start, command.input if inline else 0, origin,
             result.now_ms, queued, workflow.reads_context, receipt, command.caller_chose_id,
         )
     )  # fmt: skip
+    if trigger:
+        result.append_record(RunTriggered(id, trigger))
     if type(command) is StartDraft:
         result.append_record(DraftAttached(id, command.draft))
     else:
@@ -105,10 +122,16 @@ def _begin(work: Work, command: StartRun, workflow: Workflow, version: int, rece
     if not inline:
         result.append_record(BlobStored(id, 0, command.input))
     if (parent := command.origin.parent) is not None and not parent.waits:
-        work.finish_step(parent.step, dumps({"workflowId": id}))
+        work.finish_step(
+            parent.step, dumps({"workflowId": id} | ({"existing": False} if command.caller_chose_id else {}))
+        )
     status = RunStatus.QUEUED if queued else RunStatus.RUNNING
     result.with_response(RunAccepted(id, command.workflow, version, status), run_topic(id, command.until))
     admit(LiveRun(work, id, workflow))
+
+
+def _trigger_of(command: StartRun) -> str:
+    return command.trigger if type(command) is StartTriggered else ""
 
 
 def _credential_changed(work: Work, command: StartRun) -> bool:

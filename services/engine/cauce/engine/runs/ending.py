@@ -6,6 +6,7 @@ from msgspec import Raw
 
 from cauce.engine.runs import family
 from cauce.engine.runs.live import LiveRun
+from cauce.engine.runs.polls import poll_ended
 from cauce.engine.runs.reporting import report_interruption
 from cauce.engine.runs.wait import WAITS
 from cauce.engine.state.values import Run, Scope
@@ -19,6 +20,7 @@ from cauce.records.names import local_name
 from cauce.records.replies import RunAnswered, RunFinished
 from cauce.records.routing import new_run_id
 from cauce.records.run_events import RunEnded, RunResponded, StepInterrupted
+from cauce.records.triggers import is_poll
 from cauce.records.values import ROOT_SCOPE, Answer, Failure, Origin, Payload, RunStatus, StepRef, Verdict
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.values import dumps
@@ -60,11 +62,14 @@ def conclude(live: LiveRun, status: RunStatus, output: Payload, failure: Failure
     json = live.json(output)
     if run.origin.parent is not None and run.origin.parent.waits:
         family.report_end(live, run.origin.parent.step, status, json, failure, verdict)
-    keep_until_ms = work.result.now_ms + live.limits.history_retention_seconds * 1000
+    keep_until_ms = work.result.now_ms + (0 if is_poll(live.id) else live.limits.history_retention_seconds * 1000)
     live.emit(ended := RunEnded(live.id, status, output, failure, keep_until_ms))
     work.result.append_post_commit_task(partial(work.environment.observer.run_ended, run, ended, work.result.now_ms))
     work.result.notify(answer_topic(live.id), RunAnswered(live.id, answer_at_end(ended, json)))
     work.result.notify(end_topic(live.id), RunFinished(live.id, run.workflow, run.version, status, json, failure))
+    if is_poll(live.id):
+        cut_short = None if status is RunStatus.SUCCESS else failure or Failure("CANCELLED", "the poll was cancelled")
+        poll_ended(work, live.id, run.workflow, json, cut_short)
 
 
 def interrupt(live: LiveRun, scopes: list[tuple[int, Scope]], resumable: bool) -> None:

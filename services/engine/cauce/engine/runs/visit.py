@@ -9,6 +9,7 @@ from cauce.engine.runs.live import LiveRun
 from cauce.engine.state.values import OpenStep, Scope, Token
 from cauce.records.names import local_name
 from cauce.records.run_events import TAKEN_BEFORE, Traced
+from cauce.records.triggers import started_by
 from cauce.records.values import Payload, StepRef
 from cauce.workflow.context import Level, StepSummary
 from cauce.workflow.definition.workflow import Node
@@ -125,6 +126,7 @@ class Visit:
             "id": self.live.id,
             "workflow": local_name(header.workflow),
             "startedAt": _iso(header.started_ms),
+            "trigger": header.trigger or started_by(header.origin),
             "scheduledAt": _iso(header.origin.scheduled_ms) if header.origin.scheduled_ms else None,
         }
 

@@ -13,6 +13,7 @@ from cauce.records.drafts import Draft
 from cauce.records.internal import ContinueRun, Timer
 from cauce.records.renewals import Renewal
 from cauce.records.routing import CATALOG_TABLE
+from cauce.records.triggers import TriggerState
 from cauce.records.values import Answer, CatalogEntry, EntryKind, Payload, Schedule, StepRef
 from cauce.stream.agenda import Agenda
 from cauce.stream.processor import RecordProcessorContext
@@ -56,6 +57,11 @@ class Tables:
         self.schedules: Table[Schedule] = table("schedule", Schedule)
         self.scheduled: Table[tuple[int, tuple[str, ...]]] = table("scheduled", tuple[int, tuple[str, ...]])
         """A count of changes, and the workflows that have an active schedule."""
+
+        self.triggers: Table[dict[str, TriggerState]] = table("triggers", dict[str, TriggerState], level=2)
+        """By workflow, and then by id."""
+        self.seen_keys: Table[bytes] = table("seen-keys", bytes, level=2)
+        self.poll_answers: Table[bytes] = table("poll-answer", bytes, level=2)
 
         self.variables: Table[dict[str, bytes]] = table("variables", dict[str, bytes])
         self.subscribers: Queues[StepRef] = Queues(context, "subscriber", StepRef)

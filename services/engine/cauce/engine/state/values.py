@@ -54,6 +54,7 @@ class Run(Extended, frozen=True):
     suspended: bool = False
     awaits_parent: bool = False
     """It was retried, and is queued until its parent has gone on too."""
+    trigger: str = ""
 
     @property
     def is_draft(self) -> bool:

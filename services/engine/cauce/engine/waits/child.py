@@ -27,12 +27,14 @@ class ChildWait(Wait):
     def prepare(self, visit: Visit, action: StartChild) -> Opening:
         live, input = visit.live, encode_payload(action.input, visit.limits)
         workflow = live.stored_name(action.workflow)
-        request = dumps({"workflow": action.workflow, "input": Raw(input)})
+        request = dumps({"workflow": action.workflow, "input": Raw(input)} | ({"id": action.id} if action.id else {}))
         earlier = visit.token.effort
         if action.wait and earlier is not None and _goes_on(earlier, workflow, request, visit.attempt > 1):
             child, begin = earlier.child, partial(_rejoin, visit, earlier)
         else:
             start = _start(visit, workflow, input, action.wait)
+            if action.id:
+                start = replace(start, run=live.stored_name(action.id), caller_chose_id=True)
             child, begin = start.run, partial(_begin, visit, start, digest(request))
         waiting = (
             Waiting(self.kind, workflow, child, visit.deadline_ms) if action.wait else Waiting(self.kind, workflow)

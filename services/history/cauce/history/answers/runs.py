@@ -9,6 +9,7 @@ from cauce.history.answers.stored_run import StoredRun
 from cauce.history_client.queries import MAX_PAGE_SIZE, ListSteps, ListTraces
 from cauce.history_client.views import OpenWait, Page, Run, RunSummary, Step, StepFilter, Trace
 from cauce.records.drafts import Draft
+from cauce.records.triggers import started_by
 from cauce.records.values import Answer, Origin, RunStatus, WaitKind
 
 _MAX_WAITS = 100
@@ -37,14 +38,13 @@ def summarize(run: StoredRun) -> RunSummary:
 
 
 def _trigger(run: StoredRun) -> str:
-    if run.row.parent is not None:
-        return "subworkflow"
-    # Only a webhook's request makes an origin large enough for a blob.
-    if isinstance(run.head.origin, int) or (origin := _decode_origin(run.head.origin)).request != b"null":
-        return "webhook"
-    if origin.failed_run:
-        return "errorWorkflow"
-    return "schedule" if origin.scheduled_ms else "api"
+    if run.head.trigger is not None:
+        return run.head.trigger
+    if isinstance(run.head.origin, bytes):
+        return started_by(_decode_origin(run.head.origin))
+    return (
+        "webhook" if run.row.parent is None else "subworkflow"
+    )  # Little else makes an origin large enough for a blob.
 
 
 async def show_run(run: StoredRun, *, with_steps: bool) -> Run:

@@ -12,6 +12,7 @@ from cauce.records.catalog_events import EntryDeleted, EntryPut, VariableChanged
 from cauce.records.codec import CODEC
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.run_events import RunStarted, StepCompleted, StepFailed, StepInterrupted, StepOpened
+from cauce.records.triggers import is_poll
 from cauce.records.values import CatalogEntry, EntryKind
 
 _STEP_EVENTS = (StepOpened, StepCompleted, StepFailed, StepInterrupted)
@@ -26,8 +27,7 @@ class Batch:
         """By id. An id that is started again replaces all that it had before."""
         self.chosen_ids: list[str] = []
         """The keys of the started runs that their callers named."""
-        self.firings: dict[str, tuple[int, str]] = {}
-        """By workflow, the latest instant of its schedule and that instant's run."""
+        self._scheduled: list[RunStarted] = []
         self.definitions: dict[str, CatalogEntry | None] = {}
         self.variables: dict[tuple[str, str], tuple[int, bytes | None]] = {}
         self._partition = partition
@@ -40,6 +40,13 @@ class Batch:
     def continued(self) -> list[str]:
         """The keys of the older runs."""
         return list(self._waiting)
+
+    @property
+    def firings(self) -> dict[str, tuple[int, str]]:
+        """By workflow, the latest instant of its own `schedule` and that instant's run."""
+        own = (event for event in self._scheduled if self.started[event.run].head.trigger is None)
+        in_order = sorted(own, key=lambda event: event.origin.scheduled_ms)
+        return {as_key(event.workflow): (event.origin.scheduled_ms, as_key(event.run)) for event in in_order}
 
     def steps_of(self, run: str) -> set[int]:
         """The steps that an older run's events name."""
@@ -57,16 +64,15 @@ class Batch:
                 self._add_other(event, at_ms)
             elif fold := started(event.run):
                 handle(fold, event, at_ms)
-            else:
+            elif not is_poll(event.run):
                 self._waiting.setdefault(as_key(event.run), []).append((handle, event, at_ms))
 
     def _add_other(self, event: Event, at_ms: int) -> None:
         match event:
-            case RunStarted():
+            case RunStarted() if not is_poll(event.run):
                 self.started[event.run] = RunFold.start(event, self.activity)
                 if event.origin.scheduled_ms:
-                    workflow, firing = as_key(event.workflow), (event.origin.scheduled_ms, as_key(event.run))
-                    self.firings[workflow] = max(firing, self.firings.get(workflow, firing))
+                    self._scheduled.append(event)
                 if event.caller_chose_id:
                     self.chosen_ids.append(as_key(event.run))
             case VariableChanged():

@@ -14,6 +14,7 @@ from cauce.history_client.views import StepStatus
 from cauce.logstream.records import Event
 from cauce.records import run_events as events
 from cauce.records.drafts import DRAFT_VERSION, DraftAttached
+from cauce.records.triggers import RunTriggered
 from cauce.records.values import Failure, Payload, RunStatus, Waiting, WaitKind
 
 _MAX_INLINE_BYTES = 1_024
@@ -71,6 +72,9 @@ class RunFold:
     @property
     def error_type(self) -> str | None:
         return as_key(self.head.failure.type) if self.head.failure and self._status == RunStatus.ERROR else None
+
+    def triggered(self, event: RunTriggered, at_ms: int) -> None:
+        self.head.trigger = event.trigger
 
     def draft_attached(self, event: DraftAttached, at_ms: int) -> None:
         self.head.draft = self._keep_blob(encode(event.draft))
@@ -211,6 +215,7 @@ def _ended(opened: StoredAttempt | None, event: events.StepCompleted | events.St
 Handler = Callable[[RunFold, Any, int], None]
 
 HANDLERS: Mapping[type[Event], Handler] = {
+    RunTriggered: RunFold.triggered,
     DraftAttached: RunFold.draft_attached,
     events.RunAdmitted: RunFold.admitted,
     events.BlobStored: RunFold.blob_stored,

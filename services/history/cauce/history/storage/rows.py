@@ -50,6 +50,7 @@ class Head(Struct, array_like=True, gc=False):
     """How many attempts have been given an `order`."""
     draft: int | None = None
     """The blob, in MessagePack, of what a draft run follows."""
+    trigger: str | None = None
 
 
 decode_head = msgspec.msgpack.Decoder(Head).decode

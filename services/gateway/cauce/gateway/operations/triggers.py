@@ -1,0 +1,74 @@
+"""Triggers: how each went the last time, and when it fires next."""
+
+import asyncio
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct
+
+from cauce.gateway.backend import Backend
+from cauce.gateway.operations.operation import Request, Text, View, operation, to_time
+from cauce.gateway.problems import expect
+from cauce.gateway.tokens import TokenScope
+from cauce.records.triggers import GetTriggers, TriggerState, TriggerStates
+from cauce.records.values import CatalogEntry, EntryKind
+from cauce.workflow.trigger import TriggerConfig
+from cauce.workflow.values import Json
+
+
+class TriggerQuery(Request, frozen=True, kw_only=True):
+    workflow: Text = ""
+
+
+class Trigger(View, frozen=True):
+    workflow: str
+    id: str
+    type: str
+    active: bool
+    last_at: datetime | None
+    last_error: str | None
+    last_runs: int | None
+    """How many it started then."""
+    next_at: datetime | None
+    polling_since: datetime | None
+
+
+class TriggerList(View, frozen=True):
+    triggers: list[Trigger]
+
+
+class _Triggers(Struct):
+    """Decoding only this key of a definition skips the rest at little cost."""
+
+    triggers: dict[str, dict[str, Json]] = {}
+
+
+@operation(TokenScope.READ, "GET /triggers")
+async def list_triggers(backend: Backend, request: TriggerQuery) -> TriggerList:
+    """List the triggers by workflow."""
+    entries = [each async for each in backend.catalog.scan(EntryKind.WORKFLOW) if request.workflow in ("", each.name)]
+    lists = await asyncio.gather(*(_of_workflow(backend, entry) for entry in entries))
+    return TriggerList([trigger for each in lists for trigger in each])
+
+
+async def _of_workflow(backend: Backend, entry: CatalogEntry) -> list[Trigger]:
+    if not (written := msgspec.json.decode(entry.body, type=_Triggers).triggers):
+        return []
+    states = expect(await backend.call_home(GetTriggers(entry.name)), TriggerStates).states
+    return [_show(entry.name, id, fields, states.get(id) or TriggerState("", "")) for id, fields in written.items()]
+
+
+def _show(workflow: str, id: str, written: dict[str, Json], state: TriggerState) -> Trigger:
+    config = TriggerConfig.model_validate({key: written[key] for key in ("type", "active") if key in written})
+    busy = bool(state.poll or state.sifting)
+    return Trigger(
+        workflow=workflow,
+        id=id,
+        type=config.type.strip().lower(),
+        active=config.active,
+        last_at=to_time(state.last_ms or None),
+        last_error=state.last_error or None,
+        last_runs=state.last_runs if state.last_ms else None,
+        next_at=None if busy else to_time(state.due_ms or None),
+        polling_since=to_time(state.mark_ms) if busy else None,
+    )

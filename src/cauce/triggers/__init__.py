@@ -1,0 +1,1 @@
+"""The types of trigger. Each file defines `TRIGGER`, and is found by itself."""

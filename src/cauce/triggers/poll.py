@@ -1,0 +1,87 @@
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from cauce.modules.http import HttpConfig
+from cauce.modules.sql import SqlConfig
+from cauce.workflow.config import INPUT, Choice, Templated, TemplatedText, TimeoutMs
+from cauce.workflow.context import Context
+from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.trigger import Polled, TriggerConfig, TriggerType
+from cauce.workflow.values import MISSING, Json
+from cauce.workflow.wording import show
+
+_SHORTEST_MS = 1_000
+_SOURCES = {"request": "http", "sql": "sql"}
+"""The type of node that each key is the config of."""
+
+
+class PollTrigger(TriggerConfig):
+    """Fetches a list at intervals, and starts one run for each [new item](triggers.md#polling), as its input."""
+
+    every_ms: TimeoutMs = Field(
+        default="1m", validate_default=True, alias="every", description="The time between polls, 1s at least."
+    )
+    request: HttpConfig | None = Field(default=None, description="As for an `http` node. It may read `_cursor`.")
+    sql: SqlConfig | None = Field(default=None, description="As for a `sql` node, instead of `request`.")
+    items: Templated = Field(default=INPUT, validate_default=True, description="The list, from the answer.")
+    key: TemplatedText = Field(description="Of an item. One whose key was seen starts no run.")
+    cursor: Templated | None = Field(default=None, description="Of an item. The greatest so far is `_cursor`.")
+    backlog: Choice[Literal["skip", "all"]] = Field(
+        default="skip", description="What the first poll does with the items that it finds."
+    )
+
+    @field_validator("every_ms")
+    @classmethod
+    def _is_not_too_often(cls, every_ms: int) -> int:
+        if every_ms < _SHORTEST_MS:
+            raise ValueError("expected 1s at least")
+        return every_ms
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if sum(getattr(self, key) is not None for key in _SOURCES) != 1:
+            raise ValueError(f"expected exactly one of {', '.join(map(show, _SOURCES))}")
+        if self.key.is_constant:
+            raise ValueError('"key" must differ from item to item, as "{{id}}" does')
+        return self
+
+
+def _node(written: Json) -> Json:
+    key = next(key for key in _SOURCES if written.get(key) is not None)
+    # The next poll is the retry.
+    return {"type": _SOURCES[key], "config": {"retries": 0} | written[key]}
+
+
+def _items(config: PollTrigger, context: Context) -> list[Json]:
+    items, answer = config.items.probe(context), context.input
+    if isinstance(items, list):
+        return items
+    lists = [key for key, each in answer.items() if isinstance(each, list) and each] if isinstance(answer, dict) else []
+    # Many APIs leave out a list that is empty.
+    if items in (MISSING, None, {}) and not lists:
+        return []
+    found = "nothing" if items is MISSING else show(items)
+    advice = f"; the answer's field {show(lists[0])} is one" if lists else ""
+    raise NodeError(ErrorType.TEMPLATE_ERROR, f"items: expected a list, found {found}{advice}")
+
+
+def _key(config: PollTrigger, context: Context) -> str:
+    if not (key := config.key.render_text(context)):
+        raise NodeError(ErrorType.TEMPLATE_ERROR, f"key: {config.key.source} is empty")
+    return key
+
+
+TRIGGER: TriggerType[PollTrigger] = TriggerType(
+    type="poll",
+    config=PollTrigger,
+    fires=Polled(
+        every_ms=lambda it: it.every_ms,
+        node=_node,
+        items=_items,
+        key=_key,
+        cursor=lambda it, context: it.cursor and it.cursor.render(context),
+        skips_backlog=lambda it: it.backlog == "skip",
+        basis=lambda it: it.key.source,
+    ),
+)
