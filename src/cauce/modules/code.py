@@ -30,6 +30,15 @@ class CodeConfig(NodeConfig):
 
     The code has no network, files or modules, and nothing of it outlives the call. Integers past 2^53 come and go as
     BigInt. `console` does nothing. An exception is a `CODE_ERROR` that names its line, and is not retried.
+
+    A Map is returned as an object, a Set as a list, and an Error with its `name` and `message`. A promise or an
+    iterator inside the result is an error. The local time zone is UTC. `URL` and `URLSearchParams` are as in browsers.
+
+    The `toLocale…String` methods, and `format` of `Intl.DateTimeFormat` and `Intl.NumberFormat`, take any locale.
+    Dates take `timeZone`, `dateStyle`, a short or medium `timeStyle`, `hour12`, `hourCycle` and the fields from `year`
+    to `second`. Numbers take `style`, `currency`, `currencyDisplay`, `useGrouping` and the counts of integer and
+    fraction digits. `localeCompare` knows the order of English, Spanish, French, German, Italian, Portuguese and Dutch,
+    with `numeric` and `sensitivity`. Anything else throws.
     """
 
     code: Annotated[str, Field(min_length=1), hint("code", "string"), Script(syntax_errors)] = Field(

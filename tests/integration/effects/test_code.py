@@ -32,6 +32,71 @@ async def test_values_cross_exactly(nodes):
     assert await nodes.output("code", code="return null") is None
 
 
+async def test_nothing_is_returned_as_an_empty_object(nodes):
+    code = (
+        "const s = new Set([1, 2n]); return [new Map([['a', s], [1, s], ['__proto__', 0]]), new TypeError('no'), /a/g]"
+    )
+    error = {"name": "TypeError", "message": "no"}
+    assert await nodes.output("code", code=code) == [{"a": [1, 2], "1": [1, 2], "__proto__": 0}, error, "/a/g"]
+    for value, cause in {
+        "[1].map(async n => n)": "await it",
+        "new Map().keys()": "iterator",
+        "new WeakMap()": "WeakMap",
+        "new Map([[{}, 1]])": "keys",
+        "new Map([[1, 1], ['1', 2]])": "keys",
+        "(s => s.add(s))(new Set())": "circular",
+    }.items():
+        assert cause in (await nodes.failure("code", code=f"return {{value: {value}}}")).message
+
+
+# The texts are those that Node.js gives.
+AS_IN_A_BROWSER = {
+    "at.toLocaleDateString('en-CA', {timeZone: 'Asia/Tokyo'})": "2026-05-12",
+    "at.toLocaleString('de-DE', {timeZone: 'Europe/Berlin'})": "12.5.2026, 01:30:00",
+    "at.toLocaleDateString('es', {weekday: 'long', day: 'numeric', month: 'long'})": "lunes, 11 de mayo",
+    "at.toLocaleString('en-US', {dateStyle: 'long', timeStyle: 'short'})": "May 11, 2026 at 11:30 PM",
+    "at.toLocaleTimeString([], {hour: '2-digit', minute: '2-digit', timeZone: 'Asia/Tokyo'})": "08:30 AM",
+    "at.toLocaleTimeString('en-US', {hour12: false})": "23:30:00",
+    "[at].map(Intl.DateTimeFormat('en-GB').format)": ["11/05/2026"],
+    "(-1234.505).toLocaleString('de-DE', {style: 'currency', currency: 'EUR'})": "-1.234,51\xa0€",
+    "(1234.5).toLocaleString('en-US', {style: 'currency', currency: 'JPY'})": "¥1,235",
+    "new Intl.NumberFormat('en', {style: 'percent', maximumFractionDigits: 1}).format(0.1234)": "12.3%",
+    "[10n ** 20n + 1n].toLocaleString('en')": "100,000,000,000,000,000,001",
+    "['b', 'Á', 'a', 'C'].sort((a, b) => a.localeCompare(b))": ["a", "Á", "b", "C"],
+    "['ña', 'n10', 'nz', 'n9'].sort((a, b) => a.localeCompare(b, 'es', {numeric: true}))": ["n9", "n10", "nz", "ña"],
+    "'É'.localeCompare('e', undefined, {sensitivity: 'base'})": 0,
+    "new URL('../c d?x=1', 'https://Straße.example:443/a/b/')": "https://xn--strae-oqa.example/a/c%20d?x=1",
+    "[...new URL('http://a.test/?q=a+b%26&e=%E9&q').searchParams]": [["q", "a b&"], ["e", "\ufffd"], ["q", ""]],
+    "(u => (u.searchParams.set('q', 'é ~'), u.port = 81, u.href))(new URL('http://a.test/?q=1&q=2#h'))": (
+        "http://a.test:81/?q=%C3%A9+%7E#h"
+    ),
+    "(u => (u.searchParams, u.search = 'b=2', u.searchParams.get('b')))(new URL('http://a.test/?b=1'))": "2",
+    "[`${new URLSearchParams({a: 1, b: 'x y'})}`, URL.canParse('nope')]": ["a=1&b=x+y", False],
+}
+
+
+async def test_locales_and_urls(nodes):
+    for expression, value in AS_IN_A_BROWSER.items():
+        code = f"const at = new Date('2026-05-11T23:30Z'); return {expression}"
+        assert await nodes.output("code", code=code) == value, expression
+
+
+async def test_what_a_locale_cannot_do_throws_at_the_script_s_line(nodes):
+    for expression, cause in {
+        "new Date().toLocaleString('en', {timeZone: 'Mars/Base'})": "unknown timeZone",
+        "new Date().toLocaleString('en', {timeZoneName: 'long'})": "timeZoneName",
+        "new Date().toLocaleString('en-u-ca-hebrew')": "no extension",
+        "new Date(8e15).toLocaleString('en')": "1583 to 9999",
+        "(1).toLocaleString('en', {notation: 'compact'})": "notation",
+        "(1).toLocaleString('en', {style: 'currency', currency: '}{'})": "a code such as EUR",
+        "'ä'.localeCompare('z', 'sv')": "locale sv",
+        "'i'.toLocaleUpperCase('tr')": "locale tr",
+        "new URL('nope')": "TypeError: Invalid URL",
+    }.items():
+        error = await nodes.failure("code", code=f"\nreturn {expression}\n")
+        assert (cause in error.message, error.details) == (True, {"line": 2}), error.message
+
+
 async def test_the_context(nodes):
     context = StaticContext(nodeLabels={"a": "First"}, memoryVariables={"n": 1})
     output = await nodes.output("code", context=context, code="return context")

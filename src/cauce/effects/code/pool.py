@@ -44,8 +44,10 @@ def _failure(message: str, stack: str, code: str, limits: Limits) -> NodeError:
     if message in _OUT_OF_MEMORY:
         limit = limits.describe("max_code_memory_bytes")
         return NodeError(ErrorType.LIMIT_EXCEEDED, f"the code needs more bytes of memory than {limit}")
-    if place := _FRAME.search(stack) or _SYNTAX_PLACE.search(stack):
-        line = min(int(place[1]), code.count("\n") + 1)  # A missing bracket is noticed after the last line.
+    last = code.count("\n") + 1
+    # A missing bracket is noticed after the last line. Those further down are the built-ins'.
+    if lines := [int(n) for n in (*_FRAME.findall(stack), *_SYNTAX_PLACE.findall(stack)) if int(n) <= last + 1]:
+        line = min(lines[0], last)
         return NodeError(ErrorType.CODE_ERROR, f"{message} (line {line})", {"line": line})
     return NodeError(ErrorType.CODE_ERROR, message)
 

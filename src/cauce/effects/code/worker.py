@@ -10,6 +10,8 @@ from pathlib import Path
 
 import quickjs
 
+from cauce.effects.code.builtins.host import install
+
 _HARNESS = Path(__file__).with_name("harness.js").read_text()
 
 
@@ -17,8 +19,9 @@ def run(request: str, memory_bytes: int) -> str:
     context = quickjs.Context()
     context.set_memory_limit(memory_bytes)
     try:
+        install(context, code := json.loads(request)["code"])
         # No line break before the code, so that errors name its own lines.
-        script = context.eval(f"(async function (data, context) {{{json.loads(request)['code']}\n}})")
+        script = context.eval(f"(async function (data, context) {{{code}\n}})")
         outcome = context.eval(_HARNESS)(script, request)
         while context.execute_pending_job():
             pass
