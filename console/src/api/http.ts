@@ -59,7 +59,7 @@ const serviceBehind = (route: string) =>
 function watchOver(route: string) {
   const watch = new AbortController();
   const timer = setInterval(() => {
-    const needed = ["gateway", serviceBehind(route)];
+    const needed = ["gateway", "journal", serviceBehind(route)];
     const out = useServices.getState().find((service) => needed.includes(service.name) && isOut(service));
     if (out) watch.abort(new ApiError(`It needs the ${out.name} service, and will load once that is back.`, 0));
   }, OUTAGE_PATIENCE_MS);

@@ -44,7 +44,7 @@ export function Chart({ label, series, slots, stacked, format }: Props) {
         {tops(values)
           .map(
             (top, index) =>
-              values[index]! > 0 && (
+              (values[index]! > 0 || !stacked) && (
                 <span key={index} data-tone={series[index]!.tone} style={{ height: `${(100 * top) / most}%` }} />
               ),
           )

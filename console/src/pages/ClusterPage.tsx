@@ -94,6 +94,7 @@ export function ClusterPage() {
                   },
                 ]}
               />
+              {engines.length === 0 && <footer className="muted">No engine is running.</footer>}
             </Card>
           </>
         )}

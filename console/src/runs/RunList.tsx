@@ -2,7 +2,6 @@ import "./runs.css";
 import { Activity, Ban, RotateCw, SearchX } from "lucide-react";
 import { useEffect, useState } from "react";
 import { useLock } from "../api/client";
-import { useStaleSinceMs } from "../api/freshness";
 import { listAll, type Query } from "../api/http";
 import { isOpen, type RunSummary, useRuns } from "../api/runs";
 import { useAddress } from "../shell/address";
@@ -76,7 +75,6 @@ interface ResultsProps {
 function Results({ filter, filtered, pageToken, onTurn }: ResultsProps) {
   const [chosen, setChosen] = useState<RunSummary[]>([]);
   const [bulk, setBulk] = useState<Bulk>();
-  const stale = useStaleSinceMs() !== undefined;
   const locked = useLock("run");
   // Rows hold still while some are ticked.
   const page = useRuns({ ...filter, pageSize: 50, pageToken }, { live: chosen.length === 0 });
@@ -142,8 +140,8 @@ function Results({ filter, filtered, pageToken, onTurn }: ResultsProps) {
             )}
           </>
         ) : (
-          <span className="live muted small" data-tone={stale || page.isError ? "red" : "green"}>
-            {stale || page.isError
+          <span className="live muted small" data-tone={page.isError ? "red" : "green"}>
+            {page.isError
               ? "Not live"
               : filter.endedSince || filter.endedUntil
                 ? "Live, last to end first"
