@@ -34,7 +34,7 @@ def shapes():
     for struct in _defined_in(_LOOSE_STRUCTS, Struct):
         found[f"struct {struct.__name__}"] = {"level": None, "shape": shape(struct)}
 
-    def declare(name, value_type, *_, level=1):
+    def declare(name, value_type, *_, level=1, read_once=False):
         found.update(table_shape(name, value_type, level))
         return MagicMock()
 

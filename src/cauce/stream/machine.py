@@ -113,7 +113,9 @@ class StateMachine:
     def level(self) -> int:
         return self._levels.current
 
-    def table(self, name: str, value_type: Any, level: int = 1) -> Table[Any]:
+    def table(self, name: str, value_type: Any, level: int = 1, *, read_once: bool = False) -> Table[Any]:
+        if read_once:
+            self.state.read_once += (f"{name}/",)
         self._table_levels[name] = level
         return Table(self.state, name, value_type)
 

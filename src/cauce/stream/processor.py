@@ -96,8 +96,8 @@ class RecordProcessorContext(Protocol):
     def level(self) -> int:
         """The partition's format level. An event changes it, so appliers may depend on it."""
 
-    def table(self, name: str, value_type: Any, level: int = 1) -> Table[Any]:
-        """Below `level`, a command that writes to it is refused."""
+    def table(self, name: str, value_type: Any, level: int = 1, *, read_once: bool = False) -> Table[Any]:
+        """Below `level`, a command that writes to it is refused. Values that are `read_once` leave the cache first."""
 
     def agenda(self, name: str, value_type: Any, level: int = 1) -> Agenda[Any]: ...
 

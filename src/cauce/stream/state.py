@@ -5,7 +5,7 @@ A key in memory is in one of three groups. *Dirty* keys have changed since the l
 evicted. None stands for a key known to be absent.
 """
 
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Final, Generic, TypeVar
 
@@ -40,6 +40,11 @@ class State:
         self._flushing: dict[str, int] = {}
         self._clean: OrderedDict[str, int] = OrderedDict()
         self._clean_bytes = 0
+        self.read_once: tuple[str, ...] = ()
+        """The prefixes of keys that get only a quarter of the cache, so that a backlog cannot push out all the rest."""
+        self._passing: deque[tuple[str, int]] = deque()
+        """Such keys and their sizes, as they became clean. Some have been changed or evicted since."""
+        self._passing_bytes = 0
         self._decoders: dict[str, Callable[[bytes], Any]] = {}
 
     @property
@@ -115,11 +120,14 @@ class State:
 
     def evict(self, keep_bytes: int) -> None:
         """Forget the clean keys that were loaded or written longest ago."""
+        while self._passing_bytes > keep_bytes // 4:
+            key, size = self._passing.popleft()
+            self._passing_bytes -= size
+            if key in self._clean and self.values[key] is not None:
+                self._clean.move_to_end(key, last=False)
+                self._evict_first()
         while self._clean_bytes > keep_bytes:
-            key, size = self._clean.popitem(last=False)
-            self._clean_bytes -= size
-            del self.values[key]
-            self.complete = False
+            self._evict_first()
 
     def unstored(self, prefix: str) -> dict[str, Any]:
         """The keys with this prefix on which memory may be ahead of the stored state."""
@@ -127,7 +135,16 @@ class State:
             key: self.values[key] for keys in (self._flushing, self._dirty) for key in keys if key.startswith(prefix)
         }
 
+    def _evict_first(self) -> None:
+        key, size = self._clean.popitem(last=False)
+        self._clean_bytes -= size
+        del self.values[key]
+        self.complete = False
+
     def _mark_clean(self, key: str, size: int) -> None:
+        if size and key.startswith(self.read_once):
+            self._passing.append((key, size))
+            self._passing_bytes += size
         self._clean[key] = size + _KEY_OVERHEAD_BYTES
         self._clean_bytes += size + _KEY_OVERHEAD_BYTES
 

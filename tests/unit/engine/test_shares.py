@@ -92,7 +92,7 @@ def test_large_requests_wait_for_memory_and_arrive_whole():
     assert on_virtual_time(scenario()) == (15, [MIB] * 40)
 
 
-def test_a_runaway_is_slowed_and_a_quiet_workflow_still_crosses_partitions():
+def test_a_runaway_leaves_the_outbox_short_for_others_and_ends_once_it_is_mended():
     async def scenario():
         async with running_engine(partitions=2, config=SHORT_QUEUES) as rig:
             again = node("subworkflow", workflow="twice", wait=False)
@@ -109,6 +109,9 @@ def test_a_runaway_is_slowed_and_a_quiet_workflow_still_crosses_partitions():
                     )
             with pytest.raises(Overloaded):
                 await rig.start("twice", {})
+            await rig.deploy(chain(name="twice"))
+            await asyncio.sleep(1)
+            assert {event.run for event in rig.events if isinstance(event, RunStarted)} == ended(rig)
             return longest_outbox
 
     assert on_virtual_time(scenario()) < 40

@@ -1,5 +1,7 @@
 import asyncio
 
+from cauce.logstream.codec import encode
+from cauce.stream.state import State, Table
 from tests.support.stream import Add, Changed, Found, Get, Put, ask, in_virtual_time
 
 PAST_A_CHECKPOINT_S = 2.5
@@ -77,3 +79,19 @@ async def test_a_quiet_log_stays_readable_and_a_compaction_that_was_held_up_is_f
     assert await first_index_once_history_is_at(2) == 3
     assert await first_index_once_history_is_at(8) == 6
     assert await cluster.log() == [[Changed("k" * 1_000, 5)]]
+
+
+def test_a_backlog_that_is_read_once_does_not_push_other_keys_out_of_the_cache():
+    state = State()
+    state.read_once = ("request/",)
+    runs, requests = Table(state, "run", int), Table(state, "request", bytes)
+    runs.put("old", 1)
+    for number in range(100):
+        requests.put(str(number), bytes(10_000))
+    state.commit()
+    state.capture_checkpoint(encode)
+    state.confirm_checkpoint()
+    requests.put("0", b"not yet stored")
+    state.commit()
+    state.evict(100_000)
+    assert sorted(state.values) == ["request/0", "request/98", "request/99", "run/old"]

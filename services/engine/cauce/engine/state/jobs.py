@@ -57,7 +57,7 @@ class Jobs:
         self.lanes: Lanes[int] = context.lanes("job-lane", int, int, level=2)
         """The size of each job's request."""
         self._queued: Table[QueuedJob] = context.table("queued-job", QueuedJob, level=2)
-        self._requests: Table[bytes] = context.table("request", bytes, level=2)
+        self._requests: Table[bytes] = context.table("request", bytes, level=2, read_once=True)
 
     @property
     def level(self) -> int:
