@@ -68,6 +68,8 @@ export interface RunSummary extends Span {
   parent: string | null;
   stepCount: number;
   trigger: string | null;
+  /** It follows a definition that was not deployed. */
+  draft: boolean;
 }
 export interface Run extends RunSummary {
   input: Json;
@@ -118,15 +120,26 @@ export const useRun = (id: string | undefined) =>
     },
   });
 
-/** The live version, and which of its changes come too late for a failed run. Null if the workflow is deleted. */
-export const useRetryPreview = ({ workflowId, version, status }: Run) =>
+/** What a run follows: its version's definition, or its draft. */
+export const useRunDefinition = ({ workflowId, version }: Run) =>
   useQuery({
-    queryKey: ["runs", workflowId, "retry", version],
+    queryKey: ["definition", workflowId, version],
     queryFn: () =>
-      call<{ version: number; finishedChanges: string[] }>("GET", path`/runs/${workflowId}/retry`).catch((error) =>
+      call<{ definition: JsonObject; stopAfter: string | null }>("GET", path`/runs/${workflowId}/definition`),
+    staleTime: Infinity,
+  });
+
+export const canRetry = ({ status, draft }: RunSummary) => status === "error" && !draft;
+
+/** The live version, and which of its changes come too late for a failed run. Null if the workflow is deleted. */
+export const useRetryPreview = (run: Run) =>
+  useQuery({
+    queryKey: ["runs", run.workflowId, "retry", run.version],
+    queryFn: () =>
+      call<{ version: number; finishedChanges: string[] }>("GET", path`/runs/${run.workflowId}/retry`).catch((error) =>
         hasStatus(error, 404) ? null : Promise.reject(error),
       ),
-    enabled: status === "error",
+    enabled: canRetry(run),
     refetchInterval: FAILED_RUN_POLL_MS,
     gcTime: 0,
   });
@@ -169,6 +182,11 @@ export const useTraces = (run: Run, stepId?: string) => usePages<Trace>(run, "tr
 export async function startRun(workflow: string, input: Json): Promise<string> {
   return (await call<{ workflowId: string }>("POST", path`/workflows/${workflow}/runs`, { body: { input } }))
     .workflowId;
+}
+
+export async function startDraftRun(definition: JsonObject, input: Json, stopAfter: string): Promise<string> {
+  const body = { definition, input, stopAfter };
+  return (await call<{ workflowId: string }>("POST", "/draft-runs", { body })).workflowId;
 }
 
 export const cancelRun = (id: string) => send("POST", path`/runs/${id}/cancel`);

@@ -106,7 +106,7 @@ export function Editor({ traced }: { traced: boolean }) {
           {lastRun && (
             <Link className="row small muted last-run" href={runPage(lastRun.workflowId)}>
               <span className="truncate">
-                Last run <Time at={lastRun.startedAt} />
+                Last {lastRun.draft && "draft "}run <Time at={lastRun.startedAt} />
               </span>
               <Status status={lastRun.status} />
             </Link>

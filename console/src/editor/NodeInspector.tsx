@@ -1,5 +1,6 @@
-import { CopyPlus, Flag, History, Trash2 } from "lucide-react";
+import { CopyPlus, Flag, History, Play, Trash2 } from "lucide-react";
 import { useState } from "react";
+import { useLock } from "../api/client";
 import { TypeIcon } from "../canvas/TypeIcon";
 import { setIn } from "../json/value";
 import { FailureNotice } from "../runs/FailureNotice";
@@ -15,12 +16,19 @@ import { useEditor, useWorkbench } from "./context";
 import { NodeForm } from "./NodeForm";
 
 export function NodeInspector({ node, commands }: { node: WorkflowNode; commands: Commands }) {
-  const { store, lastRun } = useWorkbench();
+  const { store, lastRun, offerRun } = useWorkbench();
   const { edit, select } = store.getState();
   const isStart = useEditor((state) => startOf(state.document) === node.id);
   const [tab, setTab] = useState<"settings" | "run">("settings");
   const actions = (
     <>
+      <IconButton
+        small
+        icon={Play}
+        label="Run up to this node"
+        disabled={useLock("admin")}
+        onClick={() => offerRun({ upTo: node.id, onStarted: () => setTab("run") })}
+      />
       {!isStart && (
         <IconButton
           small

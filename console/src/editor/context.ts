@@ -6,12 +6,19 @@ import type { Verdict } from "../workflow/problems";
 import type { Catalog } from "../workflow/schema";
 import type { EditorState, EditorStore } from "./store";
 
+export interface RunOffer {
+  upTo?: string;
+  onStarted?: () => void;
+}
+
 export interface Workbench {
   name: string;
   store: EditorStore;
   catalog: Catalog;
   verdict: Verdict;
   lastRun: Run | undefined;
+  /** Opens the dialog that starts a run. */
+  offerRun: (offer: RunOffer) => void;
 }
 
 export const WorkbenchContext = createContext<Workbench | null>(null);

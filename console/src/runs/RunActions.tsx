@@ -2,7 +2,7 @@ import { Ban, Play, RotateCw } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
 import { useLock } from "../api/client";
-import { cancelRun, isOpen, refreshRuns, retryRun, type Run, startRun, useRetryPreview } from "../api/runs";
+import { cancelRun, canRetry, isOpen, refreshRuns, retryRun, type Run, startRun, useRetryPreview } from "../api/runs";
 import { runPage } from "../shell/routes";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
@@ -27,7 +27,7 @@ export function RunActions({ run }: { run: Run }) {
           Cancel run
         </Button>
       )}
-      {run.status === "error" &&
+      {canRetry(run) &&
         versions.map((version) => (
           <Button
             key={version}

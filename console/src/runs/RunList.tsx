@@ -3,7 +3,7 @@ import { Activity, Ban, RotateCw, SearchX } from "lucide-react";
 import { useEffect, useState } from "react";
 import { useLock } from "../api/client";
 import { listAll, type Query } from "../api/http";
-import { isOpen, type RunSummary, useRuns } from "../api/runs";
+import { canRetry, isOpen, type RunSummary, useRuns } from "../api/runs";
 import { useAddress } from "../shell/address";
 import { rememberRunList } from "../shell/routes";
 import { Button } from "../ui/Button";
@@ -85,7 +85,7 @@ function Results({ filter, filtered, pageToken, onTurn }: ResultsProps) {
   });
   const { runs = [], nextPageToken } = page.data ?? {};
   const ids = new Set(chosen.map(({ workflowId }) => workflowId));
-  const failed = chosen.filter(({ status }) => status === "error");
+  const failed = chosen.filter(canRetry);
   const open = chosen.filter(isOpen);
 
   const ticks: Column<RunSummary> = {
@@ -120,7 +120,7 @@ function Results({ filter, filtered, pageToken, onTurn }: ResultsProps) {
             <Button
               small
               icon={RotateCw}
-              disabled={locked || (!failed.length && "None of these has failed.")}
+              disabled={locked || (!failed.length && "None of these is a failed run of a deployed version.")}
               onClick={() => setBulk({ verb: "Retry", runs: failed })}
             >
               Retry {count(failed.length)}

@@ -4,8 +4,8 @@ import { CornerLeftUp, Pencil, SearchX } from "lucide-react";
 import { useMemo } from "react";
 import { Link } from "wouter";
 import { hasStatus, withQuery } from "../api/http";
-import { type Run, type Step, useRun } from "../api/runs";
-import { useCatalog, useVersion } from "../api/workflows";
+import { type Run, type Step, useRun, useRunDefinition } from "../api/runs";
+import { useCatalog } from "../api/workflows";
 import { TypeIcon } from "../canvas/TypeIcon";
 import { useAddress } from "../shell/address";
 import { lastRunList, runPage, workflowPage } from "../shell/routes";
@@ -20,6 +20,7 @@ import { Time } from "../ui/Time";
 import { useLastError } from "../ui/useLastError";
 import { appearance } from "../workflow/appearance";
 import { nodesOf, startOf } from "../workflow/nodes";
+import { DraftMark, PartialRun } from "./DraftRun";
 import { FailureNotice } from "./FailureNotice";
 import { NodeSteps, PickedStep } from "./NodeSteps";
 import { LateChanges, RunActions } from "./RunActions";
@@ -51,7 +52,7 @@ function RunHeader({ run }: { run: Run }) {
       <h1 className="truncate">
         <Link href={workflowPage(run.workflow)}>{run.workflow}</Link>
       </h1>
-      <Badge>v{run.version}</Badge>
+      {run.draft ? <DraftMark of={run} /> : <Badge>v{run.version}</Badge>}
       <Status status={run.status} />
       <span className="muted small">
         <Time at={run.startedAt} />
@@ -74,8 +75,8 @@ function RunHeader({ run }: { run: Run }) {
 
 function RunView({ run }: { run: Run }) {
   const catalog = useCatalog().data;
-  const version = useVersion(run.workflow, run.version);
-  const definition = version.data?.definition;
+  const followed = useRunDefinition(run);
+  const definition = followed.data?.definition;
   const nodes = useMemo(() => (definition && catalog ? nodesOf(definition, catalog) : []), [definition, catalog]);
   const titles = useMemo(() => new Map(nodes.map((node) => [node.id, node.label || node.id])), [nodes]);
 
@@ -110,12 +111,13 @@ function RunView({ run }: { run: Run }) {
             actions={mend}
           />
         )}
+        {run.draft && <PartialRun run={run} />}
         <LateChanges run={run} titles={titles} />
         <Waits run={run} titles={titles} />
       </div>
       <div className="workspace">
         <div className="workspace-main">
-          <Loaded query={{ ...version, data: catalog && definition }}>
+          <Loaded query={{ ...followed, data: catalog && definition }}>
             {(document) => (
               <ReactFlowProvider>
                 <RunGraph

@@ -5,6 +5,7 @@ import { runPage } from "../shell/routes";
 import { Status } from "../ui/Status";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { DraftMark } from "./DraftRun";
 import { Elapsed } from "./Elapsed";
 import { Trigger } from "./Trigger";
 
@@ -16,13 +17,13 @@ const COLUMNS: Column<RunSummary>[] = [
   {
     title: "Run",
     look: "name",
-    cell: ({ workflowId, workflow, version }) => (
+    cell: (run) => (
       <>
-        <Link className="row-link" href={runPage(workflowId)}>
-          {workflow}
+        <Link className="row-link" href={runPage(run.workflowId)}>
+          {run.workflow}
         </Link>{" "}
-        <span className="muted small">v{version}</span>
-        <p className="mono muted">{shownId(workflowId)}</p>
+        {run.draft ? <DraftMark of={run} /> : <span className="muted small">v{run.version}</span>}
+        <p className="mono muted">{shownId(run.workflowId)}</p>
       </>
     ),
   },

@@ -3,7 +3,7 @@ import { Dialog } from "../ui/Dialog";
 import { toast } from "../ui/toasts";
 import { DefinitionChanges } from "./DefinitionChanges";
 import { useEditor, useWorkbench } from "../editor/context";
-import { Obstacles } from "./Obstacles";
+import { Conflict, Obstacles } from "./Obstacles";
 import { isDirty } from "../editor/store";
 import { Rehearsal } from "./Rehearsal";
 import { SourceFile } from "./SourceFile";
@@ -41,6 +41,7 @@ export function DeployDialog({ onClose }: { onClose: () => void }) {
           : "Its webhook and its schedule start working at once."}
       </p>
       <SourceFile />
+      <Conflict />
       <Obstacles />
       {deployed && dirty && !blocking && <Rehearsal draft={document} />}
       {deployed && <DefinitionChanges before={deployed.definition} after={document} />}

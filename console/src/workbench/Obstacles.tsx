@@ -32,13 +32,12 @@ export function Conflict() {
   );
 }
 
-/** Whatever keeps the draft from being deployed. */
+/** What is wrong with the draft. */
 export function Obstacles() {
   const { problems, warnings } = useWorkbench().verdict;
   const unparsed = useEditor((state) => state.typed?.error);
   return (
     <>
-      <Conflict />
       {unparsed && <Notice tone="red">The JSON view has an error. {unparsed}</Notice>}
       <Remarks tone="red" lead={`Fix ${plural(problems.length, "problem")} first.`} remarks={problems} />
       <Remarks tone="amber" lead={plural(warnings.length, "warning")} remarks={warnings} />

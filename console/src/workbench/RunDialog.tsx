@@ -1,45 +1,72 @@
 import { useState } from "react";
-import { hasStatus } from "../api/http";
-import { startRun } from "../api/runs";
+import { useLock } from "../api/client";
+import { startDraftRun, startRun } from "../api/runs";
 import { Code } from "../code/Code";
 import { jsonEditing } from "../code/extensions";
 import { parse } from "../json/parse";
 import { pretty } from "../json/print";
 import { Dialog } from "../ui/Dialog";
-import { Field } from "../ui/inputs";
+import { Field, Select } from "../ui/inputs";
 import { Notice } from "../ui/Notice";
-import { useEditor, useWorkbench } from "../editor/context";
+import { titleOf } from "../workflow/appearance";
+import { useEditor, useNodes, useWorkbench } from "../editor/context";
 import { Obstacles } from "./Obstacles";
 import { isDirty } from "../editor/store";
-import { useDeploy } from "./useDeploy";
+import { useUnfinished } from "./useDeploy";
 import { useAction } from "../ui/useAction";
 
-export function RunDialog({ onStarted, onClose }: { onStarted: (runId: string) => void; onClose: () => void }) {
-  const { name, lastRun } = useWorkbench();
-  const dirty = useEditor(isDirty);
-  const { blocking, deployDraft } = useDeploy();
+interface Props {
+  /** The node to offer as the last one. */
+  upTo?: string;
+  onStarted: (runId: string) => void;
+  onClose: () => void;
+}
+
+/** Runs what the editor shows: the live version if that is all of it, and else as a draft. */
+export function RunDialog({ upTo = "", onStarted, onClose }: Props) {
+  const { name, store, lastRun } = useWorkbench();
+  const [stopAfter, setStopAfter] = useState(upTo);
+  const asDraft = useEditor(isDirty) || stopAfter !== "";
+  const version = useEditor((state) => state.deployed?.version);
+  const unfinished = useUnfinished();
+  const locked = useLock("admin");
+  const nodes = useNodes().map((node) => [node.id, `Up to ${titleOf(node)} (${node.id})`] as const);
   const [text, setText] = useState(() => pretty(lastRun?.input ?? {}));
   const { mutate, isPending, error } = useAction({
     async mutationFn() {
       const input = parse(text.trim() || "{}");
-      if (dirty) await deployDraft();
-      return startRun(name, input);
+      return asDraft ? startDraftRun(store.getState().document, input, stopAfter) : startRun(name, input);
     },
     onSuccess: onStarted,
   });
   return (
     <Dialog
       title={`Run ${name}`}
-      submit={{ label: dirty ? "Deploy and run" : "Run", run: mutate, busy: isPending, disabled: dirty && blocking }}
-      error={hasStatus(error, 412) ? null : error}
+      submit={{
+        label: asDraft ? "Run draft" : "Run",
+        run: mutate,
+        busy: isPending,
+        disabled: asDraft && (locked || unfinished),
+      }}
+      error={error}
       onClose={onClose}
     >
-      <Field label="Input" hint="JSON. This is a real run: its requests and mails go out.">
+      <Field label="Input" hint="JSON. Requests and mails really go out.">
         <Code label="Input" value={text} onChange={setText} extensions={jsonEditing} className="input tall" />
       </Field>
-      {dirty && <Obstacles />}
-      {dirty && !blocking && (
-        <Notice tone="amber">Only a deployed version can run, so the draft goes live first.</Notice>
+      <Field label="How far" hint={stopAfter ? "Only that node and those that lead to it run." : undefined}>
+        <Select
+          label="How far"
+          value={stopAfter}
+          options={[["", "The whole workflow"], ...nodes]}
+          onChange={setStopAfter}
+        />
+      </Field>
+      {asDraft && <Obstacles />}
+      {asDraft && !unfinished && (
+        <Notice tone="neutral">
+          {version ? `Version ${version} stays live, and its variables stay as they are.` : "Nothing is deployed."}
+        </Notice>
       )}
     </Dialog>
   );

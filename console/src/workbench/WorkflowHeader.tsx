@@ -1,6 +1,6 @@
 import { Play, Rocket } from "lucide-react";
 import { useState } from "react";
-import { Link, useLocation } from "wouter";
+import { Link } from "wouter";
 import { useLock } from "../api/client";
 import { workflowPage } from "../shell/routes";
 import { Badge } from "../ui/Badge";
@@ -10,33 +10,25 @@ import { MOD, useShortcuts } from "../ui/keys";
 import { toast } from "../ui/toasts";
 import { useEditor, useWorkbench } from "../editor/context";
 import { DeployDialog } from "./DeployDialog";
-import { RunDialog } from "./RunDialog";
 import { isDirty } from "../editor/store";
 
 const TABS = ["", "runs", "versions", "triggers", "variables"];
 
-export function WorkflowHeader({ tab, onStarted }: { tab: string; onStarted: (runId: string) => void }) {
-  const { name, store } = useWorkbench();
+export function WorkflowHeader({ tab }: { tab: string }) {
+  const { name, store, offerRun } = useWorkbench();
   const version = useEditor((state) => state.deployed?.version);
   const dirty = useEditor(isDirty);
   const deployLock = useLock("admin");
   const runLock = useLock(dirty ? "admin" : "run");
-  const [, navigate] = useLocation();
-  const [dialog, setDialog] = useState<"run" | "deploy">();
-  const close = () => setDialog(undefined);
+  const [deploying, setDeploying] = useState(false);
   useShortcuts(
-    { "mod+s": () => deployLock || setDialog("deploy"), "mod+enter": () => runLock || setDialog("run") },
+    { "mod+s": () => deployLock || setDeploying(true), "mod+enter": () => runLock || offerRun({}) },
     { whileTyping: true },
   );
 
   const discard = () => {
     store.getState().discard();
     toast("Discarded the draft. Undo brings it back.", "neutral");
-  };
-  const started = (runId: string) => {
-    close();
-    onStarted(runId);
-    navigate(workflowPage(name));
   };
   return (
     <header className="workspace-header">
@@ -59,7 +51,7 @@ export function WorkflowHeader({ tab, onStarted }: { tab: string; onStarted: (ru
           Discard draft
         </Button>
       )}
-      <Button icon={Play} disabled={runLock} title={`${MOD}+Enter`} onClick={() => setDialog("run")}>
+      <Button icon={Play} disabled={runLock} title={`${MOD}+Enter`} onClick={() => offerRun({})}>
         Run
       </Button>
       <Button
@@ -67,12 +59,11 @@ export function WorkflowHeader({ tab, onStarted }: { tab: string; onStarted: (ru
         variant={dirty ? "primary" : undefined}
         disabled={deployLock}
         title={`${MOD}+S`}
-        onClick={() => setDialog("deploy")}
+        onClick={() => setDeploying(true)}
       >
         Deploy
       </Button>
-      {dialog === "run" && <RunDialog onStarted={started} onClose={close} />}
-      {dialog === "deploy" && <DeployDialog onClose={close} />}
+      {deploying && <DeployDialog onClose={() => setDeploying(false)} />}
     </header>
   );
 }

@@ -1,20 +1,23 @@
 import { useQuery } from "@tanstack/react-query";
 import { SearchX } from "lucide-react";
 import { useMemo, useState } from "react";
-import { useSearchParams } from "wouter";
+import { useLocation, useSearchParams } from "wouter";
 import { useRun, useRuns } from "../api/runs";
 import { useCatalog, type Workflow, workflowQuery } from "../api/workflows";
+import { PartialRun } from "../runs/DraftRun";
 import { RunList } from "../runs/RunList";
+import { workflowPage } from "../shell/routes";
 import { Button } from "../ui/Button";
 import { Page, Title } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import type { Catalog } from "../workflow/schema";
-import { WorkbenchContext } from "../editor/context";
+import { type RunOffer, WorkbenchContext } from "../editor/context";
 import { draftNames } from "../editor/drafts";
 import { Editor } from "../editor/Editor";
 import { Conflict } from "./Obstacles";
 import { OtherDrafts } from "./OtherDrafts";
 import { Renaming } from "./Renaming";
+import { RunDialog } from "./RunDialog";
 import { SourceFile } from "./SourceFile";
 import { Triggers } from "./Triggers";
 import { useDraftStore } from "./useDraftStore";
@@ -66,19 +69,29 @@ function Opened({ name, tab, catalog, deployed }: Props & { catalog: Catalog; de
   const [chosenRun, setChosenRun] = useState(params.get("run") ?? undefined);
   const latest = useRuns({ workflow: name, pageSize: 1 }, { live: false }).data?.runs[0]?.workflowId;
   const lastRun = useRun(chosenRun ?? latest).data;
+  const [offer, offerRun] = useState<RunOffer>();
+  const [, navigate] = useLocation();
+  const started = (runId: string) => {
+    offer?.onStarted?.();
+    offerRun(undefined);
+    setChosenRun(runId);
+    navigate(workflowPage(name));
+  };
 
   const workbench = useMemo(
-    () => ({ name, store, catalog, verdict, lastRun }),
+    () => ({ name, store, catalog, verdict, lastRun, offerRun }),
     [name, store, catalog, verdict, lastRun],
   );
   return (
     <WorkbenchContext value={workbench}>
       <Title text={name} />
-      <WorkflowHeader tab={tab} onStarted={setChosenRun} />
+      <WorkflowHeader tab={tab} />
+      {offer && <RunDialog upTo={offer.upTo} onStarted={started} onClose={() => offerRun(undefined)} />}
       <div className="banner">
         <Conflict />
         <OtherDrafts drafts={drafts} onOpen={switchTo} />
         <Renaming />
+        {tab === "" && chosenRun && lastRun?.draft && <PartialRun run={lastRun} onlyIfMissed />}
         {tab === "" && <SourceFile />}
       </div>
       {tab === "" || deployed === null ? (

@@ -59,9 +59,10 @@ def test_draw_a_workflow_run_it_find_the_fault_fix_it_and_retry(page, cluster, a
     confirm(page, "Create")
     draw_big_orders(page, api.url + "/order/{{id}}")
 
+    deploy(page)
     button(page, "Run").click()
     write(page, "Input", '{"id": 7}')
-    confirm(page, "Deploy and run")
+    confirm(page, "Run")
     drawn = definition(cluster, name)
     assert drawn["start"] == "start_1"
     assert {key: module["config"] for key, module in drawn["modules"].items()} == {

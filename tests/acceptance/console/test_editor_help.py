@@ -6,7 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.cluster import DevCluster
-from tests.support.console import button, chain, field, greeter, node, pick, start, write
+from tests.support.console import button, chain, confirm, definition, field, greeter, node, pick, start, write
+from tests.support.mock_api import reply
 
 
 def preview(page, name, run, node_id, template):
@@ -107,3 +108,32 @@ def test_the_editor_names_the_file_that_owns_a_workflow(page, name, tmp_path):
     with DevCluster(file) as dev:
         page.goto(f"{dev.url}/workflows/{name}")
         expect(page.locator(".banner")).to_contain_text(f"The file {file} owns this workflow")
+
+
+def test_a_draft_runs_without_going_live_and_its_run_is_marked(page, cluster, name):
+    page.goto(f"/workflows/{cluster.deploy(greeter(name))}")
+    with_draft(page, greeter(name) | {"start": "new"}, new={"type": "fail"})
+    button(page, "Run").click()
+    confirm(page, "Run draft")
+    page.get_by_role("link", name="Last draft run").filter(has_text="Failed").click()
+    expect(page.locator(".workspace-header")).to_contain_text("Draft run")
+    expect(node(page, "new")).to_be_visible()
+    expect(page.get_by_role("button", name="Retry")).to_have_count(0)
+    page.goto(f"/workflows/{name}/runs")
+    expect(page.get_by_role("row").filter(has_text="Draft run")).to_have_count(1)
+    assert definition(cluster, name) == greeter(name)
+
+
+def test_a_run_up_to_a_node_shows_its_output_or_says_that_it_went_elsewhere(page, cluster, api, name):
+    api.route("/", reply({}))
+    workflow = chain(name, ("b", "transform", {"output": "total {{total}}"}), ("send", "http", {"url": api.url + "/"}))
+    check = {"conditions": [{"field": "total", "operator": "exists"}], "truePath": "b", "falsePath": "send"}
+    workflow["modules"]["check"] = {"type": "decision", "config": check}
+    page.goto(f"/workflows/{cluster.deploy(workflow | {'start': 'check'})}?node=b")
+    for data, shown in [("{}", "The run never came to b."), ('{"total": 7}', "total 7")]:
+        button(page, "Run up to this node").click()
+        write(page.get_by_role("dialog"), "Input", data)
+        confirm(page, "Run draft")
+        expect(page.get_by_text(shown).first).to_be_visible()
+    expect(page.get_by_text("never came")).to_have_count(0)
+    assert api.requests == []

@@ -1,5 +1,7 @@
 import json
 
+import psycopg
+
 from cauce.client import Client
 from cauce.engine.environment import Environment
 from cauce.testing.runner import run_file
@@ -33,6 +35,11 @@ def test_a_draft_run_is_marked_and_leaves_the_version_the_overview_and_rehearsal
         listed = gateway.api("GET", "/runs", params={"workflow": name, "excludeDrafts": True, **bounds})["runs"]
         assert [run["workflowId"] for run in listed] == [real["workflowId"]]
     assert gateway.api("GET", "/overview", params={"workflow": name})["total"]["runs"] == 1
+    with psycopg.connect(cluster.database_url) as database:
+        rollup = database.execute("SELECT sum(runs) FROM cauce_history.activity WHERE workflow = %s", [name])
+        assert rollup.fetchall() == [(1,)]
+    for method in ("GET", "POST"):
+        assert gateway.http.request(method, f"/api/v1/runs/{whole['workflowId']}/retry").status_code == 409
     assert gateway.api("POST", "/rehearse", {"definition": live})["runs"] == 1
     with Client(cluster.grpc_address) as client:
         assert client.get_run(part["workflowId"]).draft

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Natural, View, operation
 from cauce.gateway.operations.runs import RunId
-from cauce.gateway.problems import not_found
+from cauce.gateway.problems import Problem, not_found
 from cauce.gateway.tokens import TokenScope
 from cauce.history_client.views import NodeSummary
 from cauce.records.commands import GetEntry
+from cauce.records.drafts import DRAFT_VERSION
 from cauce.records.values import CatalogEntry, EntryKind
 from cauce.workflow.values import Json, loads
 
@@ -31,6 +32,8 @@ async def preview_retry(backend: Backend, request: RetryQuery) -> RetryPreview:
     nodes = await backend.history.summarize_nodes(request.workflow_id)
     if run is None or nodes is None:
         raise not_found("run", request.workflow_id)
+    if run.version == DRAFT_VERSION:
+        raise Problem(409, "a draft run cannot be retried; run the draft again")
     own, other = [await _version(backend, run.workflow, version) for version in (run.version, request.version)]
     others = [each for each in nodes if not run.error or each.node != run.error.node]
     changed = await asyncio.to_thread(_too_late, others, own, other)
