@@ -179,15 +179,14 @@ def resume(data: Json, config: HttpConfig, context: Context, resumption: Resumpt
 
 
 def _add_headers(request: HttpRequest, given: Json) -> None:
-    headers: dict[str, str] = {}
+    headers: dict[str, list[str]] = {}
     for name, value in fields_of(given, "headers"):
         try:
             check_header_name(name)
         except ValueError as error:
             raise NodeError(ErrorType.TEMPLATE_ERROR, f"headers: {error}") from None
-        text = one_line(to_text(value), f"headers.{name}").strip()
-        headers[name] = f"{headers[name]}, {text}" if name in headers else text
-    request["headers"] = headers
+        headers.setdefault(name, []).append(one_line(to_text(value), f"headers.{name}").strip())
+    request["headers"] = {name: ", ".join(texts) for name, texts in headers.items()}
     if left_out := (ADDED_HEADERS & {name.lower() for name in given}) - {name.lower() for name in headers}:
         request["withoutHeaders"] = sorted(left_out)
 

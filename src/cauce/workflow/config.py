@@ -21,11 +21,13 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import CoreSchema, core_schema
 
 from cauce.workflow.context import Context
+from cauce.workflow.effort import spend
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.marks import Names
 from cauce.workflow.scalars import parse_duration_ms, parse_integer, parse_key, parse_name, parse_text, parse_timeout_ms
 from cauce.workflow.templates import Template, TemplateSyntaxError, compile_template
-from cauce.workflow.values import Json
+from cauce.workflow.templates.meter import SCANNED_PER_STEP
+from cauce.workflow.values import Json, dumps
 from cauce.workflow.wording import show, suggest
 
 T = TypeVar("T")
@@ -69,8 +71,14 @@ class Dynamic(Generic[T]):
     def render(self, context: Context) -> T:
         if self._constant is not None:
             return self._constant
+        value = self.template.render(context)
+        # A node may have any number of these, and each may be given the same large value.
+        if type(value) is str and len(value) > SCANNED_PER_STEP:
+            spend(context, len(value) // SCANNED_PER_STEP)
+        elif type(value) is list or type(value) is dict:
+            spend(context, 2 * len(value) + len(dumps(value)) // SCANNED_PER_STEP)
         try:
-            return self._parse(self.template.render(context))
+            return self._parse(value)
         except ValueError as error:
             raise NodeError(ErrorType.TEMPLATE_ERROR, f"{self._key}: {error}") from None
 

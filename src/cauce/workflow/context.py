@@ -23,6 +23,9 @@ class Context(Protocol):
     called again once the value has been loaded.
     """
 
+    spent_steps: int
+    """What the node's templates and conditions have cost so far. Only they change it."""
+
     @property
     def workflowId(self) -> str:
         """The run's id."""

@@ -8,10 +8,9 @@ croniter matches wall-clock times, and this module maps them to instants. When c
 """
 
 from bisect import bisect_left
-from collections import deque
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import takewhile
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 from croniter import CroniterBadDateError, croniter
@@ -46,13 +45,17 @@ def instants(cron: str, timezone: str, after_ms: int) -> Iterator[int]:
 
 def last_instants(cron: str, timezone: str, after_ms: int, until_ms: int, limit: int) -> list[int]:
     """The last `limit` instants later than `after_ms` and up to `until_ms`, without visiting all the earlier ones."""
+    found: list[int] = []
     window_ms = limit * 1000
-    while True:
+    while until_ms > after_ms and (wanted := limit - len(found)):
         start_ms = max(after_ms, until_ms - window_ms)
-        found = deque(takewhile(lambda each: each <= until_ms, instants(cron, timezone, start_ms)), limit)
-        if len(found) == limit or start_ms == after_ms:
-            return list(found)
-        window_ms *= 2
+        first = [each for each in islice(instants(cron, timezone, start_ms), wanted + 1) if each <= until_ms]
+        if len(first) > wanted:
+            # It has met a dense stretch, such as every second of a month, and closes in on its end.
+            after_ms, window_ms = first[0], (until_ms - first[0]) // 2
+        else:
+            found, until_ms, window_ms = first + found, start_ms, 2 * window_ms
+    return found
 
 
 class _Calendar:

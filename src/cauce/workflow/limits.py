@@ -13,12 +13,16 @@ class Limits(BaseSettings):
     max_payload_bytes: PositiveInt = Field(default=16 * MIB, description="Size of a request or of a node's output")
     max_definition_bytes: PositiveInt = Field(default=4 * MIB, description="Size of a definition")
     max_nodes: PositiveInt = Field(default=5_000, description="Nodes in a definition")
+    max_definition_steps: PositiveInt = Field(default=4_000_000, description="Work of reading a definition")
     max_json_depth: PositiveInt = Field(default=200, description="Nesting of a JSON value")
     max_iterator_items: PositiveInt = Field(default=1_000_000, description="Items of one iterator")
     max_branches: PositiveInt = Field(default=10_000, description="Live branches of a run or of one iteration")
     max_subworkflow_depth: PositiveInt = Field(default=32, description="Nesting of sub-workflows, and of iterators")
     max_variables_bytes: PositiveInt = Field(default=MIB, description="All memory variables of one workflow")
     max_template_steps: PositiveInt = Field(default=200_000, description="Work done by one template")
+    max_check_seconds: float = Field(
+        default=0.5, gt=0, description="Processor time of one `regex` condition, or one check against `inputSchema`"
+    )
     max_code_seconds: float = Field(default=5, gt=0, description="Running time of a `code` node")
     max_code_memory_bytes: PositiveInt = Field(default=128 * MIB, description="Memory of a `code` node")
     history_retention_seconds: PositiveInt = Field(default=14 * DAY_S, description="Age of history, from a run's end")

@@ -1,6 +1,7 @@
 """Users' data: JSON values, with integers exact at any size."""
 
 from enum import Enum
+from itertools import accumulate
 from typing import Any, Final, TypeAlias
 
 import msgspec
@@ -23,6 +24,10 @@ MISSING: Final = Missing.MISSING
 dumps = msgspec.json.Encoder().encode
 loads = msgspec.json.Decoder().decode
 
+_AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+"""As signed bytes, one level in and one out."""
+_NO_MARKS = bytes(byte for byte in range(256) if byte not in b'[{]}"')
+
 
 def is_empty(value: Json) -> bool:
     return value is None or (isinstance(value, str | list | dict) and not value)
@@ -34,7 +39,7 @@ def parse_json(text: bytes | str, limits: Limits) -> Json:
         value = loads(text)
     except RecursionError:
         raise _too_deep(limits) from None
-    _check_depth(value, text.encode() if isinstance(text, str) else text, limits)
+    _check_depth(text.encode() if isinstance(text, str) else text, limits)
     return value
 
 
@@ -48,7 +53,7 @@ def encode_payload(value: Json, limits: Limits) -> bytes:
         raise NodeError(ErrorType.UNKNOWN_ERROR, f"the data cannot be written as JSON: {error}") from None
     if len(text) > limits.max_json_depth:
         check_size(len(text), limits)
-        _check_depth(value, text, limits)
+        _check_depth(text, limits)
     return text
 
 
@@ -58,21 +63,14 @@ def check_size(size_bytes: int, limits: Limits) -> None:
         raise NodeError(ErrorType.LIMIT_EXCEEDED, f"{size_bytes:,} bytes of data exceed {limit}")
 
 
-def _check_depth(value: Json, text: bytes, limits: Limits) -> None:
-    # Counting brackets is far quicker than walking, and settles most values.
+def _check_depth(text: bytes, limits: Limits) -> None:
+    """For valid JSON. Going by its text takes a fraction of the time of walking its value."""
     if text.count(b"[") + text.count(b"{") <= limits.max_json_depth:
         return
-    level = [value] if type(value) in (dict, list) else []
-    for _ in range(limits.max_json_depth):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
-        if not level:
-            return
-    raise _too_deep(limits)
+    marks = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_AS_STEPS, _NO_MARKS)
+    outside_strings = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    if max(accumulate(memoryview(outside_strings).cast("b")), default=0) > limits.max_json_depth:
+        raise _too_deep(limits)
 
 
 def _too_deep(limits: Limits) -> NodeError:

@@ -220,3 +220,11 @@ async def test_a_foreign_page_token_is_refused(log, history, token):
     await log.write(*chain("r"))
     with pytest.raises(InvalidQuery, match="page token"):
         await history.list_steps("r", page_token=token)
+
+
+async def test_a_step_that_is_tried_without_end_keeps_its_first_and_latest_attempts(log, history):
+    await log.write(started("r"))
+    await log.write(*(failed("r", 1, "call", REFUSED, attempt=n, retry_ms=T0 + 1) for n in range(1, 1500)))
+    await log.write(completed("r", 1, "call", attempt=1500), ended("r"))
+    [step] = (await history.get_run("r")).steps
+    assert [attempt.number for attempt in step.attempts] == [1, *range(502, 1501)]

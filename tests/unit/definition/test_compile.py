@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from cauce.workflow.definition.load import load_document
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.limits import Limits
+from cauce.workflow.values import dumps
 from tests.support.definitions import LIMITS, alone, compiled, definition, node, problems
 
 
@@ -162,7 +163,10 @@ def test_memory_is_loaded_only_if_it_is_read(output, reads):
 
 def test_input_schema():
     schema = {"required": ["id"], "properties": {"tags": {"items": {"type": "integer"}}}}
-    check = compiled(alone(node("end"), inputSchema=schema)).check_input
+
+    def check(data):
+        return compiled(alone(node("end"), inputSchema=schema)).check_input.mistakes(dumps(data), LIMITS)
+
     assert check({"id": 1, "tags": [2**80]}) == []
     found = dict(check({"tags": [1, "x" * 10_000]}))
     assert found.keys() == {"", "tags[1]"} and found["tags[1]"].endswith('"integer"') and len(found["tags[1]"]) < 400

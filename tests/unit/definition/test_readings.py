@@ -1,14 +1,16 @@
 import pytest
 
 from cauce.workflow.definition.input_schema import compile_input_schema
+from cauce.workflow.values import dumps, loads
+from tests.support.definitions import LIMITS
 
 INTEGER, BOOLEAN = {"type": "integer"}, {"type": "boolean"}
 
 
 def read(schema, text, name="a"):
-    check = compile_input_schema({"properties": {name: schema}, "$defs": {"count": INTEGER}})
-    data = check.with_texts_read({name: text}, {name})
-    return data, [message for _, message in check(data)]
+    check = compile_input_schema({"properties": {name: schema}, "$defs": {"count": INTEGER}}, LIMITS)
+    data = check.with_texts_read(dumps({name: text}), {name}, LIMITS)
+    return loads(data), [message for _, message in check.mistakes(data, LIMITS)]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from cauce.records.run_events import RunEnded, Traced
 from cauce.records.values import EntryKind, RunStatus
 from cauce.workflow.limits import MIB, Limits
 from cauce.workflow.values import dumps, loads
-from tests.support.definitions import definition, node
+from tests.support.definitions import chain, definition, node
 from tests.support.engine import CRAMPED, on_virtual_time, running_engine, settle
 from tests.support.modules import MODULES
 
@@ -174,3 +174,32 @@ def test_names_mean_what_they_do_in_the_runs_own_namespace():
             return loads(endings(rig)[run].output), counters
 
     assert on_virtual_time(scenario()) == (["team", "child"], [{}, {"n": b"1"}])
+
+
+def test_a_node_pays_once_for_each_large_value_that_it_reads():
+    def ending(copies, output):
+        async def scenario():
+            async with running_engine(limits=Limits(max_template_steps=10_000)) as rig:
+                texts = [node("transform", output=f"{{{{'{n}'.repeat(900000)}}}}") for n in range(copies)]
+                await rig.deploy(chain(*texts, node("transform", output=output), name="test"))
+                run = await rig.start("test", {})
+                await asyncio.sleep(1)
+                return endings(rig)[run]
+
+        return on_virtual_time(scenario())
+
+    assert ending(2, "{{range(300).sum(n => steps.n1.length + steps.n2.length)}}").output == b"540000000"
+    assert "CAUCE_MAX_TEMPLATE_STEPS" in ending(7, "{{Object.keys(steps).length}}").failure.message
+
+
+def test_a_child_whose_input_is_too_slow_to_check_fails_its_parent():
+    async def scenario():
+        async with running_engine(limits=Limits(max_check_seconds=0.1)) as rig:
+            await rig.deploy(chain(name="child", inputSchema={"uniqueItems": True}))
+            await rig.deploy(chain(node("subworkflow", workflow="child"), name="test"))
+            bad, good = [await rig.start("test", [10**30 + n for n in range(count)]) for count in (50_000, 2)]
+            await asyncio.sleep(1)
+            assert "CAUCE_MAX_CHECK_SECONDS" in endings(rig)[bad].failure.message
+            assert endings(rig)[good].status is RunStatus.SUCCESS
+
+    on_virtual_time(scenario())

@@ -1,3 +1,4 @@
+import random
 from datetime import datetime
 from itertools import islice, pairwise
 from zoneinfo import ZoneInfo
@@ -88,3 +89,17 @@ def test_the_last_instants_of_a_long_span():
     assert last_instants("* * * * * *", "UTC", 0, now, 2) == [now - 1_500, now - 500]
     assert last_instants("0 0 1 1 *", "UTC", 0, now, 1) == [ms("2026-01-01T00:00Z")]
     assert last_instants("0 0 1 1 *", "UTC", ms("2026-01-01T00:00Z"), now, 5) == []
+
+
+def test_the_last_instants_of_a_dense_stretch_long_ago_are_found_without_visiting_it_all():
+    end = ms("2026-02-01T00:00Z")
+    assert last_instants("* * * 1 * *", "UTC", 0, ms("2026-11-19T00:00Z"), 3) == [end - 3_000, end - 2_000, end - 1_000]
+
+
+@pytest.mark.parametrize("cron", ["* 9 * * *", "0 3 * * * *", "0 */2 * * *"])
+def test_the_last_instants_are_the_end_of_all_instants(cron):
+    after, draw = ms("2026-03-25T00:00Z"), random.Random(0)
+    every = list(islice(instants(cron, MADRID, after), 700))
+    for _ in range(10):
+        until, limit = after + draw.randrange(9 * 86_400_000), draw.choice([1, 2, 50, 1000])
+        assert last_instants(cron, MADRID, after, until, limit) == [each for each in every if each <= until][-limit:]

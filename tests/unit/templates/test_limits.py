@@ -5,6 +5,7 @@ from cauce.workflow.limits import Limits
 from tests.support.templates import evaluate, failure, render
 
 DATA = {"text": "a" * 1_000_000, "rows": [{"id": n} for n in range(30_000)]}
+DATA |= {"keyed": {"a" * 1_000_000: 1}, "twin": {"a" * 1_000_000: 1}}
 DOUBLED = "range(60).reduce(x => [x, x], 1)"
 STEPS, BYTES, DEPTH, DIGITS = (
     "CAUCE_MAX_TEMPLATE_STEPS",
@@ -20,6 +21,13 @@ REFUSED = {
     "rows.map(a => (text + text).length)": STEPS,
     "rows.map(a => now('Europe/Madrid'))": STEPS,
     "rows.map(a => 7 ** 5000 % 3)": STEPS,
+    "range(999).map(a => Object.hasOwn(keyed, text))": STEPS,
+    "range(999).map(a => ({[text]: 1}).a ?? 0)": STEPS,
+    "range(999).map(a => ({...keyed}).a ?? 0)": STEPS,
+    "range(999).map(a => Object.assign(keyed).a ?? 0)": STEPS,
+    "range(999).map(a => keyed == twin)": STEPS,
+    "range(999).map(a => Object.fromEntries([[text, 1]]).a ?? 0)": STEPS,
+    f"text.slice(0, 8000).match(/^(?:{'|'.join(['(a)'] * 450)})*$/)": STEPS,
     "range(1e12)": STEPS,
     "text.replace(/a/g, 'b')": STEPS,
     "range(60).reduce(x => [...x, ...x], [1])": STEPS,
@@ -46,7 +54,7 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("expression", REFUSED)
+@pytest.mark.parametrize("expression", REFUSED, ids=lambda expression: expression[:70])
 def test_a_runaway_expression_names_its_limit(expression):
     error = failure(expression, DATA)
     assert error.type == "LIMIT_EXCEEDED"

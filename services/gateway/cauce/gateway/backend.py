@@ -6,6 +6,7 @@ from cauce.engine_client.key_check import check_keys
 from cauce.gateway.catalog import Catalog, partition_count
 from cauce.gateway.health import Health
 from cauce.gateway.load import Admission, Waits
+from cauce.gateway.offload import Offload
 from cauce.gateway.problems import Problem
 from cauce.gateway.settings import Settings
 from cauce.gateway.starter import Starter
@@ -40,6 +41,7 @@ class Backend:
         self.triggers = Triggers(self.catalog, self._keyring)
         self.admission = Admission(settings.max_requests_in_flight, settings.max_bytes_in_flight)
         self.waits = Waits()
+        self.offload = Offload()
         self.starter = Starter(engines, history, self.triggers, self.waits)
         self._level = 1
 

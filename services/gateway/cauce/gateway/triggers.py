@@ -6,12 +6,13 @@ engine refuses stale ones, and because no caller is refused until the copy has b
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
 
 from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.gateway.catalog import Catalog
 from cauce.gateway.coalescer import Coalescer
+from cauce.gateway.offload import Offload
 from cauce.gateway.problems import Problem, all_invalid, not_found
 from cauce.records.commands import GetEntry
 from cauce.records.values import CatalogEntry, EntryKind
@@ -19,7 +20,8 @@ from cauce.workflow.definition.compile import compile_deployed
 from cauce.workflow.definition.input_schema import InputCheck
 from cauce.workflow.definition.options import WorkflowOptions
 from cauce.workflow.definition.problems import DefinitionError
-from cauce.workflow.values import Json, loads
+from cauce.workflow.limits import Limits
+from cauce.workflow.values import Json, check_size, loads
 from cauce.workflow.wording import show
 
 log = logging.getLogger(__name__)
@@ -32,15 +34,23 @@ class Trigger:
     workflow: str
     version: int
     options: WorkflowOptions
-    input_errors: InputCheck
+    input_check: InputCheck
     credential: tuple[str, int] | None = None
     """The name and version of the webhook's credential."""
     secret: Mapping[str, Json] | None = None
     """Its fields, if it exists and can be opened."""
 
-    def check_input(self, data: Json) -> None:
-        if errors := self.input_errors(data):
-            raise all_invalid("the input does not fit the workflow's inputSchema", errors)
+    async def checked_input(self, text: bytes, text_fields: Set[str], limits: Limits, offload: Offload) -> bytes:
+        """For an input that the schema does not accept at once. `text_fields` could only be sent as text."""
+
+        def check() -> bytes:
+            read = self.input_check.with_texts_read(text, text_fields, limits) if text_fields else text
+            check_size(len(read), limits)
+            if errors := self.input_check.mistakes(read, limits):
+                raise all_invalid("the input does not fit the workflow's inputSchema", errors)
+            return read
+
+        return check() if self.input_check.is_quick(text) else await offload.run(self.workflow, check)
 
 
 class Triggers:

@@ -10,6 +10,9 @@ from cauce.workflow.values import Json
 
 BodyType = Literal["json", "form", "multipart", "text", "file"]
 
+_MAX_FIELDS = 100_000
+_MAX_NAME_CHARS = 4_000_000
+
 DEFAULT_HEADERS = {"accept": "*/*", "accept-encoding": "gzip", "user-agent": "Cauce"}
 ADDED_HEADERS = frozenset({*DEFAULT_HEADERS, "content-type", "idempotency-key", "traceparent"})
 """Those that go out although the node does not name them."""
@@ -38,8 +41,14 @@ def fields_of(value: Json, place: str) -> Iterator[tuple[str, Json]]:
     """The pairs of a query or form: a list repeats its key, and null leaves it out."""
     if not isinstance(value, dict):
         raise NodeError(ErrorType.TEMPLATE_ERROR, f"{place}: expected an object of names and values")
-    for name, items in value.items():
-        for item in items if isinstance(items, list) else (items,):
+    count = name_chars = 0
+    for name, given in value.items():
+        items = given if isinstance(given, list) else (given,)
+        count, name_chars = count + len(items), name_chars + len(items) * len(name)
+        if count > _MAX_FIELDS or name_chars > _MAX_NAME_CHARS:
+            limit = f"the fixed limit of {_MAX_FIELDS:,}, or their names that of {_MAX_NAME_CHARS:,} characters"
+            raise NodeError(ErrorType.LIMIT_EXCEEDED, f"{place}: the fields exceed {limit}")
+        for item in items:
             if item is not None:
                 yield name, item
 

@@ -8,11 +8,20 @@ from pydantic import BaseModel, ValidationError
 from cauce.workflow.config import Location, Mistakes, NodeConfig, Surroundings
 from cauce.workflow.definition.graph import Graph, Loop
 from cauce.workflow.definition.input_schema import InputCheck, accept_any_input, compile_input_schema
-from cauce.workflow.definition.load import check_limits
+from cauce.workflow.definition.load import check_limits, spend_on_values
 from cauce.workflow.definition.outline import NodeOutline, Outline
-from cauce.workflow.definition.problems import DefinitionError, DuplicateKeys, Problem, explain, keys_of, refusal
+from cauce.workflow.definition.problems import (
+    DefinitionError,
+    DuplicateKeys,
+    Problem,
+    explain,
+    keys_of,
+    refusal,
+    too_complex,
+)
 from cauce.workflow.definition.survey import BeforeAnyNode, Survey
 from cauce.workflow.definition.workflow import Node, Workflow
+from cauce.workflow.effort import TooComplex, budgeted_reading, reading_limits
 from cauce.workflow.levels import Feature, features_in
 from cauce.workflow.limits import Limits
 from cauce.workflow.module import Module, Shape
@@ -28,7 +37,13 @@ Modules = Mapping[str, Module[Any]]
 def compile_workflow(document: Json, limits: Limits, modules: Modules | None = None) -> Workflow:
     """Raises DefinitionError with every mistake. `modules`, by lower-case type, replaces the installed ones."""
     check_definition_limits(document, limits)
-    return _Compiler(document, installed_modules() if modules is None else modules).compile()
+    compiler = _Compiler(document, installed_modules() if modules is None else modules)
+    try:
+        with budgeted_reading(limits):
+            spend_on_values(document)
+            return compiler.compile()
+    except TooComplex as error:
+        raise too_complex(error, compiler._problems) from None
 
 
 def compile_deployed(document: Json, modules: Modules | None = None) -> Workflow:
@@ -197,7 +212,7 @@ class _Compiler:
     def _input_check(self) -> InputCheck:
         try:
             if (schema := self._document.get("inputSchema")) is not None:
-                return compile_input_schema(schema)
+                return compile_input_schema(schema, reading_limits())
         except Mistakes as error:
             for location, message in error.found:
                 self._report(("inputSchema", *location), message)

@@ -8,6 +8,7 @@ from heapq import heappop, heappush
 
 from cachetools import LRUCache
 
+from cauce.workflow.effort import spend_reading
 from cauce.workflow.wording import show
 
 # A long chain of joins has quadratically many feeders, so a graph keeps only this many.
@@ -133,7 +134,8 @@ class _Pairing:
             self._closer[iterator] = nearest
             self._length[iterator] = free[nearest]
 
-    def _push(self, frontier: list[tuple[int, int, str]], distance: int, nodes: Iterable[str]) -> None:
+    def _push(self, frontier: list[tuple[int, int, str]], distance: int, nodes: Collection[str]) -> None:
+        spend_reading(3 * len(nodes))
         for node in nodes:
             heappush(frontier, (distance, self._order[node], node))
 
@@ -143,12 +145,14 @@ def reach(
 ) -> dict[str, None]:
     """In the order found, so that messages are the same each time."""
     found: dict[str, None] = {}
-    pending = list(first)
+    pending, edges = list(first), 0
     while pending:
+        edges += 1
         node = pending.pop()
         if node != barrier and node not in found:
             found[node] = None
             pending.extend(neighbours(node))
+    spend_reading(len(found) // 2 + edges // 4)
     return found
 
 

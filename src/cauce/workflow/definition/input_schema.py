@@ -1,81 +1,85 @@
-"""Checks a run's input against the workflow's `inputSchema`."""
+"""Checks a run's input against the workflow's `inputSchema`.
+
+The validator is native code that nothing can interrupt, and a schema can make it take any time at all. So it runs in
+this process only where the schema's weight and the input's size prove it quick, and otherwise in a confined one.
+"""
 
 from collections.abc import Set
-from itertools import islice
-
-import jsonschema_rs
+from typing import Any, TypeVar
 
 from cauce.service.terminal import printable
 from cauce.workflow.config import Mistakes
+from cauce.workflow.confined import validating
+from cauce.workflow.confined.calls import call_confined
+from cauce.workflow.confined.worker import NO_TIMER, Task
 from cauce.workflow.definition.problems import Problem
-from cauce.workflow.definition.readings import READINGS
-from cauce.workflow.values import MISSING, Json
+from cauce.workflow.definition.schema_weight import weight_of
+from cauce.workflow.errors import NodeError
+from cauce.workflow.limits import Limits
+from cauce.workflow.values import Json, dumps, loads
 from cauce.workflow.wording import show
 
-_MAX_REPORTED = 100
-_MAX_MESSAGE_CHARS = 300
-_OF_ANOTHER_KIND = ("type", "enum", "const", "anyOf", "oneOf")
+T = TypeVar("T")
+
+# In weight times bytes. At worst each takes some tens of milliseconds.
+_QUICK_TO_ACCEPT = 1_000_000
+_QUICK_TO_EXPLAIN = 30_000
 
 
 class InputCheck:
-    def __init__(self, validator: jsonschema_rs.Validator | None) -> None:
-        self._validator = validator
+    """Inputs come as JSON. What takes `limits` blocks unless it `is_quick`, and may raise NodeError."""
 
-    def __call__(self, data: Json) -> list[tuple[str, str]]:
+    def __init__(self, schema: bytes, weight: int | None) -> None:
+        self._schema = schema
+        self._weight = weight
+        self._validator = validating.validator_for(schema) if weight else None
+
+    def accepts_at_once(self, data: Json, text: bytes) -> bool:
+        """False if the input fails, or if it takes `mistakes` to tell."""
+        if self._validator is None:
+            return self._weight == 0
+        return self._is_within(text, _QUICK_TO_ACCEPT) and self._validator.is_valid(data)
+
+    def is_quick(self, text: bytes) -> bool:
+        return self._is_within(text, _QUICK_TO_EXPLAIN)
+
+    def mistakes(self, text: bytes, limits: Limits) -> list[tuple[str, str]]:
         """The path and message of each way in which the input fails."""
-        if self._validator is None or self._validator.is_valid(data):
+        if self._weight == 0 or (self._is_within(text, _QUICK_TO_ACCEPT) and self.accepts_at_once(loads(text), text)):
             return []
-        errors = islice(self._validator.iter_errors(data), _MAX_REPORTED)
-        return [(Problem.at(tuple(error.instance_path), "").path, _brief(error)) for error in errors]
+        found = self._run(validating.input_mistakes, text, limits)
+        return [(Problem.at(location, "").path, printable(message)) for location, message in found]
 
-    def with_texts_read(self, data: dict[str, Json], fields: Set[str]) -> dict[str, Json]:
-        """A form has only text. Each of these fields that will not do as text gets the first reading that will."""
-        unread = fields & self._of_another_kind(data)
-        for read in READINGS:
-            if tried := {name: value for name in unread if (value := read(data[name])) is not data[name]}:
-                settled = tried.keys() - self._of_another_kind(_changed(data, tried))
-                data = _changed(data, {name: tried[name] for name in settled})
-                unread -= settled
-        return data
+    def with_texts_read(self, text: bytes, fields: Set[str], limits: Limits) -> bytes:
+        """With these fields, which could only be sent as text, turned into what the schema wants."""
+        return self._run(validating.with_texts_read, text, limits, fields)
 
-    def _of_another_kind(self, data: dict[str, Json]) -> set[str]:
-        errors = self._validator.iter_errors(data) if self._validator else ()
-        return {
-            str(each.instance_path[0]) for each in errors if each.instance_path and each.kind.name in _OF_ANOTHER_KIND
-        }
+    def _is_within(self, text: bytes, work: int) -> bool:
+        return self._weight is not None and self._weight * len(text) <= work
+
+    def _run(self, task: Task[T], text: bytes, limits: Limits, *more: Any) -> T:
+        if self.is_quick(text):
+            return list(task(NO_TIMER, self._validator, text, *more))[-1]
+        return call_confined("checking the input against inputSchema", limits, task, self._schema, text, *more).answer
 
 
-accept_any_input = InputCheck(None)
+accept_any_input = InputCheck(b"true", 0)
 
 
-def _changed(data: dict[str, Json], changes: dict[str, Json]) -> dict[str, Json]:
-    return {name: value for name, value in (data | changes).items() if value is not MISSING}
-
-
-def compile_input_schema(schema: Json) -> InputCheck:
-    """Raises Mistakes."""
+def compile_input_schema(schema: Json, limits: Limits | None) -> InputCheck:
+    """Raises Mistakes. Without `limits` it was deployed before, so a heavy one is left until an input comes."""
     if not isinstance(schema, dict | bool):
         raise Mistakes([((), f"expected a JSON Schema, found {show(schema)}")])
-    try:
-        validator = jsonschema_rs.validator_for(
-            schema,
-            retriever=_refuse_to_fetch,
-            validate_formats=True,
-            # This engine takes linear time, so no input can stall the gateway.
-            pattern_options=jsonschema_rs.RegexOptions(),
-        )
-    except jsonschema_rs.ValidationError as error:
-        raise Mistakes([(tuple(error.instance_path), f"not a valid JSON Schema: {_brief(error)}")]) from None
-    except (jsonschema_rs.ReferencingError, ValueError) as error:
-        raise Mistakes([((), f"not a valid JSON Schema: {printable(str(error))}")]) from None
-    return InputCheck(validator)
-
-
-def _refuse_to_fetch(uri: str) -> Json:
-    raise ValueError('other documents are never fetched; copy it under "$defs"')
-
-
-def _brief(error: jsonschema_rs.ValidationError) -> str:
-    """A message starts with the whole offending value and ends with the rule that it breaks."""
-    message, half = error.message, _MAX_MESSAGE_CHARS // 2
-    return printable(message if len(message) <= _MAX_MESSAGE_CHARS else f"{message[:half]}…{message[-half:]}")
+    text = dumps(schema)
+    weight = weight_of(schema, text)
+    found: list[validating.Mistake] = []
+    if weight is not None:
+        (found,) = validating.schema_mistakes(NO_TIMER, text)
+    elif limits is not None:
+        try:
+            found = call_confined("compiling it", limits, validating.schema_mistakes, text).answer
+        except NodeError as error:
+            raise Mistakes([((), error.message)]) from None
+    if found:
+        raise Mistakes([(location, f"not a valid JSON Schema: {printable(message)}") for location, message in found])
+    return InputCheck(text, weight)

@@ -4,12 +4,22 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from cauce.workflow.config import Location
 from cauce.workflow.definition.folders import YAML_SUFFIXES
-from cauce.workflow.definition.problems import DefinitionError, DuplicateKeys, Problem, refusal, too_deep
+from cauce.workflow.definition.problems import (
+    MAX_LISTED,
+    DefinitionError,
+    DuplicateKeys,
+    Problem,
+    refusal,
+    too_complex,
+    too_deep,
+)
 from cauce.workflow.definition.yaml_document import parse_yaml
+from cauce.workflow.effort import TooComplex, budgeted_reading, spend_reading
 from cauce.workflow.errors import NodeError
 from cauce.workflow.limits import Limits
 from cauce.workflow.values import Json, encode_payload
@@ -30,7 +40,11 @@ def load_document(data: bytes, limits: Limits, *, yaml: bool) -> Json:
     _check_size(len(data), limits)
     if not data.strip():
         raise refusal("the document is empty")
-    document, duplicates = parse_yaml(data, limits) if yaml else _parse_json(data, limits)
+    try:
+        with budgeted_reading(limits):
+            document, duplicates = parse_yaml(data, limits) if yaml else _parse_json(data, limits)
+    except TooComplex as error:
+        raise too_complex(error) from None
     check_limits(document, limits)
     if duplicates:
         raise DuplicateKeys([Problem.at(at, f"duplicate key {show(at[-1])}") for at in duplicates], document)
@@ -42,6 +56,15 @@ def check_limits(document: Json, limits: Limits) -> None:
         _check_size(len(encode_payload(document, limits)), limits)
     except NodeError as error:
         raise refusal(error.message) from None
+
+
+def spend_on_values(document: Json) -> None:
+    """In advance, since pydantic goes through a whole list in one call."""
+    level = [document]
+    while level:
+        spend_reading(sum(len(each) + (10 if type(each) is dict else 1) for each in level))
+        children = (child for each in level for child in (each.values() if type(each) is dict else each))
+        level = [child for child in children if type(child) is dict or type(child) is list]
 
 
 def _check_size(size_bytes: int, limits: Limits) -> None:
@@ -60,6 +83,7 @@ def _parse_json(data: bytes, limits: Limits) -> tuple[Json, list[Location]]:
         return built
 
     def locate(value: Json, location: Location) -> Iterator[Location]:
+        spend_reading(4 + len(location) // 16)
         if id(value) in repeated:
             yield from ((*location, key) for key in repeated[id(value)][1])
         for key, child in value.items() if isinstance(value, dict) else enumerate(value):
@@ -68,7 +92,7 @@ def _parse_json(data: bytes, limits: Limits) -> tuple[Json, list[Location]]:
 
     try:
         document = json.loads(data, object_pairs_hook=build_object, parse_float=_finite, parse_constant=_finite)
-        return document, list(locate(document, ())) if repeated else []
+        return document, list(islice(locate(document, ()), MAX_LISTED)) if repeated else []
     except json.JSONDecodeError as error:
         raise _syntax_error(error) from None
     except UnicodeDecodeError as error:

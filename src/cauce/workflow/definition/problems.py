@@ -8,8 +8,11 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from cauce.workflow.config import Location, Mistakes
+from cauce.workflow.effort import TooComplex, spend_reading
 from cauce.workflow.limits import Limits
 from cauce.workflow.wording import show, suggest
+
+MAX_LISTED = 100
 
 _PLAIN_KEY = re.compile(r"[\w-]{1,200}")
 _EXPECTED = {
@@ -31,6 +34,7 @@ class Problem:
 
     @classmethod
     def at(cls, location: Location, message: str) -> "Problem":
+        spend_reading(20 + 2 * len(location))
         return cls("".join(map(_segment, location)).removeprefix("."), message)
 
     def __str__(self) -> str:
@@ -59,12 +63,18 @@ def refusal(message: str) -> DefinitionError:
     return DefinitionError([Problem("", message)])
 
 
+def too_complex(error: TooComplex, found: Sequence[Problem] = ()) -> DefinitionError:
+    """With the first of the mistakes found so far, since very many of them may be the cause."""
+    return DefinitionError([*found[:MAX_LISTED], Problem("", f"the definition is too complex: {error}")])
+
+
 def too_deep(limits: Limits) -> str:
     return f"the definition is nested deeper than {limits.describe('max_json_depth')}"
 
 
 def explain(error: ValidationError, model: type[BaseModel], prefix: Location) -> Iterator[Problem]:
     """Pydantic's errors in the words of a definition's author."""
+    spend_reading(10 * error.error_count())
     for found in error.errors(include_url=False):
         location = tuple(part for part in found["loc"] if part != "[key]")
         cause = found.get("ctx", {}).get("error")

@@ -13,8 +13,11 @@ from cauce.workflow.config import Dynamic, Location
 from cauce.workflow.cron import next_instant
 from cauce.workflow.definition.problems import Problem
 from cauce.workflow.definition.workflow import Workflow
+from cauce.workflow.errors import NodeError
+from cauce.workflow.limits import Limits
 from cauce.workflow.marks import Caution, Kind, Mark, Names, Script
 from cauce.workflow.trigger import Timed
+from cauce.workflow.values import Json, dumps
 from cauce.workflow.wording import no_such, show, suggest
 
 MAX_WARNINGS = 100
@@ -62,7 +65,7 @@ def _about_schedule(workflow: Workflow, now_ms: int) -> Iterator[Problem]:
         return
     if next_instant(options.schedule, options.timezone, now_ms) is None:
         yield Problem("schedule", f"{show(options.schedule)} never fires: no date matches all of its fields")
-    if mistakes := workflow.check_input({}):
+    if mistakes := _mistakes_in({}, workflow):
         yield Problem("schedule", f"a scheduled run's input is empty, which fails inputSchema: {mistakes[0][1]}")
 
 
@@ -71,8 +74,16 @@ def _about_triggers(workflow: Workflow, now_ms: int) -> Iterator[Problem]:
         if isinstance(type.fires, Timed):
             if type.fires.next_ms(config, now_ms) is None:
                 yield Problem.at(("triggers", id), "it never fires: no date matches all of its fields")
-            if mistakes := workflow.check_input(type.fires.input(config)):
+            if mistakes := _mistakes_in(type.fires.input(config), workflow):
                 yield Problem.at(("triggers", id, "input"), f"it fails inputSchema: {mistakes[0][1]}")
+
+
+def _mistakes_in(input: Json, workflow: Workflow) -> list[tuple[str, str]]:
+    check, text = workflow.check_input, dumps(input)
+    try:
+        return [] if check.accepts_at_once(input, text) else check.mistakes(text, Limits())
+    except NodeError as error:
+        return [("", error.message)]
 
 
 def _about_scripts(marked: list[tuple[Mark, Any, Location]]) -> Iterator[Problem]:

@@ -14,11 +14,13 @@ import yaml
 
 from cauce.service.terminal import printable
 from cauce.workflow.config import Location
-from cauce.workflow.definition.problems import refusal, too_deep
+from cauce.workflow.definition.problems import MAX_LISTED, refusal, too_deep
+from cauce.workflow.effort import spend_reading
 from cauce.workflow.limits import Limits
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
 
+_STEPS_PER_EVENT = 6
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _TAGS = {None, "!", *(_STANDARD_TAG + name for name in ("str", "int", "float", "bool", "null", "seq", "map"))}
 _WORDS = {
@@ -38,6 +40,8 @@ _QUOTE_TEMPLATES = 'put a value that holds a template in quotes, as in "{{name}}
 
 def parse_yaml(data: bytes, limits: Limits) -> tuple[Json, list[Location]]:
     """The value, and where it has duplicate keys. Raises DefinitionError."""
+    # libyaml compares each such directive with all the others, before it gives any event. The NULs are UTF-16's.
+    spend_reading(data.replace(b"\0", b"").count(b"%TAG") ** 2 // 50)
     builder = _Builder(limits)
     lines = _LINE_BREAK.split(data.decode("utf-8-sig", "replace")) if b"#" in data else []
     try:
@@ -93,6 +97,7 @@ class _Builder:
         """No more than the bytes that the value would take as JSON, with every alias written out."""
 
     def take(self, event: Any) -> None:
+        spend_reading(_STEPS_PER_EVENT + len(self._open) // 32)
         if (tag := getattr(event, "tag", None)) not in _TAGS:
             raise ValueError(f"the tag {show(tag)} is not supported; put a value that starts with ! in quotes")
         if self._open and self._open[-1].awaits_key and not isinstance(event, yaml.MappingEndEvent):
@@ -118,7 +123,7 @@ class _Builder:
         parent.key = event.value
         parent.merging = event.value == "<<" and not event.style
         self._size += len(event.value)
-        if event.value in parent.value:
+        if event.value in parent.value and len(self.duplicates) < MAX_LISTED:
             self.duplicates.append(tuple(len(each.value) if each.key is None else each.key for each in self._open))
 
     def _take_alias(self, anchor: str | None) -> None:

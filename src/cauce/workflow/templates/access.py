@@ -2,7 +2,7 @@
 
 from cauce.workflow.templates.binding import BINDABLE, Bound
 from cauce.workflow.templates.errors import listing
-from cauce.workflow.templates.meter import COPIED_PER_STEP, Evaluator, Meter
+from cauce.workflow.templates.meter import Evaluator, Meter
 from cauce.workflow.templates.syntax import Member
 from cauce.workflow.templates.values import UNDEFINED, Absent, Value, mismatch, missing, present
 from cauce.workflow.values import MISSING, Json
@@ -16,9 +16,7 @@ def member(meter: Meter, holder: Value, key: Value) -> Value:
         raise mismatch("text or a number as a key", key)
     if type(holder) is list and type(key) is int:
         return holder[key] if 0 <= key < len(holder) else UNDEFINED
-    name = meter.text(key)
-    if len(name) > COPIED_PER_STEP:
-        meter.charge(len(name) // COPIED_PER_STEP)
+    name = meter.key(key)
     if type(holder) is dict:
         return holder.get(name, UNDEFINED)
     if type(holder) is list or type(holder) is str:

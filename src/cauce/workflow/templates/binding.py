@@ -16,6 +16,14 @@ class Bound:
         if input is not MISSING:
             self.input = input
 
+    @property
+    def spent_steps(self) -> int:
+        return self._context.spent_steps
+
+    @spent_steps.setter
+    def spent_steps(self, steps: int) -> None:
+        self._context.spent_steps = steps
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self._context, name)
 

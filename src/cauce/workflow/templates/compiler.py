@@ -100,6 +100,8 @@ class Compiler:
             if type(value) is not expected:
                 raise mismatch(f"{'a list' if expected is list else 'an object'} after ...", value)
             meter.charge(len(value) // 2)
+            if type(value) is dict:
+                meter.charge_keys(value)
             return value
 
         return read
@@ -171,7 +173,7 @@ class Compiler:
             case "steps", _:
                 self._whole_roots.add("steps")
                 key = self.compile(node.key)
-                read = lambda meter: access.output(meter, meter.text(key(meter)), node.source)  # noqa: E731
+                read = lambda meter: access.output(meter, meter.key(key(meter)), node.source)  # noqa: E731
             case "var", Constant(str(name)):
                 self._variables.add(name)
                 read = access.variable(name)
@@ -224,7 +226,7 @@ class Compiler:
             result: dict[str, Json] = {}
             for key, value in entries:
                 if key:
-                    name, given = meter.text(key(meter)), value(meter)
+                    name, given = meter.key(key(meter)), value(meter)
                     result[name] = present(given)
                     if given is WRITTEN_UNDEFINED:
                         meter.note_undefined(result, name)

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from itertools import islice
 
+from cauce.workflow.effort import spend_reading
+
 EXCERPT_LENGTH = 80
 _NAMES_LISTED = 30
 
@@ -33,5 +35,6 @@ def listing(names: Collection[str]) -> str:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in known}
+    spend_reading(10 * len(by_folded))
     nearest = get_close_matches(excerpt(name).casefold(), by_folded, n=1)
     return f"; did you mean {by_folded[nearest[0]]}?" if nearest else ""

@@ -3,9 +3,13 @@
 import re
 from typing import Any, Literal, NamedTuple
 
+from cauce.workflow.effort import spend_reading
 from cauce.workflow.templates.errors import TemplateSyntaxError, excerpt
 from cauce.workflow.templates.syntax import MAX_DEPTH
 from cauce.workflow.templates.values import MAX_DIGITS, parse_number
+
+STEPS_PER_TOKEN = 20
+"""To cut it out, parse it and compile it."""
 
 Kind = Literal["name", "label", "constant", "pattern", "interpolation", "symbol", "end"]
 
@@ -45,6 +49,7 @@ def tokenize(text: str, start: int, closer: str = "}}", depth: int = 0) -> list[
     tokens: list[Token] = []
     position, open_braces = start, 0
     while True:
+        spend_reading(STEPS_PER_TOKEN)
         position = _match_end(_SPACE, text, position)
         if position == len(text):
             raise TemplateSyntaxError(f"the expression is not closed with {closer}")
@@ -129,6 +134,7 @@ def _string_body(text: str, start: int, quote: str) -> tuple[str, int]:
     end = _match_end(_STRING_BODY[quote], text, start)
     if end == len(text) or text[end] == "\\":
         raise TemplateSyntaxError(f"the text is not closed with {quote}")
+    spend_reading(text.count("\\", start, end))
     try:
         # By way of UTF-16, which joins the halves of a surrogate pair and refuses a lone one.
         return _ESCAPE.sub(_unescape, text[start:end]).encode("utf-16", "surrogatepass").decode("utf-16"), end

@@ -74,6 +74,17 @@ class Meter:
             return self.json(value)
         return values.to_text(values.present(value))
 
+    def key(self, value: Value) -> str:
+        """Text to look up in an object, which compares it whole."""
+        text = self.text(value)
+        if len(text) > COPIED_PER_STEP:
+            self.charge(len(text) // COPIED_PER_STEP)
+        return text
+
+    def charge_keys(self, source: dict[str, Json]) -> None:
+        """For looking up each of its keys in another object."""
+        self.charge(sum(map(len, source)) // COPIED_PER_STEP)
+
     def json(self, value: Json) -> str:
         if self.is_assembled(value):
             self.check_size(self.size_of(value))

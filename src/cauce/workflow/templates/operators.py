@@ -86,8 +86,10 @@ def _same_contents(meter: Meter, left: Value, right: Value) -> bool:
     if len(left) != len(right):
         return False
     meter.charge(4 + len(left) * 3 // 2)
-    if type(left) is dict and left.keys() != right.keys():
-        return False
+    if type(left) is dict:
+        meter.charge_keys(left)
+        if left.keys() != right.keys():
+            return False
     # A plain loop, as a generator would double the stack that deep data needs.
     for key in left if type(left) is dict else range(len(left)):  # noqa: SIM110
         if not identical(meter, left[key], right[key]):

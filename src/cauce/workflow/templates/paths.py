@@ -2,7 +2,9 @@
 
 import re
 
+from cauce.workflow.effort import spend_reading
 from cauce.workflow.templates.errors import TemplateSyntaxError, excerpt
+from cauce.workflow.templates.lexer import STEPS_PER_TOKEN
 from cauce.workflow.templates.syntax import Constant, Label, Member, Name, Node, Placeholder
 
 _STEP = re.compile(r"""(?:^|\??\.)([^.\[\]]+?)(?=\?\.|[.\[]|$)|\[(?:([0-9]{1,18})|"([^"]*)"|'([^']*)')\]""")
@@ -13,6 +15,7 @@ def parse_path(text: str) -> Placeholder:
     node: Node = Name("_input")
     position = 0
     while match := _STEP.match(text, position):
+        spend_reading(STEPS_PER_TOKEN)
         name, index, double_quoted, single_quoted = match.groups()
         if name and position == 0:
             node = Label(name[1:].replace(" ", "_"), match.span()) if name.startswith("@") else Name(name)

@@ -35,6 +35,7 @@ class StaticContext:
     random: Random = field(default_factory=lambda: Random(0))
     workflowId: str = _RUN_ID
     traces: list[tuple[Level, str]] = field(default_factory=list)
+    spent_steps: int = 0
     can_offload: bool = False
 
     def __post_init__(self) -> None:

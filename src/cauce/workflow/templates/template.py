@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import cached_property
 
 from cauce.workflow.context import Context
+from cauce.workflow.effort import spend, spend_reading
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.templates.calls import function_name
 from cauce.workflow.templates.compiler import Compiler
 from cauce.workflow.templates.errors import Fault, TemplateSyntaxError, excerpt
 from cauce.workflow.templates.escaping import Escape, escaped
-from cauce.workflow.templates.meter import Evaluator, Meter
+from cauce.workflow.templates.meter import SCANNED_PER_STEP, Evaluator, Meter
 from cauce.workflow.templates.parser import parse_text
 from cauce.workflow.templates.paths import parse_path
 from cauce.workflow.templates.pieces import Insertion
@@ -23,6 +24,7 @@ Parse = Callable[[str], list[str | Placeholder]]
 _UNMEASURED_EXPRESSIONS = 4
 """So few copies of the run's data are cheaper to refuse once encoded than to measure on every render."""
 _UNCHECKED_STEPS = 32
+_STEPS_TO_BUILD = 25
 
 
 def compile_template(value: Json) -> "Template":
@@ -38,6 +40,7 @@ class Template:
     """Rendering raises NodeError. A result may share parts with `source` and with the run's data."""
 
     def __init__(self, source: Json, parse: Parse) -> None:
+        spend_reading(_STEPS_TO_BUILD)
         self.source = source
         builder = _Builder(measures=_count_expressions(source) > _UNMEASURED_EXPRESSIONS)
         if isinstance(source, str):
@@ -104,11 +107,14 @@ class Template:
         if self._steps > _UNCHECKED_STEPS:
             meter.charge(self._steps)
         try:
-            return evaluate(meter)
+            result = evaluate(meter)
         except Fault as fault:
             raise NodeError(ErrorType.TEMPLATE_ERROR, str(fault)) from None
         except RecursionError:
             raise meter.too_deep() from None
+        if meter.steps:
+            spend(context, meter.steps)
+        return result
 
 
 class _Expression:
@@ -190,7 +196,7 @@ class _Builder:
             for key, item in source.items()
         ]
         self.compiler.steps += len(entries)
-        return lambda meter: {meter.text(key(meter)): item(meter) for key, item in entries}
+        return lambda meter: {meter.key(key(meter)): item(meter) for key, item in entries}
 
 
 def _constant(value: Json) -> Evaluator:
@@ -213,6 +219,9 @@ def _count_expressions(source: Json) -> int:
         value = pending.pop()
         if isinstance(value, str):
             count += value.count("{{")
+            if len(value) > SCANNED_PER_STEP:
+                spend_reading(len(value) // SCANNED_PER_STEP)
         elif isinstance(value, dict | list):
+            spend_reading(2 + 2 * len(value))
             pending += [*value, *value.values()] if isinstance(value, dict) else value
     return count

@@ -27,8 +27,8 @@ from cauce.records.triggers import RunTriggered, StartTriggered, is_poll
 from cauce.records.values import EntryKind, Failure, RunStatus
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.definition.workflow import Workflow
-from cauce.workflow.errors import ErrorType
-from cauce.workflow.values import dumps, loads
+from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.values import dumps
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def start_run(work: Work, command: StartRun) -> None:
     if (trigger := _trigger_of(command)) and trigger not in workflow.triggers:
         refuse_start(work, command, Reason.INVALID, f"{workflow.name} has no trigger {trigger!r}")
         return
-    if not command.version and (mistakes := _input_mistakes(workflow, command)):
+    if not command.version and (mistakes := _input_mistakes(work, workflow, command)):
         refuse_start(work, command, Reason.INVALID, f"the input fails the inputSchema of {workflow.name}: {mistakes}")
         return
     _begin(work, command, workflow, entry.version, receipt)
@@ -157,8 +157,12 @@ def _answered_as_known(work: Work, command: StartRun, key: str) -> bool:
     return True
 
 
-def _input_mistakes(workflow: Workflow, command: StartRun) -> str:
+def _input_mistakes(work: Work, workflow: Workflow, command: StartRun) -> str:
     origin = command.origin
     if origin.parent is None and (origin.scheduled_ms or origin.failed_run):
         return ""
-    return "; ".join(": ".join(filter(None, mistake)) for mistake in workflow.check_input(loads(command.input)))
+    try:
+        mistakes = workflow.check_input.mistakes(command.input, work.environment.limits)
+    except NodeError as error:
+        return error.message
+    return "; ".join(": ".join(filter(None, mistake)) for mistake in mistakes)

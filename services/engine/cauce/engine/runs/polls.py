@@ -109,7 +109,7 @@ class Poll:
         done, runs, cursor, error = sifting.done, 0, loads(sifting.cursor), sifting.error
         until_ms, room_bytes = work.context.clock() + work.context.config.slice_ms, _START_BYTES_PER_COMMAND
         while done < len(items) and runs < _STARTS_PER_COMMAND and room_bytes > 0:
-            context.input, done = items[done], done + 1
+            context.input, context.spent_steps, done = items[done], 0, done + 1
             try:
                 key = hashlib.blake2b(self._type.key(config, context).encode(), digest_size=KEY_BYTES).digest()
                 cursor = _greater(cursor, self._type.cursor(config, context))
@@ -131,9 +131,9 @@ class Poll:
 
     def _start(self, item: Json) -> int:
         """Returns the input's size."""
-        if mistakes := self._workflow.check_input(item):
+        if mistakes := self._workflow.check_input.mistakes(input := dumps(item), self._context.limits):
             raise NodeError(ErrorType.TEMPLATE_ERROR, f"it fails inputSchema: {': '.join(filter(None, mistakes[0]))}")
-        start_triggered(self._work, self._name, self._id, input := dumps(item))
+        start_triggered(self._work, self._name, self._id, input)
         return len(input)
 
     def _finish(self, sifting: Sifting, whole: bool) -> None:

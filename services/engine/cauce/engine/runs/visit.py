@@ -1,11 +1,11 @@
 """One attempt at one node. It is also the `Context` that the node's module and templates see."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from random import Random
 
-from cauce.engine.runs.live import LiveRun
+from cauce.engine.runs.live import INLINE_BYTES, LiveRun
 from cauce.engine.state.values import OpenStep, Scope, Token
 from cauce.records.names import local_name
 from cauce.records.run_events import TAKEN_BEFORE, Traced
@@ -13,18 +13,20 @@ from cauce.records.triggers import started_by
 from cauce.records.values import Payload, StepRef
 from cauce.workflow.context import Level, StepSummary
 from cauce.workflow.definition.workflow import Node
+from cauce.workflow.effort import spend
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import Limits
 from cauce.workflow.values import MISSING, Json, Missing, loads
 
 _SEED_BYTES = 16
+_DECODED_PER_STEP = 100
 _TRACE_CHARACTERS = 16_384
 
 
 class Visit:
     __slots__ = (
-        "_random", "attempt", "input", "limits", "live", "node", "now_ms", "output", "payload", "scope", "scope_id",
-        "seed", "started_ms", "step", "took",
+        "_decoded", "_random", "attempt", "input", "limits", "live", "node", "now_ms", "output", "payload", "scope",
+        "scope_id", "seed", "spent_steps", "started_ms", "step", "took",
     )  # fmt: skip
 
     def __init__(self, live: LiveRun, scope_id: int, scope: Scope, node: Node, took: int, payload: Payload) -> None:
@@ -44,7 +46,9 @@ class Visit:
         self.now_ms = self.started_ms = result.now_ms
         self.limits: Limits = live.limits
         self.seed = b""
+        self.spent_steps = 0
         self._random: Random | None = None
+        self._decoded: dict[Payload, Json] | None = None
 
     @classmethod
     def reopened(cls, live: LiveRun, scope_id: int, scope: Scope, step_id: int, step: OpenStep) -> "Visit":
@@ -105,7 +109,7 @@ class Visit:
 
     @property
     def memoryVariables(self) -> Mapping[str, Json]:
-        return _Memory(self.live.tables.memories[self.live.id] if self.live.header.has_memory else {})
+        return _Memory(self.live.tables.memories[self.live.id] if self.live.header.has_memory else {}, self._read)
 
     @property
     def declared_variables(self) -> Collection[str]:
@@ -117,7 +121,7 @@ class Visit:
 
     @property
     def request(self) -> Json:
-        return loads(self.live.header.origin.request)
+        return self._read(self.live.header.origin.request)
 
     @property
     def run(self) -> Json:
@@ -133,7 +137,7 @@ class Visit:
     @property
     def iteration(self) -> tuple[int, Json] | None:
         frame = self.scope.frame
-        return None if frame is None else (frame.path[-1], self.live.value(frame.item, self.node.builtin))
+        return None if frame is None else (frame.path[-1], self._read(frame.item))
 
     @property
     def random(self) -> Random:
@@ -149,10 +153,10 @@ class Visit:
 
     def output_of(self, node_id: str) -> Json | Missing:
         if node_id == self.node.id and self.output is not None:
-            return self.live.value(self.output)
+            return self._read(self.output)
         for scope in self._scopes():
             if (output := scope.outputs.get(node_id)) is not None:
-                return self.live.value(output, self.node.builtin)
+                return self._read(output)
         return MISSING
 
     def finished_nodes(self) -> Sequence[str]:
@@ -175,6 +179,17 @@ class Visit:
         live.emit(line := Traced(live.id, self.step, self.node.id, str(level), str(message)[:_TRACE_CHARACTERS]))
         work.result.append_post_commit_task(partial(work.environment.observer.line_written, live.header, line))
 
+    def _read(self, payload: Payload) -> Json:
+        """A template may read the same large value thousands of times, so each is decoded and paid for once."""
+        if isinstance(payload, bytes) and len(payload) <= INLINE_BYTES:
+            return loads(payload)
+        if self._decoded is None:
+            self._decoded = {}
+        if payload not in self._decoded:
+            spend(self, len(self.live.json(payload)) // _DECODED_PER_STEP)
+            self._decoded[payload] = self.live.value(payload, self.node.builtin)
+        return self._decoded[payload]
+
     def _scopes(self) -> Iterator[Scope]:
         """This one, then those around it."""
         yield (scope := self.scope)
@@ -185,11 +200,12 @@ class Visit:
 class _Memory(Mapping[str, Json]):
     """Decodes only the variables that are read."""
 
-    def __init__(self, values: Mapping[str, bytes]) -> None:
+    def __init__(self, values: Mapping[str, bytes], read: Callable[[bytes], Json]) -> None:
         self._values = values
+        self._read = read
 
     def __getitem__(self, key: str) -> Json:
-        return loads(self._values[key])
+        return self._read(self._values[key])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._values)

@@ -38,12 +38,14 @@ async def start_draft_run(backend: Backend, request: DraftRun, call: Call) -> St
     chosen_id, wait_s = request.chosen_id, request.wait_ms / 1000
     draft = Draft(dumps(request.definition), request.stop_after or "")
     try:
-        workflow = await Source(definition=draft.definition).compiled(backend.limits)
+        workflow = await Source(definition=draft.definition).compiled(backend)
         await asyncio.to_thread(for_trial, workflow, draft.stop_after)
     except DefinitionError as error:
         raise all_invalid("the draft cannot run", ((p.path, p.message) for p in error.problems)) from None
     data = encode_payload(request.input, backend.limits)
-    Trigger(workflow.name, DRAFT_VERSION, workflow.options, workflow.check_input).check_input(request.input)
+    trigger = Trigger(workflow.name, DRAFT_VERSION, workflow.options, workflow.check_input)
+    if not trigger.input_check.accepts_at_once(request.input, data):
+        await trigger.checked_input(data, set(), backend.limits, backend.offload)
     command = StartDraft(
         run=chosen_id or backend.starter.new_run_id(),
         workflow=workflow.name,

@@ -8,15 +8,17 @@ from msgspec import Raw, field
 
 from cauce.credentials.models import CREDENTIAL_TYPES
 from cauce.gateway.backend import Backend
+from cauce.gateway.offload import EDITING
 from cauce.gateway.operations.operation import Body, Natural, Request, View, operation
 from cauce.gateway.operations.workflows import Draft, WorkflowName
 from cauce.gateway.problems import FieldError, checked, invalid
 from cauce.gateway.tokens import TokenScope
 from cauce.gateway.warnings import warnings_about
 from cauce.service.clock import now_ms
-from cauce.workflow.definition.load import check_limits
-from cauce.workflow.definition.problems import DefinitionError
+from cauce.workflow.definition.load import check_limits, spend_on_values
+from cauce.workflow.definition.problems import DefinitionError, too_complex
 from cauce.workflow.definition.schema import definition_schema, model_schema, module_catalog
+from cauce.workflow.effort import TooComplex, budgeted_reading
 from cauce.workflow.errors import NodeError
 from cauce.workflow.renaming import rename_nodes
 from cauce.workflow.scalars import parse_key
@@ -76,7 +78,7 @@ class SourceFile(View, frozen=True):
 async def validate_workflow(backend: Backend, request: Draft) -> Validation:
     """Check a definition without storing it."""
     try:
-        workflow = await request.compiled(backend.limits)
+        workflow = await request.compiled(backend)
     except DefinitionError as error:
         return Validation([FieldError(problem.path, problem.message) for problem in error.problems], [])
     return Validation([], await warnings_about(workflow, backend.catalog, backend.settings.dev))
@@ -89,10 +91,14 @@ async def rename_in_workflow(backend: Backend, request: Renaming) -> Renamed:
 
     def renamed() -> bytes:
         check_limits(request.definition, backend.limits)
-        return dumps(rename_nodes(request.definition, ids, request.labels))
+        with budgeted_reading(backend.limits):
+            spend_on_values(request.definition)
+            return dumps(rename_nodes(request.definition, ids, request.labels))
 
     try:
-        return Renamed(Raw(await asyncio.to_thread(renamed)))
+        return Renamed(Raw(await backend.offload.run(EDITING, renamed)))
+    except TooComplex as error:
+        raise invalid("", str(too_complex(error))) from None
     except (DefinitionError, ValueError) as error:
         raise invalid("", str(error)) from None
 
@@ -140,8 +146,15 @@ async def preview_template(backend: Backend, request: TemplateDraft) -> Preview:
         limits=backend.limits,
         random=Random(),
     )
+
+    def rendered() -> bytes:
+        with budgeted_reading(backend.limits):
+            template = compile_template(request.template)
+        return encode_payload(template.render(context), backend.limits)
+
     try:
-        value = await asyncio.to_thread(lambda: compile_template(request.template).render(context))
-        return Preview(Raw(encode_payload(value, backend.limits)), None)
+        return Preview(Raw(await backend.offload.run(EDITING, rendered)), None)
+    except TooComplex as error:
+        return Preview(None, f"the template is too complex: {error}")
     except (TemplateSyntaxError, NodeError) as error:
         return Preview(None, error.message)

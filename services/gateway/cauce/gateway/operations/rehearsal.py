@@ -33,7 +33,7 @@ async def rehearse_workflow(backend: Backend, request: Rehearsal) -> Report:
     """Play a workflow's latest runs on a draft, with what they recorded, and tell where they would differ."""
     draft = dumps(request.definition)
     try:
-        compiled = await Draft(definition=draft).compiled(backend.limits)
+        compiled = await Draft(definition=draft).compiled(backend)
     except DefinitionError as error:
         raise all_invalid("the definition has mistakes", ((p.path, p.message) for p in error.problems)) from None
     name = request.workflow or compiled.name

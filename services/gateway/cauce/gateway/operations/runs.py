@@ -151,7 +151,8 @@ async def _start(backend: Backend, request: Start, call: Call) -> Reply:
     wait_s = request.wait_ms / 1000
 
     async def prepare(trigger: Trigger) -> tuple[StartRun, float]:
-        trigger.check_input(request.input)
+        if not trigger.input_check.accepts_at_once(request.input, data):
+            await trigger.checked_input(data, set(), backend.limits, backend.offload)
         return StartRun(
             run=chosen_id or backend.starter.new_run_id(),
             workflow=trigger.workflow,

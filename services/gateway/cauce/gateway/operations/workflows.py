@@ -1,6 +1,5 @@
 """Deploying and reading definitions."""
 
-import asyncio
 from datetime import datetime
 from functools import partial
 
@@ -9,6 +8,7 @@ from msgspec import Raw, Struct
 from pydantic import TypeAdapter
 
 from cauce.gateway.backend import Backend
+from cauce.gateway.offload import EDITING
 from cauce.gateway.operations.operation import Body, Natural, Paged, Request, Text, View, operation, to_time
 from cauce.gateway.problems import FieldError, all_invalid, checked, expect, invalid, is_rejected, not_found
 from cauce.gateway.tokens import TokenScope
@@ -21,7 +21,6 @@ from cauce.workflow.definition.compile import load_workflow
 from cauce.workflow.definition.load import load_document
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.definition.workflow import Workflow as CompiledWorkflow
-from cauce.workflow.limits import Limits
 from cauce.workflow.scalars import parse_integer
 from cauce.workflow.values import dumps
 from cauce.workflow.wording import show
@@ -34,10 +33,9 @@ class Draft(Request, frozen=True, kw_only=True):
     definition: bytes = b""
     yaml: bool = False
 
-    async def compiled(self, limits: Limits) -> CompiledWorkflow:
-        """In a thread, since a large definition would hold up every other request."""
-        load = partial(load_document, self.definition, limits, yaml=self.yaml)
-        return await asyncio.to_thread(load_workflow, load, limits)
+    async def compiled(self, backend: Backend) -> CompiledWorkflow:
+        load = partial(load_document, self.definition, backend.limits, yaml=self.yaml)
+        return await backend.offload.run(EDITING, partial(load_workflow, load, backend.limits))
 
 
 class Deploy(Draft, frozen=True, kw_only=True):
@@ -99,7 +97,7 @@ class _Heading(Struct):
 async def deploy_workflow(backend: Backend, request: Deploy) -> Deployed:
     """Store a definition, and answer once every partition has it."""
     try:
-        workflow = await request.compiled(backend.limits)
+        workflow = await request.compiled(backend)
     except DefinitionError as error:
         raise all_invalid("the definition is not valid", ((p.path, p.message) for p in error.problems)) from None
     if request.name not in ("", workflow.name):

@@ -31,7 +31,8 @@ async def authenticate(backend: Backend, trigger: Trigger, options: WebhookOptio
         case "header":
             _check_header(secret_of(trigger, "header"), request)
         case "twilio":
-            await verify_twilio(request, secret_of(trigger, "secret")["value"], backend.settings.public_url)
+            secret = secret_of(trigger, "secret")["value"]
+            await verify_twilio(request, secret, backend.settings.public_url, backend.offload)
         case _:
             secret = secret_of(trigger, "secret")["value"]
             claim = read_claim(request.headers, options, time.time())

@@ -14,7 +14,7 @@ from cauce.workflow.definition.options import WebhookOptions
 from cauce.workflow.errors import NodeError
 from cauce.workflow.limits import Limits
 from cauce.workflow.templates import StaticContext, Template, to_text
-from cauce.workflow.values import MISSING, Json, dumps
+from cauce.workflow.values import MISSING, Json, check_size, dumps
 
 _MAX_KEY_CHARS = 200
 
@@ -86,4 +86,12 @@ def _render(template: Template, context: StaticContext) -> str:
         values = [part if isinstance(part, str) else part.probe(context) for part in template.parts]
     except NodeError as error:
         raise invalid("webhook.idempotencyKey", error.message) from None
-    return "" if any(value in (MISSING, None) for value in values) else "".join(map(to_text, values))
+    return "" if any(value in (MISSING, None) for value in values) else _joined(values, context.limits)
+
+
+def _joined(values: list[Json], limits: Limits) -> str:
+    texts, length = [], 0
+    for text in map(to_text, values):
+        check_size(length := length + len(text), limits)
+        texts.append(text)
+    return "".join(texts)

@@ -2,7 +2,10 @@
 
 from functools import partial
 
+from cauce.effects.files import parse_content_type
+from cauce.effects.media import is_json_type
 from cauce.gateway.backend import Backend
+from cauce.gateway.offload import SMALL_BODY_BYTES
 from cauce.gateway.problems import Problem, as_problem, expect, not_found
 from cauce.gateway.tracing import WEBHOOK_ROUTE
 from cauce.gateway.triggers import Trigger
@@ -20,7 +23,8 @@ from cauce.records.commands import StartRun, Until
 from cauce.records.replies import RunAccepted, RunAnswered
 from cauce.records.values import Origin, RunStatus
 from cauce.workflow.definition.options import WebhookOptions
-from cauce.workflow.values import Json, dumps, encode_payload
+from cauce.workflow.limits import MIB
+from cauce.workflow.values import Json, dumps, loads
 
 _STARTING_NOTHING = ("HEAD", "OPTIONS")
 _FRAMING = frozenset({b"content-length", b"transfer-encoding", b"connection", b"upgrade", b"cauce-run-id"})
@@ -79,15 +83,19 @@ async def _prepare(backend: Backend, request: Request, trigger: Trigger) -> tupl
     described, described_json = describe_request(request, query, trigger, options)
     trusted_query = query and _trusted(query, options.auth)
     content_type = request.header(b"content-type")
-    data, data_json = read_data(await request.body(), content_type, trusted_query, backend.limits)
+    body, limits = await request.body(), backend.limits
+    if len(body) <= SMALL_BODY_BYTES or (len(body) <= MIB and is_json_type(parse_content_type(content_type)[0])):
+        data, data_json = read_data(body, content_type, trusted_query, limits)
+    else:
+        read = partial(read_data, body, content_type, trusted_query, limits)
+        data, data_json = await backend.offload.run(trigger.workflow, read)
     if options.auth == "slack":
         answer_slack_challenge(data)
-    if trigger.input_errors(data):
-        if fields := text_fields(data, content_type, trusted_query):
-            data = trigger.input_errors.with_texts_read(data, fields)
-            data_json = encode_payload(data, backend.limits)
-        trigger.check_input(data)
-    key = idempotency_key(request, query, options.idempotency_key, data, described, backend.limits)
+    if not trigger.input_check.accepts_at_once(data, data_json):
+        fields = text_fields(data, content_type, trusted_query)
+        data_json = await trigger.checked_input(data_json, fields, limits, backend.offload)
+        data = loads(data_json) if fields else data
+    key = idempotency_key(request, query, options.idempotency_key, data, described, limits)
     waits = options.mode == "sync" and b"respond-async" not in request.headers.get(b"prefer", b"").lower()
     return StartRun(
         run=backend.starter.new_run_id(trigger.workflow, key),

@@ -4,18 +4,20 @@ import base64
 import hashlib
 import hmac
 from collections.abc import Iterator
+from functools import partial
 
 from cauce.effects.files import parse_content_type
+from cauce.gateway.offload import SMALL_BODY_BYTES, UNPROVEN, Offload
 from cauce.gateway.problems import Problem
 from cauce.gateway.web.exchange import FORM, Request, parse_form
 
 BODY_HASH = "bodySHA256"
 
 
-async def verify_twilio(request: Request, secret: str, public_url: str) -> None:
+async def verify_twilio(request: Request, secret: str, public_url: str, offload: Offload) -> None:
     if not (shown := request.headers.get(b"x-twilio-signature")):
         raise Problem(401, "the header x-twilio-signature is missing")
-    fields = await _signed_fields(request)
+    fields = await _signed_fields(request, offload)
     path, query = request.scope["raw_path"], request.scope["query_string"]
     for origin in _origins(request.header(b"host"), public_url):
         signed = b"".join([origin.encode(), path, b"?" if query else b"", query, fields])
@@ -24,7 +26,7 @@ async def verify_twilio(request: Request, secret: str, public_url: str) -> None:
     raise Problem(401, "the signature does not match. It covers the URL, so behind a proxy set CAUCE_PUBLIC_URL")
 
 
-async def _signed_fields(request: Request) -> bytes:
+async def _signed_fields(request: Request, offload: Offload) -> bytes:
     body = await request.body()
     if (digest := dict(request.query).get(BODY_HASH)) is not None:
         if digest.lower() != hashlib.sha256(body).hexdigest():
@@ -33,7 +35,9 @@ async def _signed_fields(request: Request) -> bytes:
     media_type, charset = parse_content_type(request.header(b"content-type"))
     if body and media_type != FORM:
         raise Problem(401, f"a body that is not a form is signed by {BODY_HASH} in the query, which is missing")
-    return "".join(name + value for name, value in sorted(set(parse_form(body, charset, "the form")))).encode()
+    parse = partial(parse_form, body, charset, "the form")
+    fields = parse() if len(body) <= SMALL_BODY_BYTES else await offload.run(UNPROVEN, parse)
+    return "".join(name + value for name, value in sorted(set(fields))).encode()
 
 
 def _origins(host: str, public_url: str) -> Iterator[str]:

@@ -19,6 +19,7 @@ from cauce.records.values import Failure, Payload, RunStatus, Waiting, WaitKind
 
 _MAX_INLINE_BYTES = 1_024
 _MAX_MESSAGE_CHARACTERS = 2_000
+_KEPT_ATTEMPTS = 1_000
 _MERE_WAITS = frozenset(kind for kind in WaitKind if kind.is_idle)
 
 
@@ -162,6 +163,8 @@ class RunFold:
         self.head.output = self.head.failure = self.head.whole_failure = None
 
     def _open(self, step: StoredStep, attempt: StoredAttempt) -> None:
+        # An open step is written whole at every flush, so its length must not depend on its retries.
+        del step[1 : max(1, len(step) - _KEPT_ATTEMPTS + 2)]
         self.open[attempt.step] = [*step, attempt]
         self._count_open(attempt, 1)
 

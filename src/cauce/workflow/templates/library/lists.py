@@ -184,5 +184,5 @@ def chunk(meter: Meter, items: list[Json], size: int) -> list[Json]:
 def group_by(meter: Meter, items: list[Json], key: Callback) -> dict[str, Json]:
     groups: dict[str, Json] = {}
     for item, name in zip(items, map_(meter, items, key), strict=True):
-        groups.setdefault(meter.text(name), []).append(item)
+        groups.setdefault(meter.key(name), []).append(item)
     return meter.assembled({name: meter.assembled(group) for name, group in groups.items()})

@@ -14,7 +14,7 @@ from cauce.workflow.values import Json
 
 _MAX_DECIMALS = 100
 _EXACT = Context(prec=MAX_DIGITS + _MAX_DECIMALS + 1)
-_LEADING_NUMBER = re.compile(r"\s*[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_LEADING_NUMBER = re.compile(r"\s*+[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 _UNARY: dict[str, Callable[[Number], Number]] = {
     "abs": abs,
@@ -127,11 +127,11 @@ def parse_float(meter: Meter, text: str) -> Number:
 @function("parseInt")
 def parse_int(meter: Meter, text: str, radix: int | None = None) -> Number:
     if radix is None:
-        radix = 16 if re.match(r"\s*[+-]?0[xX]", text) else 10
+        radix = 16 if re.match(r"\s*+[+-]?0[xX]", text) else 10
     _check_radix(radix)
     meter.charge(20)
     prefix = "(?:0x)?" if radix == 16 else ""
-    match = re.match(rf"\s*([+-]?){prefix}([{_DIGITS[:radix]}]+)", text, re.IGNORECASE | re.ASCII)
+    match = re.match(rf"\s*+([+-]?){prefix}([{_DIGITS[:radix]}]+)", text, re.IGNORECASE | re.ASCII)
     if not match:
         raise Fault(f"expected an integer, found the text {quoted(text)}")
     meter.check_digits(len(match[2]) <= MAX_DIGITS)

@@ -43,18 +43,20 @@ def from_entries(meter: Meter, pairs: list[Json]) -> dict[str, Json]:
     for pair in pairs:
         if type(pair) is not list or len(pair) != 2:
             raise mismatch("a [key, value] pair", pair)
-    return meter.assembled({meter.text(key): value for key, value in pairs})
+    return meter.assembled({meter.key(key): value for key, value in pairs})
 
 
 @function("Object.assign")
 def assign(meter: Meter, *sources: dict[str, Json]) -> dict[str, Json]:
     meter.charge(sum(map(len, sources)) // 4)
+    for source in sources:
+        meter.charge_keys(source)
     return meter.assembled({key: value for source in sources for key, value in source.items()})
 
 
 @function("Object.hasOwn", scans=False)
 def has_own(meter: Meter, source: dict[str, Json], key: str) -> bool:
-    return key in source
+    return meter.key(key) in source
 
 
 @function("pick")

@@ -3,8 +3,10 @@
 import math
 import re
 from collections.abc import Callable
+from typing import Any, Final, TypeAlias
 
-from cauce.workflow.values import MISSING, Json
+Json: TypeAlias = Any
+LEFT_OUT: Final = object()
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,4000}")
 _DECIMAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?", re.IGNORECASE)
@@ -27,7 +29,7 @@ def _flag(value: Json) -> Json:
 
 
 def _left_blank(value: Json) -> Json:
-    return MISSING if value == "" else value
+    return LEFT_OUT if value == "" else value
 
 
 def _list_of(read: Callable[[Json], Json]) -> Callable[[Json], Json]:
