@@ -3,14 +3,18 @@
 One bounds each call of a module, and one the reading of a definition. `templates/meter.py` has that of one render.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from cauce.workflow.errors import ErrorType, NodeError
-from cauce.workflow.limits import Limits
+
+if TYPE_CHECKING:  # The command line imports this module, and must start without pydantic.
+    from cauce.workflow.limits import Limits
 
 STEPS_PER_SECOND = 2_000_000
 TEMPLATES_PER_NODE = 5
