@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 
 from cauce.credentials.keyring import Keyring
-from cauce.credentials.models import parse_credential
+from cauce.credentials.registry import parse_credential
 from cauce.effects.capacity import Capacity
 from cauce.effects.runner import EffectRunner, Secrets
 from cauce.records.shares import share_of

@@ -6,7 +6,7 @@ from dataclasses import replace
 from random import Random
 
 from cauce.credentials.keyring import Keyring
-from cauce.credentials.models import parse_credential
+from cauce.credentials.registry import parse_credential
 from cauce.engine.environment import Environment
 from cauce.offline.cluster import ALONE, LocalCluster
 from cauce.records.commands import PutEntry, StartRun

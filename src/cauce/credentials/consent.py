@@ -26,6 +26,7 @@ class Consent(msgspec.Struct, frozen=True, rename="camel"):
     lost: bool = False
     error: str = ""
     """Why it was lost, or why the last refresh failed."""
+    given_ms: int = 0
 
     @classmethod
     def read(cls, body: bytes) -> Self:

@@ -4,16 +4,15 @@ import base64
 import html
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from urllib.parse import quote, quote_plus, unquote, urlsplit
+from urllib.parse import quote, quote_plus, unquote
 
-from cauce.credentials.models import SECRET_FIELDS
 from cauce.credentials.redaction import MASK
 from cauce.workflow.values import Json, dumps
 
-_DISTINCTIVE_CHARS = 8
+DISTINCTIVE_CHARS = 8
 """Shorter text turns up inside other words by chance, so it is masked only where it stands alone."""
 
 _URL_PASSWORD = re.compile(r"://[^/:]*:([^/]*)@|[?&](?:ssl)?password=([^&]*)")
@@ -29,10 +28,6 @@ class Scrubber:
         if secret:
             self._forms |= _forms_of(secret)
 
-    def add_credential(self, fields: Mapping[str, Json]) -> None:
-        for secret in _secrets_of(fields):
-            self.add(secret)
-
     def finds_any(self, encoded: bytes) -> bool:
         """Whether this JSON text may hold a secret. Far quicker than `scrub`."""
         return any(dumps(form)[1:-1] in encoded for form in self._forms)
@@ -46,7 +41,7 @@ class Scrubber:
 
 def _pattern(form: str) -> str:
     escaped = re.escape(form)
-    return escaped if len(form) >= _DISTINCTIVE_CHARS else rf"(?<![A-Za-z0-9]){escaped}(?![A-Za-z0-9])"
+    return escaped if len(form) >= DISTINCTIVE_CHARS else rf"(?<![A-Za-z0-9]){escaped}(?![A-Za-z0-9])"
 
 
 def _scrub(value: Json, secrets: re.Pattern[str]) -> Json:
@@ -59,7 +54,7 @@ def _scrub(value: Json, secrets: re.Pattern[str]) -> Json:
             _scrub(key, secrets): _scrub_file(item, secrets) if key == "base64" else _scrub(item, secrets)
             for key, item in value.items()
         }
-    if type(value) is int and abs(value) >= 10 ** (_DISTINCTIVE_CHARS - 1) and secrets.fullmatch(str(value)):
+    if type(value) is int and abs(value) >= 10 ** (DISTINCTIVE_CHARS - 1) and secrets.fullmatch(str(value)):
         return MASK
     return value
 
@@ -72,26 +67,13 @@ def _scrub_file(content: Json, secrets: re.Pattern[str]) -> Json:
     return _scrub(content, secrets)
 
 
-def _secrets_of(fields: Mapping[str, Json]) -> Iterator[str]:
-    kind = fields["type"]
-    yield from (fields.get(name, "") for name in SECRET_FIELDS[kind])
-    if kind == "basic":
-        yield base64.b64encode(f"{fields['username']}:{fields.get('password', '')}".encode()).decode()
-        if _looks_like_token(fields["username"]) and len(fields.get("password", "")) <= 1:
-            yield fields["username"]  # Many APIs take their key as the user name, with no password or an `x`.
-    elif kind == "header":
-        yield fields["value"].split()[-1]  # The token without a scheme such as `Bearer`.
-    elif kind in ("url", "postgres"):
-        yield from (unquote(match[1] or match[2] or "") for match in _URL_PASSWORD.finditer(fields["url"]))
-    if kind == "url":
-        url = urlsplit(fields["url"])
-        yield from (part for part in (url.path, url.query) if len(part) >= _DISTINCTIVE_CHARS)
-        yield from filter(_looks_like_token, map(unquote, re.split("[/&=]", f"{url.path}/{url.query}")))
+def passwords_in(url: str) -> Iterator[str]:
+    return (unquote(match[1] or match[2] or "") for match in _URL_PASSWORD.finditer(url))
 
 
-def _looks_like_token(text: str) -> bool:
+def looks_like_token(text: str) -> bool:
     """As opposed to a word such as `services`, which answers may well hold for other reasons."""
-    return len(text) >= (_DISTINCTIVE_CHARS * 2 if text.isalpha() else _DISTINCTIVE_CHARS)
+    return len(text) >= (DISTINCTIVE_CHARS * 2 if text.isalpha() else DISTINCTIVE_CHARS)
 
 
 @lru_cache(maxsize=1024)
@@ -108,7 +90,7 @@ def _forms_of(secret: str) -> frozenset[str]:
         in_json.replace("/", "\\/"),
     }
     in_binary = {raw.hex(), raw.hex().upper(), base64.b64encode(raw).decode(), *_inside_base64(raw)}
-    return frozenset(encoded | {form for form in in_binary if len(form) >= _DISTINCTIVE_CHARS})
+    return frozenset(encoded | {form for form in in_binary if len(form) >= DISTINCTIVE_CHARS})
 
 
 def _inside_base64(raw: bytes) -> Iterator[str]:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
 from cauce.credentials.keyring import Keyring, KeyringError
+from cauce.credentials.registry import credential_types, secrets_of
 from cauce.credentials.scrubber import Scrubber
 from cauce.effects.capacity import Grant
 from cauce.effects.issued import Revoked
-from cauce.effects.network import NetworkPolicy, network_policy
+from cauce.effects.network import NetworkPolicy, Proxy, network_policy
 from cauce.effects.threads import CURRENT_SHARE
 from cauce.fairness.pool import Pool
 from cauce.workflow.errors import ErrorType, NodeError
@@ -38,6 +39,9 @@ class Secrets:
     async def access_token(self, name: str, refused: str) -> str:
         raise NodeError(ErrorType.HTTP_ERROR, f"the credential {name!r} has no user's consent", refused=True)
 
+    async def renew_consent(self, name: str) -> bool:
+        return False
+
 
 class EffectRunner:
     """One for each engine. Leaving it closes the clients and pools that effects have opened."""
@@ -50,11 +54,13 @@ class EffectRunner:
         allowed_networks: Sequence[str] = (),
         allow_private: bool = False,
         fallback_smtp: str | None = None,
+        proxy: Proxy | None = None,
     ) -> None:
         self._limits = limits
         self._keyring = keyring
-        policy = NetworkPolicy(allowed_networks, allow_private=allow_private, fallback_smtp=fallback_smtp)
+        policy = NetworkPolicy(allowed_networks, allow_private=allow_private, fallback_smtp=fallback_smtp, proxy=proxy)
         self._resources = _Resources({network_policy: policy})
+        credential_types()  # Imported now, rather than on the loop in the middle of an effect.
 
     async def __aenter__(self) -> Self:
         return self
@@ -85,6 +91,16 @@ class EffectRunner:
     async def errand(self, function: Callable[[EffectContext], Awaitable[T]], timeout_ms: int) -> T:
         """For the engine's own calls. Only a failure is cleared of secrets."""
         return await self._attempt(function, "", timeout_ms, {}, Secrets(), Grant.alone())
+
+    async def trial(
+        self, function: Callable[[EffectContext], Awaitable[str]], timeout_ms: int, secrets: Secrets
+    ) -> str:
+        """For the test of a credential, whose verdict is cleared of secrets too."""
+
+        async def scrubbed(attempt: _Attempt) -> str:
+            return str(attempt.scrubber.scrub(await function(attempt)))
+
+        return await self._attempt(scrubbed, "", timeout_ms, {}, secrets, Grant.alone())
 
     async def _attempt(
         self,
@@ -184,12 +200,16 @@ class _Attempt:
         except KeyringError as error:
             # While keys are being replaced, the next attempt may find an engine that has the new one.
             raise NodeError(ErrorType.UNKNOWN_ERROR, str(error), retryable=True) from None
-        self.scrubber.add_credential(fields)
+        for secret in secrets_of(fields):
+            self.scrubber.add(secret)
         return fields
 
     async def access_token(self, name: str, refused: str = "") -> str:
         self.mask(token := await self._secrets.access_token(name, refused))
         return token
+
+    async def renew_consent(self, name: str) -> bool:
+        return await self._secrets.renew_consent(name)
 
     def mask(self, secret: str) -> None:
         self.scrubber.add(secret)

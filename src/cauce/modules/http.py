@@ -113,7 +113,7 @@ class HttpConfig(NodeConfig):
         "files. By default it follows the `Content-Type` header, and without one it is `json`, or `text` for prose.",
     )
     credential: CredentialName | None = Field(
-        default=None, description="A credential of the type `bearer`, `basic`, `header`, `query`, `oauth2` or `url`."
+        default=None, description="A [credential](credentials.md#types) for the call."
     )
     follow_redirects: bool = Field(
         default=True,

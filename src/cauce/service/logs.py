@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from cauce.service.terminal import printable
 
 _ID_FIELDS = ("run_id", "trace_id", "workflow", "node")
-_CHATTY_LIBRARIES = ("httpx", "httpcore", "psycopg", "grpc", "asyncio")
+_CHATTY_LIBRARIES = ("httpx", "httpcore", "psycopg", "grpc", "asyncio", "botocore")
 
 
 def configure_logging(service: str, level: str, log_format: str) -> None:
@@ -16,7 +16,7 @@ def configure_logging(service: str, level: str, log_format: str) -> None:
     logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
     logging.captureWarnings(True)
     for library in _CHATTY_LIBRARIES:
-        # Below this level httpx logs each URL, and a URL may hold a credential.
+        # Below this level httpx logs each URL, which may hold a credential, and botocore what it signs.
         logging.getLogger(library).setLevel(max(logging.WARNING, logging.root.level))
 
 

@@ -145,6 +145,16 @@ class WorkflowServiceStub:
                 request_serializer=cauce_dot_v1_dot_workflow__pb2.DeleteCredentialRequest.SerializeToString,
                 response_deserializer=cauce_dot_v1_dot_workflow__pb2.DeleteCredentialResponse.FromString,
                 _registered_method=True)
+        self.AuthorizeCredential = channel.unary_unary(
+                '/cauce.v1.WorkflowService/AuthorizeCredential',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.AuthorizeCredentialRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.AuthorizeCredentialResponse.FromString,
+                _registered_method=True)
+        self.TestCredential = channel.unary_unary(
+                '/cauce.v1.WorkflowService/TestCredential',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.TestCredentialRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.TestCredentialResponse.FromString,
+                _registered_method=True)
 
 
 class WorkflowServiceServicer:
@@ -303,6 +313,20 @@ class WorkflowServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AuthorizeCredential(self, request, context):
+        """Gives the address at which a user consents. It works once, within 30 minutes. Scope: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TestCredential(self, request, context):
+        """Has an engine try a credential. Scope: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_WorkflowServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -410,6 +434,16 @@ def add_WorkflowServiceServicer_to_server(servicer, server):
                     servicer.DeleteCredential,
                     request_deserializer=cauce_dot_v1_dot_workflow__pb2.DeleteCredentialRequest.FromString,
                     response_serializer=cauce_dot_v1_dot_workflow__pb2.DeleteCredentialResponse.SerializeToString,
+            ),
+            'AuthorizeCredential': grpc.unary_unary_rpc_method_handler(
+                    servicer.AuthorizeCredential,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.AuthorizeCredentialRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.AuthorizeCredentialResponse.SerializeToString,
+            ),
+            'TestCredential': grpc.unary_unary_rpc_method_handler(
+                    servicer.TestCredential,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.TestCredentialRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.TestCredentialResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -985,6 +1019,60 @@ class WorkflowService:
             '/cauce.v1.WorkflowService/DeleteCredential',
             cauce_dot_v1_dot_workflow__pb2.DeleteCredentialRequest.SerializeToString,
             cauce_dot_v1_dot_workflow__pb2.DeleteCredentialResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AuthorizeCredential(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/AuthorizeCredential',
+            cauce_dot_v1_dot_workflow__pb2.AuthorizeCredentialRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.AuthorizeCredentialResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TestCredential(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/TestCredential',
+            cauce_dot_v1_dot_workflow__pb2.TestCredentialRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.TestCredentialResponse.FromString,
             options,
             channel_credentials,
             insecure,

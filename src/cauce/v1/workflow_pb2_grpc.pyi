@@ -81,6 +81,10 @@ class WorkflowServiceStub:
     """Scope: read."""
     DeleteCredential: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.DeleteCredentialRequest, _workflow_pb2.DeleteCredentialResponse]
     """Scope: admin."""
+    AuthorizeCredential: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.AuthorizeCredentialRequest, _workflow_pb2.AuthorizeCredentialResponse]
+    """Gives the address at which a user consents. It works once, within 30 minutes. Scope: admin."""
+    TestCredential: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.TestCredentialRequest, _workflow_pb2.TestCredentialResponse]
+    """Has an engine try a credential. Scope: admin."""
 
 @_typing.type_check_only
 class WorkflowServiceAsyncStub(WorkflowServiceStub):
@@ -135,6 +139,10 @@ class WorkflowServiceAsyncStub(WorkflowServiceStub):
     """Scope: read."""
     DeleteCredential: _aio.UnaryUnaryMultiCallable[_workflow_pb2.DeleteCredentialRequest, _workflow_pb2.DeleteCredentialResponse]  # type: ignore[assignment]
     """Scope: admin."""
+    AuthorizeCredential: _aio.UnaryUnaryMultiCallable[_workflow_pb2.AuthorizeCredentialRequest, _workflow_pb2.AuthorizeCredentialResponse]  # type: ignore[assignment]
+    """Gives the address at which a user consents. It works once, within 30 minutes. Scope: admin."""
+    TestCredential: _aio.UnaryUnaryMultiCallable[_workflow_pb2.TestCredentialRequest, _workflow_pb2.TestCredentialResponse]  # type: ignore[assignment]
+    """Has an engine try a credential. Scope: admin."""
 
 class WorkflowServiceServicer(metaclass=_abc_1.ABCMeta):
     """Deploys workflows, and starts and inspects their runs.
@@ -312,5 +320,21 @@ class WorkflowServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_workflow_pb2.DeleteCredentialResponse, _abc.Awaitable[_workflow_pb2.DeleteCredentialResponse]]:
         """Scope: admin."""
+
+    @_abc_1.abstractmethod
+    def AuthorizeCredential(
+        self,
+        request: _workflow_pb2.AuthorizeCredentialRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.AuthorizeCredentialResponse, _abc.Awaitable[_workflow_pb2.AuthorizeCredentialResponse]]:
+        """Gives the address at which a user consents. It works once, within 30 minutes. Scope: admin."""
+
+    @_abc_1.abstractmethod
+    def TestCredential(
+        self,
+        request: _workflow_pb2.TestCredentialRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.TestCredentialResponse, _abc.Awaitable[_workflow_pb2.TestCredentialResponse]]:
+        """Has an engine try a credential. Scope: admin."""
 
 def add_WorkflowServiceServicer_to_server(servicer: WorkflowServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -97,6 +97,9 @@ class EffectContext(Protocol):
         Without consent this raises an exception that must be let pass: the effect is performed again once there is.
         """
 
+    async def renew_consent(self, name: str) -> bool:
+        """Have its token renewed now, which shows that the consent stands. False if there is no refresh token."""
+
     def mask(self, secret: str) -> None:
         """Also mask this, such as a token obtained with a credential."""
 

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import termios
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from typer.testing import CliRunner
@@ -14,7 +15,9 @@ from cauce.cli.main import app
 from tests.support.cluster import CAUCE
 from tests.support.definitions import chain, node, unique
 from tests.support.gateway import ADMIN_TOKEN
+from tests.support.keys import service_account
 from tests.support.local import PATIENCE_S, free_port, wait_for
+from tests.support.mock_api import MockApi, reply
 
 NASTY = "\x1b[2J\x9b\u202e[bold]\r\nx"
 
@@ -224,6 +227,37 @@ def test_a_secret_comes_from_stdin_or_the_environment(cauce, cluster):
 )
 def test_a_secret_among_the_arguments_is_refused_and_not_repeated(cauce, arguments):
     assert "hunter2" not in cauce("credentials", "set", "c", *arguments, code=2, input="x").output
+
+
+def test_files_limits_and_a_test_of_the_credential(cauce, cluster, tmp_path):
+    name, file = unique("c"), tmp_path / "key.json"
+    with MockApi() as api:
+        url = api.route("/token", reply({"access_token": "t"}), reply({"error": "invalid_grant"}, 400))
+        file.write_text(json.dumps(service_account(url), indent=2), "utf-8-sig")
+        cauce("credentials", "set", name, "jwt", f"privateKey@{file}", "rateLimit.limit=5", 'claims={"a": 1}')
+        fields = cluster.http.get(f"/api/v1/credentials/{name}").json()["fields"]
+        assert (fields["rateLimit"], fields["claims"]) == ({"limit": 5, "per": "1s"}, {"a": 1})
+        assert cauce("credentials", "test", name).stdout == "Passed: the provider issued a token\n"
+        cauce("credentials", "set", name, "jwt", input=file.read_bytes())
+        assert "invalid_grant" in cauce("credentials", "test", name, code=1).stdout
+
+
+def test_connect_waits_for_a_new_consent(cauce, cluster):
+    name = unique("c")
+    with MockApi() as api:
+        urls = f"tokenUrl={api.route('/token', reply({'access_token': 't'}))}", f"authorizeUrl={api.url}/ask"
+        cauce("credentials", "set", name, "oauth2", "clientId=me", "clientAuth=body", *urls, input="hush")
+        assert re.search(rf"{name} .* needed", cauce("credentials", "list").stdout)
+        for _ in range(2):
+            with subprocess.Popen(
+                [CAUCE, "credentials", "connect", name], stdout=subprocess.PIPE, text=True
+            ) as command:
+                state = parse_qs(urlsplit(command.stdout.readline().strip()).query)["state"]
+                with pytest.raises(subprocess.TimeoutExpired):
+                    command.wait(0.3)
+                cluster.http.get("/oauth/callback", params={"state": state, "code": "c"}).raise_for_status()
+                assert command.wait(PATIENCE_S) == 0
+    assert b"client_secret=hush" in api.requests[0].body
 
 
 def test_the_prompt_hides_the_secret(cluster):

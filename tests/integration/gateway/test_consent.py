@@ -82,6 +82,9 @@ class User:
     def call(self, _=None):
         return self.cluster.wait_for_run(self.start())
 
+    def test(self):
+        return self.cluster.http.post(f"{self.address}/test").json()["message"]
+
     @property
     def consent(self):
         return self.cluster.http.get(self.address).json()["consent"]
@@ -172,3 +175,22 @@ def test_a_refresh_token_from_elsewhere_is_used_once(user, provider):
     assert user.call()["status"] == "success"
     provider.access = "expired"
     assert user.call()["status"] == "success"
+
+
+def test_a_test_renews_the_token_and_so_finds_a_revocation(user, provider):
+    assert "someone must connect it" in user.test()
+    user.connect()
+    given_at = user.consent["givenAt"]
+    assert "renewed" in user.test()
+    assert (provider.grants, user.consent["givenAt"]) == (["authorization_code", "refresh_token"], given_at)
+    provider.refresh = "revoked"
+    assert "invalid_grant" in user.test()
+    assert user.consent["status"] == "lost"
+
+
+def test_a_test_costs_no_token_that_cannot_be_renewed(user, provider):
+    provider.gives_refresh_tokens = False
+    user.connect()
+    assert "not tested" in user.test()
+    user.save(baseUrl=provider.data_url)
+    assert user.test().endswith("answered 200")

@@ -172,3 +172,11 @@ def test_workers_get_no_more_than_they_ask_for_and_no_partition_waits_for_anothe
     assert {partition_of(run, 2) for run in first} == {1, 2}
     second, rest = lease(29), lease(29)
     assert (len(first), len(second), sorted(first + second + rest)) == (30, 29, sorted(runs))
+
+
+def test_a_credential_is_authorized_and_tested(rpc, gateway):
+    urls = {"tokenUrl": f"{gateway.url}/token", "authorizeUrl": f"{gateway.url}/ask"}
+    name = gateway.credential(type="oauth2", clientId="me", **urls)
+    assert "CAUCE_PUBLIC_URL" in refusal(rpc, "AuthorizeCredential", name=name)
+    verdict = rpc("TestCredential", name=name)
+    assert (verdict.ok, "someone must connect it" in verdict.message) == (False, True)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from cauce.credentials import redact_request
 from cauce.credentials.keyring import Keyring, KeyringError, describe
-from cauce.credentials.models import parse_credential
+from cauce.credentials.registry import parse_credential
 from cauce.credentials.scrubber import Scrubber
 from cauce.workflow.values import dumps
 

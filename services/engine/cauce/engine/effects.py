@@ -11,6 +11,8 @@ from cauce.engine.environment import Environment
 from cauce.engine.state.values import Job
 from cauce.engine.workers.jobs import Perform
 from cauce.engine.workers.renewals import AskProvider
+from cauce.engine.workers.trials import RunTrial
+from cauce.records.trials import TRIAL_TIMEOUT_MS, TryCredential
 from cauce.workflow.values import Json
 
 _PROVIDER_TIMEOUT_MS = 20_000
@@ -40,3 +42,13 @@ def real_provider(runner: EffectRunner) -> AskProvider:
         return await runner.errand(partial(ask_provider, credential, form), _PROVIDER_TIMEOUT_MS)
 
     return ask
+
+
+def real_trials(runner: EffectRunner) -> RunTrial:
+    async def run(trial: TryCredential, secrets: Secrets) -> str:
+        await preload("cauce.effects.trial")
+        from cauce.effects.trial import try_credential
+
+        return await runner.trial(partial(try_credential, trial.credential, trial.url), TRIAL_TIMEOUT_MS, secrets)
+
+    return run

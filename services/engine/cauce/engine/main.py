@@ -11,8 +11,9 @@ import grpc
 from prometheus_client import REGISTRY
 
 from cauce.credentials.keyring import Keyring
+from cauce.effects.network import Proxy
 from cauce.effects.runner import EffectRunner
-from cauce.engine.effects import real_effects, real_provider
+from cauce.engine.effects import real_effects, real_provider, real_trials
 from cauce.engine.environment import Environment, template_env
 from cauce.engine.processor import EngineProcessor
 from cauce.engine.rehearsals import RehearsalService
@@ -66,7 +67,11 @@ async def _serve(settings: Settings, lifecycle: Lifecycle, environment: Environm
         channels = Channels(settings, directory)
         sender = GrpcSender(directory, channels)
         executor = Executor(
-            real_effects(runner, environment), settings.effect_slots, settings.effect_bytes, real_provider(runner)
+            real_effects(runner, environment),
+            settings.effect_slots,
+            settings.effect_bytes,
+            real_provider(runner),
+            real_trials(runner),
         )
         watch_capacity(executor.capacity)
         application = Application(
@@ -134,8 +139,19 @@ def _keyring(settings: Settings) -> Keyring | None:
         raise StartupError(str(error)) from None
 
 
+def _proxy(settings: Settings) -> Proxy | None:
+    if not settings.outbound_proxy:
+        return None
+    url = settings.outbound_proxy.get_secret_value()
+    try:
+        return Proxy.parse(url, settings.proxy_bypass, resolves=settings.proxy_resolves)
+    except ValueError as error:
+        raise StartupError(f"CAUCE_OUTBOUND_PROXY: {error}") from None
+
+
 def _effect_runner(settings: Settings, environment: Environment) -> EffectRunner:
     networks = [network.strip() for network in settings.allowed_networks.split(",") if network.strip()]
+    proxy = _proxy(settings)
     try:
         return EffectRunner(
             environment.limits,
@@ -143,6 +159,7 @@ def _effect_runner(settings: Settings, environment: Environment) -> EffectRunner
             allowed_networks=networks,
             allow_private=settings.dev,
             fallback_smtp=settings.dev_smtp,
+            proxy=proxy,
         )
     except ValueError as error:
         raise StartupError(f"CAUCE_ALLOWED_NETWORKS: {error}") from None

@@ -28,6 +28,15 @@ class Settings(ServiceSettings):
     allowed_networks: str = Field(
         default="", description="Comma-separated private or loopback networks (CIDR) that `http` nodes may reach"
     )
+    outbound_proxy: SecretStr | None = Field(
+        default=None, description="http://[user:password@]host:port of a proxy through which `http` nodes connect"
+    )
+    proxy_bypass: str = Field(
+        default="", description="Comma-separated domains, addresses and networks that are reached without the proxy"
+    )
+    proxy_resolves: bool = Field(
+        default=False, description="Give the proxy names instead of checked addresses. It must then guard the network"
+    )
     log_node_lines: bool = Field(
         default=True, description="Copy the lines that `logger` and other nodes write to this engine's log"
     )

@@ -28,3 +28,7 @@ def copies_topic(kind: EntryKind, name: str, revision: int) -> str:
 
 def renewal_topic(id: str) -> str:
     return "renewal/" + id
+
+
+def trial_topic(id: str) -> str:
+    return "trial/" + id

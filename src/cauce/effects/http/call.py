@@ -2,21 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 import httpx
 
 from cauce.credentials.redaction import names_a_secret
+from cauce.credentials.registry import credential_types
+from cauce.credentials.type import Proof
 from cauce.effects.http.body import encode_body
 from cauce.effects.http.cookies import Cookies
 from cauce.effects.http.messages import Answer, Outgoing
-from cauce.effects.http.request import DEFAULT_HEADERS, HttpRequest, add_query
+from cauce.effects.http.request import DEFAULT_HEADERS, HttpRequest, add_query, encode_fields
 from cauce.effects.http.urls import join, lies_under, parse_url, same_origin
 from cauce.effects.lookup import require_credential
+from cauce.effects.tls import USUAL_TLS, Tls
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.module import EffectContext
 from cauce.workflow.values import Json
 
-_CREDENTIAL_TYPES = ("bearer", "basic", "header", "query", "oauth2", "url")
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 
 
@@ -29,11 +32,17 @@ class Call:
     credential: Mapping[str, Json] | None
     credential_name: str
     base: httpx.URL | None
+    tls: Tls
     cookies: Cookies = field(default_factory=Cookies)
+    secret_query: Mapping[str, str] = field(default_factory=dict)
+    """What the last proof added."""
 
-    def outgoing(self, secret_headers: dict[str, str], secret_query: str = "") -> Outgoing:
-        url = httpx.URL(add_query(str(self.url), secret_query)) if secret_query else self.url
-        return Outgoing(self.method, url, self.cookies.added_to(self.headers | secret_headers, url), self.content)
+    def outgoing(self, proof: Proof) -> Outgoing:
+        url, self.secret_query = httpx.URL(proof.url) if proof.url else self.url, proof.query
+        if lacking := {name: value for name, value in proof.query.items() if value not in url.params.get_list(name)}:
+            url = httpx.URL(add_query(str(url), encode_fields(lacking, "credential")))
+        headers = self.cookies.added_to({**self.headers, **proof.headers}, url)
+        return Outgoing(self.method, url, headers, self.content, self.tls)
 
     def follow(self, answer: Answer) -> None:
         try:
@@ -49,15 +58,15 @@ class Call:
             self.headers = {name: value for name, value in self.headers.items() if not names_a_secret(name)}
             self.headers.pop("host", None)
         if self.credential and (elsewhere or (self.base and not lies_under(target, self.base))):
-            target = _without_secret(target, self.credential)
-            self.credential = None
+            target = _without(target, self.secret_query)
+            self.credential, self.tls = None, Tls(self.tls.authority)
         self.url = target
 
 
 async def prepare(request: HttpRequest, context: EffectContext) -> Call:
     credential = base = None
     if name := request.get("credential"):
-        credential = await require_credential(context, name, _CREDENTIAL_TYPES, ErrorType.HTTP_ERROR)
+        credential = await require_credential(context, name, _credential_types(), ErrorType.HTTP_ERROR)
         base = credential.get("baseUrl") or credential.get("url")
     url = parse_url(join(base, request["url"]) if base else request["url"])
     if base and not lies_under(url, parse_url(base)):
@@ -73,11 +82,20 @@ async def prepare(request: HttpRequest, context: EffectContext) -> Call:
         content, headers["content-type"] = encode_body(request["bodyType"], request["body"], declared)
     for header in request.get("withoutHeaders", ()):
         headers.pop(header, None)
-    return Call(request["method"], url, headers, content, credential, name or "", parse_url(base) if base else None)
+    tls = Tls.of(credential) if credential else USUAL_TLS
+    return Call(
+        request["method"], url, headers, content, credential, name or "", parse_url(base) if base else None, tls
+    )
 
 
-def _without_secret(url: httpx.URL, credential: Mapping[str, Json]) -> httpx.URL:
+def _without(url: httpx.URL, secret_query: Mapping[str, str]) -> httpx.URL:
     """Many servers copy the query into a redirect, and a `query` credential with it."""
-    if credential["type"] == "query" and credential["value"] in url.params.get_list(credential["name"]):
-        return url.copy_remove_param(credential["name"])
+    for name, value in secret_query.items():
+        if value in url.params.get_list(name):
+            url = url.copy_remove_param(name)
     return url
+
+
+@cache
+def _credential_types() -> tuple[str, ...]:
+    return tuple(name for name, type in credential_types().items() if type.authorize)

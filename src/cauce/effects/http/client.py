@@ -17,7 +17,9 @@ import yarl
 
 from cauce.effects.codings import TooLarge, UnknownCoding, unpack
 from cauce.effects.http.messages import Answer, Outgoing
-from cauce.effects.network import NetworkPolicy, network_policy
+from cauce.effects.http.tunnel import TunnelConnector
+from cauce.effects.network import NetworkPolicy, Proxy, network_policy
+from cauce.effects.tls import USUAL_TLS, tls_context
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import Limits
 from cauce.workflow.module import EffectContext
@@ -30,7 +32,11 @@ _GROWTH = 6
 
 
 async def send(request: Outgoing, context: EffectContext) -> Answer:
-    session = await context.shared(_GuardedSession(await context.shared(network_policy)))
+    policy = await context.shared(network_policy)
+    proxy = policy.proxy if policy.proxy and policy.proxy.serves(request.url.raw_host.decode()) else None
+    session = await context.shared(_GuardedSession(policy, proxy))
+    # True stands for the connector's own context.
+    tls = request.tls == USUAL_TLS or await tls_context(request.tls, httpx.create_ssl_context, context)
     try:
         async with session.request(
             request.method,
@@ -38,6 +44,7 @@ async def send(request: Outgoing, context: EffectContext) -> Answer:
             headers=request.headers,
             data=request.content or None,
             allow_redirects=False,
+            ssl=tls,
         ) as response:
             body = await _read(response.content.iter_any(), context)
     except (aiohttp.ClientError, ValueError) as error:
@@ -50,13 +57,18 @@ async def send(request: Outgoing, context: EffectContext) -> Answer:
 @dataclass(frozen=True)
 class _GuardedSession:
     policy: NetworkPolicy
+    proxy: Proxy | None
 
     @asynccontextmanager
     async def __call__(self) -> AsyncIterator[aiohttp.ClientSession]:
         tls = await asyncio.to_thread(httpx.create_ssl_context)
         # No limit here: the engine bounds the effects in flight, and a slow host must not queue the others.
-        connector = aiohttp.TCPConnector(
-            limit=0, ssl=tls, keepalive_timeout=_KEEPALIVE_S, socket_factory=partial(_open_socket, self.policy)
+        connector = (
+            TunnelConnector(self.proxy, self.policy, tls, _KEEPALIVE_S)
+            if self.proxy
+            else aiohttp.TCPConnector(
+                limit=0, ssl=tls, keepalive_timeout=_KEEPALIVE_S, socket_factory=partial(_open_socket, self.policy)
+            )
         )
         async with aiohttp.ClientSession(
             connector=connector,

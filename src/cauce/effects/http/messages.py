@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import httpx
 
+from cauce.effects.tls import USUAL_TLS, Tls
 from cauce.workflow.values import Json
 
 
@@ -13,6 +14,7 @@ class Outgoing(NamedTuple):
     url: httpx.URL
     headers: dict[str, str]
     content: bytes | None
+    tls: Tls = USUAL_TLS
 
     def __str__(self) -> str:
         """For messages: without the user and the query, where secrets are often put."""

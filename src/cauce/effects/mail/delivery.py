@@ -1,8 +1,8 @@
 """Hands a mail to an SMTP server."""
 
 import ssl
-from collections.abc import Mapping
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
 
 import aiosmtplib
 
@@ -12,6 +12,7 @@ from cauce.effects.mail.message import Mail, build_mail
 from cauce.effects.mail.submission import Submission
 from cauce.effects.network import network_policy
 from cauce.effects.threads import off_loop
+from cauce.effects.tls import Tls, tls_context
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.module import EffectContext
 from cauce.workflow.values import Json, dumps
@@ -31,7 +32,8 @@ async def deliver(request: Json, context: EffectContext) -> Json:
         raise
     submission = Submission(mail)
     try:
-        await _send(submission, server, await context.shared(_tls_context))
+        async with _session(server, context) as client:
+            await submission.send(client)
     except (aiosmtplib.SMTPException, OSError, ValueError) as error:
         failure = _failure(error, server["host"])
         if submission.accepted:
@@ -53,11 +55,16 @@ async def _find_server(name: str, context: EffectContext) -> Mapping[str, Json]:
     return await require_credential(context, name, ("smtp",), ErrorType.MAIL_ERROR)
 
 
-def _tls_context() -> AbstractAsyncContextManager[ssl.SSLContext]:
-    return nullcontext(ssl.create_default_context())
+async def log_in(server: Mapping[str, Json], context: EffectContext) -> None:
+    try:
+        async with _session(server, context):
+            pass
+    except (aiosmtplib.SMTPException, OSError, ValueError) as error:
+        raise _failure(error, server["host"]) from None
 
 
-async def _send(submission: Submission, server: Mapping[str, Json], tls: ssl.SSLContext) -> None:
+@asynccontextmanager
+async def _session(server: Mapping[str, Json], context: EffectContext) -> AsyncIterator[aiosmtplib.SMTP]:
     security = server.get("security") or ("tls" if server.get("port") == _PORTS["tls"] else "starttls")
     client = aiosmtplib.SMTP(
         hostname=ascii_domain(server["host"]),
@@ -66,12 +73,12 @@ async def _send(submission: Submission, server: Mapping[str, Json], tls: ssl.SSL
         password=server.get("password"),
         use_tls=security == "tls",
         start_tls=security == "starttls",
-        tls_context=tls,
+        tls_context=await tls_context(Tls.of(server), ssl.create_default_context, context),
         timeout=None,  # The node's timeout covers the whole exchange.
     )
     try:
         await client.connect()
-        await submission.send(client)
+        yield client
         # The mail is accepted by now, and a failed goodbye must not cause a second one.
         with suppress(aiosmtplib.SMTPException, OSError):
             await client.quit(timeout=_GOODBYE_TIMEOUT_S)

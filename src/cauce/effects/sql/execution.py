@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import psycopg
 
-from cauce.credentials.models import check_database_address
 from cauce.effects.lookup import require_credential
+from cauce.effects.sql.address import check_address, trusting
 from cauce.effects.sql.connections import Connection, Connections, kept_in_transaction, may_end_transaction
 from cauce.effects.sql.containers import settle_containers
 from cauce.effects.sql.places import places_in
@@ -23,7 +23,7 @@ _MAY_PASS = ("08", "25006", "40", "53", "55006", "55P03", "57", "58")
 _SHORT_QUERY_CHARS = 10_000
 
 _places_in_short = lru_cache(maxsize=256)(places_in)
-_check_address = lru_cache(maxsize=256)(check_database_address)
+_check_address = lru_cache(maxsize=256)(check_address)
 
 
 async def execute(query: str, values: Sequence[Json], credential_name: str, context: EffectContext) -> Json:
@@ -39,9 +39,10 @@ async def _address(credential_name: str, context: EffectContext) -> str:
     credential = await require_credential(context, credential_name, ("postgres",), ErrorType.SQL_ERROR)
     try:
         # One that was stored unchecked would show pieces of its password in libpq's errors.
-        return _check_address(credential["url"])
+        address = _check_address(credential["url"])
     except ValueError as error:
         raise NodeError(ErrorType.SQL_ERROR, f"the url of the credential {credential_name!r}: {error}") from None
+    return await trusting(address, credential["caCertificate"], context) if "caCertificate" in credential else address
 
 
 class _Execution:

@@ -1,8 +1,10 @@
 """The catalog partition orders every change to a definition, credential or token, and copies it to the others."""
 
 from bisect import bisect_right
+from contextlib import suppress
 
-from cauce.credentials.terms import Terms
+from cauce.credentials.keyring import KeyringError, describe
+from cauce.credentials.registry import above
 from cauce.engine.handlers.permits import serve_gate
 from cauce.engine.handlers.schedules import update_schedule
 from cauce.engine.handlers.triggers import update_triggers
@@ -40,8 +42,8 @@ def put_entry(work: Work, command: PutEntry) -> None:
         found = f"version {version}" if version else "none"
         work.reject(Reason.CONFLICT, f"expected version {command.expected_version} of {name!r}, found {found}")
         return
-    if changed and _needs_level_2(work, command) and work.tables.level < 2:
-        work.reject(Reason.INVALID, above_level("a credential with limits or a user's consent", 2))
+    if changed and (too_new := _above_level(work, command)):
+        work.reject(Reason.INVALID, above_level(*too_new))
         return
     if changed:
         try:
@@ -125,10 +127,12 @@ def change_entry(work: Work, kind: EntryKind, name: str, body: bytes | None) -> 
             work.result.send(partition, copy)
 
 
-def _needs_level_2(work: Work, command: PutEntry) -> bool:
-    if command.kind is not EntryKind.CREDENTIAL or command.body is None:
-        return False
-    return work.environment.terms(command.name, command.body) != Terms()
+def _above_level(work: Work, command: PutEntry) -> tuple[str, int] | None:
+    level, keyring = work.tables.level, work.environment.keyring
+    if level < NEWEST_LEVEL and command.kind is EntryKind.CREDENTIAL and command.body is not None:
+        with suppress(KeyringError):
+            return above(level, keyring.open(command.name, command.body) if keyring else describe(command.body))
+    return None
 
 
 def _deployable(work: Work, body: bytes) -> Workflow:

@@ -13,6 +13,7 @@ from cauce.records.drafts import Draft
 from cauce.records.internal import ContinueRun, Timer
 from cauce.records.renewals import Renewal
 from cauce.records.routing import CATALOG_TABLE
+from cauce.records.trials import TryCredential
 from cauce.records.triggers import TriggerState
 from cauce.records.values import Answer, CatalogEntry, EntryKind, Payload, Schedule, StepRef
 from cauce.stream.agenda import Agenda
@@ -51,6 +52,7 @@ class Tables:
 
         self.on_entry_changed: Callable[[str], None] = lambda _: None
         """Gets the name, perhaps of a change that is then undone. It may only wake a worker, which looks again."""
+        self.on_trial_asked: Callable[[TryCredential], None] = lambda _: None
         self.heads: Table[EntryHead] = table("head", EntryHead)
         self.entries: Table[CatalogEntry] = table(CATALOG_TABLE, CatalogEntry)
         self.names: Table[tuple[str, ...]] = table("names", tuple[str, ...])

@@ -6,6 +6,7 @@ from cauce.engine.state.tables import Tables
 from cauce.engine.workers.jobs import Executor, JobWorker
 from cauce.engine.workers.renewals import RenewalWorker
 from cauce.engine.workers.timers import TimerWorker
+from cauce.engine.workers.trials import TrialWorker
 from cauce.engine.workers.turns import TurnWorker
 from cauce.engine.workers.vault import Vault
 from cauce.stream.processor import RecordProcessorContext
@@ -20,6 +21,7 @@ def add_workers(tables: Tables, context: RecordProcessorContext, executor: Execu
     context.add_worker(JobWorker(tables.jobs.single_queue, executor, vault))
     context.add_worker(jobs := JobWorker(tables.jobs.lanes, executor, vault))
     context.add_worker(RenewalWorker(vault, lambda credential, form: executor.ask_provider(credential, form)))
+    context.add_worker(TrialWorker(vault, executor.run_trial))
     context.share_of = shares.at_a_glance
     context.add_culprits("too many of its effects wait", lambda: shares.with_jobs_backed_up(jobs.held))
     context.add_culprits("too many of its runs wait for their turn", shares.with_turns_backed_up)

@@ -13,11 +13,13 @@ from cauce.engine.runs.attempts import outcome_unknown
 from cauce.engine.state.jobs import QueuedJob, share_of_lane
 from cauce.engine.state.values import Job
 from cauce.engine.workers.renewals import AskProvider
+from cauce.engine.workers.trials import RunTrial
 from cauce.engine.workers.vault import JobSecrets, Vault
 from cauce.records.internal import BeginJob, FinishStep, RefuseStep
 from cauce.records.names import local_name
 from cauce.records.permits import DeferJob
 from cauce.records.replies import Done
+from cauce.records.trials import TryCredential
 from cauce.records.values import Failure
 from cauce.service.tracing.traceparent import trace_id
 from cauce.stream.lanes import Lane, Lanes, in_lane, item_of
@@ -35,13 +37,23 @@ async def _no_provider(credential: Mapping[str, Json], form: Mapping[str, str]) 
     raise NodeError(ErrorType.UNKNOWN_ERROR, "this engine reaches no provider")
 
 
+async def _no_trial(trial: TryCredential, secrets: Secrets) -> str:
+    raise NodeError(ErrorType.UNKNOWN_ERROR, "this engine tests no credential")
+
+
 class Executor:
     """An engine's partitions share its slots and memory."""
 
     def __init__(
-        self, perform: Perform, slots: int, memory_bytes: int = DEFAULT_BYTES, ask_provider: AskProvider = _no_provider
+        self,
+        perform: Perform,
+        slots: int,
+        memory_bytes: int = DEFAULT_BYTES,
+        ask_provider: AskProvider = _no_provider,
+        run_trial: RunTrial = _no_trial,
     ) -> None:
         self.ask_provider = ask_provider
+        self.run_trial = run_trial
         self.perform = perform
         self.capacity = Capacity(slots, memory_bytes)
 

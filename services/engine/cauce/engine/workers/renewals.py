@@ -59,7 +59,8 @@ class RenewalWorker:
             await partition.execute(FinishRenewal(id, None, None, "the credential no longer acts for a user"))
             return
         replaces = None if renewal.code else stored.lineage if stored else ""
-        consent = stored if stored and not renewal.code else Consent(terms.consent_basis, secrets.token_hex(8))
+        new = Consent(terms.consent_basis, secrets.token_hex(8), given_ms=vault.clock())
+        consent = stored if stored and not renewal.code else new
         try:
             consent = await self._renewed(keyring, renewal, keyring.open(name, body), consent)
         except Revoked as error:
@@ -88,5 +89,5 @@ class RenewalWorker:
         asked_ms = self._vault.clock()
         issued = await self._ask_provider(credential, form)
         until_ms = None if issued.usable_s is None else asked_ms + int(issued.usable_s * 1000)
-        consent = Consent(consent.basis, consent.lineage, usable_until_ms=until_ms)
+        consent = Consent(consent.basis, consent.lineage, usable_until_ms=until_ms, given_ms=consent.given_ms)
         return consent.holding(Tokens(issued.access, issued.refresh or refresh), keyring, name)

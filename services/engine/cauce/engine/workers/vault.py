@@ -108,8 +108,20 @@ class JobSecrets(Secrets):
                     return access
             stored = await vault.renewed(self._partition, stored_name, stored)
         if queued is None or queued.credential != stored_name:
-            raise _unusable(name, "someone must connect it")
+            lost = f", since {stored.consent.error}" if stored.consent else ""
+            raise _unusable(name, f"someone must connect it{lost}")
         raise ConsentLacking
+
+    async def renew_consent(self, name: str) -> bool:
+        look = partial(self._vault.consent, self._stored_name(name))
+        before = await self._partition.read(look)
+        access = await self.access_token(name, "")
+        if await self._partition.read(look) != before:
+            return True
+        if before.consent is None or not self._open(name, before.consent)[1]:
+            return False
+        await self.access_token(name, access)
+        return True
 
     def close(self) -> None:
         if self._spending is not None:

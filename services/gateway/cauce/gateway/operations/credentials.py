@@ -1,6 +1,7 @@
 """Credentials, whose secrets go in and never come out."""
 
 import asyncio
+import secrets
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal
@@ -9,19 +10,23 @@ from msgspec.structs import asdict
 
 from cauce.credentials.consent import Consent, awaits_consent, consent_for
 from cauce.credentials.keyring import KeyringError, describe
-from cauce.credentials.models import SECRET_FIELDS, parse_credential
+from cauce.credentials.registry import credential_types, parse_credential
 from cauce.credentials.terms import Terms
 from cauce.gateway.backend import Backend
 from cauce.gateway.consent import authorization_url, redirect_uri
 from cauce.gateway.operations.operation import Body, Natural, Paged, Request, Text, View, operation, to_time
-from cauce.gateway.problems import Problem, checked, not_found
+from cauce.gateway.problems import Problem, checked, expect, invalid, not_found
 from cauce.gateway.tokens import TokenScope
 from cauce.records.commands import GetEntry
 from cauce.records.routing import CATALOG_PARTITION
+from cauce.records.trials import TRIAL_TIMEOUT_MS, Tried, TryCredential
 from cauce.records.values import CatalogEntry, EntryKind
 from cauce.workflow.definition.credential_uses import credential_uses
+from cauce.workflow.levels import above_level
 from cauce.workflow.scalars import parse_name
 from cauce.workflow.values import Json, loads
+
+ConsentStatus = Literal["connected", "needed", "lost"]
 
 
 class CredentialName(Request, frozen=True, kw_only=True):
@@ -33,15 +38,25 @@ class NewCredential(CredentialName, frozen=True, kw_only=True):
     expected_version: Natural | None = None
 
 
+class Trial(CredentialName, frozen=True, kw_only=True):
+    url: Text = ""
+
+
+class Verdict(View, frozen=True):
+    ok: bool
+    message: str
+
+
 class StoredCredential(View, frozen=True):
     name: str
     version: int
 
 
 class ConsentState(View, frozen=True):
-    status: Literal["connected", "needed", "lost"]
+    status: ConsentStatus
     error: str | None
     """Why it was lost, or why the last refresh failed."""
+    given_at: datetime | None = None
 
 
 class Authorization(View, frozen=True):
@@ -91,7 +106,8 @@ class Resealed(View, frozen=True):
 async def put_credential(backend: Backend, request: NewCredential) -> StoredCredential:
     """Encrypt and store a credential."""
     name = checked("name", parse_name, request.name)
-    sealed = backend.keyring.seal(name, checked("", parse_credential, request.credential))
+    # Checking a private key takes a while.
+    sealed = backend.keyring.seal(name, await asyncio.to_thread(checked, "", parse_credential, request.credential))
     stored = await backend.catalog.put(EntryKind.CREDENTIAL, name, sealed, request.expected_version)
     return StoredCredential(name, stored.version)
 
@@ -102,7 +118,7 @@ async def get_credential(backend: Backend, request: CredentialName) -> Credentia
     if (entry := await backend.catalog.find(GetEntry(EntryKind.CREDENTIAL, request.name))) is None:
         raise not_found("credential", request.name)
     shown, fields = await _show(backend, entry), _open(backend, entry)
-    secret = SECRET_FIELDS[shown.type]
+    secret = credential_types()[shown.type].secret_fields
     return CredentialDetail(
         **asdict(shown),
         fields={key: value for key, value in fields.items() if key != "type" and key not in secret},
@@ -110,10 +126,29 @@ async def get_credential(backend: Backend, request: CredentialName) -> Credentia
     )
 
 
-@operation(TokenScope.ADMIN, "POST /credentials/{name}/authorize")
+@operation(TokenScope.ADMIN, "POST /credentials/{name}/authorize", rpc="AuthorizeCredential")
 async def authorize_credential(backend: Backend, request: CredentialName) -> Authorization:
     """Get the address at which a user consents. It works once, within 30 minutes."""
     return Authorization(await authorization_url(backend, request.name), redirect_uri(backend))
+
+
+@operation(TokenScope.ADMIN, "POST /credentials/{name}/test", rpc="TestCredential")
+async def test_credential(backend: Backend, request: Trial) -> Verdict:
+    """Have an engine log in or get a token with a credential, or GET `url` with it, by default its `baseUrl`."""
+    if (entry := await backend.catalog.find(GetEntry(EntryKind.CREDENTIAL, request.name))) is None:
+        raise not_found("credential", request.name)
+    type = credential_types()[describe(entry.body)["type"]]
+    if not (type.test or type.authorize):
+        raise Problem(409, f"the type {type.type} has no test")
+    if request.url and not type.authorize:
+        raise invalid("url", f"the type {type.type} is tested without one")
+    command = TryCredential(secrets.token_hex(8), entry.name, request.url.strip())
+    if not await backend.may_send(command):
+        raise Problem(409, above_level("testing a credential", command.format_level))
+    tried = expect(await backend.engines.call(CATALOG_PARTITION, command, TRIAL_TIMEOUT_MS / 1000 + 5), Tried)
+    if not tried.done:
+        raise Problem(503, "the engine gave no verdict; test it again")
+    return Verdict(tried.ok, tried.message)
 
 
 @operation(TokenScope.READ, "GET /credential-uses")
@@ -180,7 +215,7 @@ async def _reseal_consent(backend: Backend, entry: CatalogEntry) -> None:
 
 async def _show(backend: Backend, entry: CatalogEntry) -> Credential:
     about = describe(entry.body)
-    consent = await _consent_state(backend, entry) if about["type"] == "oauth2" else None
+    consent = await _consent_state(backend, entry) if credential_types()[about["type"]].may_need_consent else None
     return Credential(entry.name, about["type"], about["keyId"], entry.version, to_time(entry.created_ms), consent)
 
 
@@ -194,5 +229,11 @@ async def _consent_state(backend: Backend, entry: CatalogEntry) -> ConsentState 
     stored = await backend.catalog.find(GetEntry(EntryKind.CONSENT, entry.name), CATALOG_PARTITION)
     consent = consent_for(terms, stored.body if stored else None)
     if not awaits_consent(terms, consent):
-        return ConsentState("connected", (consent.error or None) if consent else None)
-    return ConsentState("lost", consent.error) if consent else ConsentState("needed", None)
+        return _state("connected", consent)
+    return _state("lost" if consent else "needed", consent)
+
+
+def _state(status: ConsentStatus, consent: Consent | None) -> ConsentState:
+    if consent is None:
+        return ConsentState(status, None)
+    return ConsentState(status, consent.error or None, to_time(consent.given_ms or None))

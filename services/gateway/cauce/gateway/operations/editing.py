@@ -6,8 +6,9 @@ from random import Random
 
 from msgspec import Raw, field
 
-from cauce.credentials.models import CREDENTIAL_TYPES
+from cauce.credentials.registry import credential_types, schema_of
 from cauce.gateway.backend import Backend
+from cauce.gateway.consent import redirect_uri
 from cauce.gateway.offload import EDITING
 from cauce.gateway.operations.operation import Body, Natural, Request, View, operation
 from cauce.gateway.operations.workflows import Draft, WorkflowName
@@ -17,7 +18,7 @@ from cauce.gateway.warnings import warnings_about
 from cauce.service.clock import now_ms
 from cauce.workflow.definition.load import check_limits, spend_on_values
 from cauce.workflow.definition.problems import DefinitionError, too_complex
-from cauce.workflow.definition.schema import definition_schema, model_schema, module_catalog
+from cauce.workflow.definition.schema import definition_schema, module_catalog
 from cauce.workflow.effort import TooComplex, budgeted_reading
 from cauce.workflow.errors import NodeError
 from cauce.workflow.renaming import rename_nodes
@@ -38,10 +39,15 @@ class ModuleList(View, frozen=True):
 class CredentialType(View, frozen=True):
     type: str
     schema: Raw
+    testable: bool
+    for_http: bool
+    """`http` nodes take it, and its test takes a `url`."""
 
 
 class CredentialTypeList(View, frozen=True):
     types: list[CredentialType]
+    redirect_uri: str | None
+    """To register with OAuth providers. There is none without CAUCE_PUBLIC_URL."""
 
 
 class TemplateDraft(Request, frozen=True, kw_only=True):
@@ -127,7 +133,11 @@ async def list_modules(backend: Backend, request: Request) -> ModuleList:
 async def list_credential_types(backend: Backend, request: Request) -> CredentialTypeList:
     """List the types of credential, each with the JSON Schema of its fields."""
     return CredentialTypeList(
-        [CredentialType(name, Raw(dumps(model_schema(model)))) for name, model in CREDENTIAL_TYPES.items()]
+        [
+            CredentialType(name, Raw(dumps(schema_of(each))), bool(each.test or each.authorize), bool(each.authorize))
+            for name, each in credential_types().items()
+        ],
+        redirect_uri(backend) if backend.settings.public_url else None,
     )
 
 

@@ -8,11 +8,10 @@ from types import NoneType
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
-from cauce.credentials.models import CREDENTIAL_TYPES
+from cauce.credentials.registry import credential_types, schema_of
 from cauce.gateway.operations import OPERATIONS
 from cauce.gateway.operations.operation import Body, Operation
 from cauce.gateway.problems import FieldError
-from cauce.workflow.definition.schema import model_schema
 from cauce.workflow.values import Json, dumps
 
 PREFIX = "/api/v1"
@@ -78,7 +77,7 @@ def _request(operation: Operation, method: str, path: str) -> dict[str, Json]:
         content = {"application/json": _DEFINITION, "application/yaml": _DEFINITION}
     elif operation.body is Body.CREDENTIAL:
         parameters += _PRECONDITIONS
-        content = {"application/json": {"schema": {"anyOf": list(map(model_schema, CREDENTIAL_TYPES.values()))}}}
+        content = {"application/json": {"schema": {"anyOf": list(map(schema_of, credential_types().values()))}}}
     else:
         content = {"application/json": {"schema": schema | {"required": required}}}
     needed = bool(required) or operation.body is Body.DEFINITION
