@@ -66,3 +66,4 @@ include console/console.mk
 include deploy/deploy.mk
 include benchmarks/speed.mk
 include benchmarks/cluster.mk
+include benchmarks/connectors/connectors.mk

@@ -18,7 +18,14 @@ _INTRODUCTION = """\
 A node's `type` names a module, and its `config` takes the keys listed here. [Workflows](workflows.md) explains how
 nodes run, [Templates](templates.md) what goes between `{{` and `}}`, and [Plug-ins](plugins.md) how to add a type.
 """
-_WIDGETS = {"targets": "node ids", "credential": "credential name", "code": "JavaScript", "sql": "SQL"}
+_WIDGETS = {
+    "targets": "node ids",
+    "credential": "credential name",
+    "code": "JavaScript",
+    "sql": "SQL",
+    "connector": "name",
+    "operation": "id",
+}
 _TYPES = {"string": "text", "array": "list"}
 
 

@@ -12,7 +12,10 @@ import psutil
 import pytest
 
 from tests.support.cluster import CAUCE, DevCluster
+from tests.support.connectors import openapi
+from tests.support.definitions import chain, node
 from tests.support.local import free_port, open_directory, wait_for
+from tests.support.mock_api import MockApi, reply
 
 HELLO = Path(__file__).parents[2] / "examples/workflows/hello.json"
 
@@ -60,6 +63,26 @@ def test_new_and_changed_files_are_deployed(dev, folder):
         (folder / "draft").write_text(text, encoding="utf-8-sig")
         (folder / "draft").replace(folder / "inner/saved by an editor.json")
         wait_for(lambda word=word: greeting(dev, "año") == f"{word}, Ada!")
+
+
+def test_a_saved_document_becomes_a_connector_that_its_workflows_take_up_and_that_outlives_a_crash(dev, folder):
+    def save(path):
+        document = openapi({path: {"get": {"operationId": "ping"}}}, servers=[{"url": api.url}])
+        (folder / "draft").write_text(json.dumps(document))
+        (folder / "draft").replace(folder / "calls/shop.openapi.json")
+
+    with MockApi() as api:
+        (folder / "calls").mkdir()
+        workflow = chain(node("api", connector="shop", operation="ping"))
+        (folder / "calls/ping.json").write_text(json.dumps(workflow))
+        for path in ("/old", "/new"):
+            api.route(path, reply(path))
+            save(path)
+            wait_for(lambda path=path: dev.http.post(f"/webhooks/{workflow['name']}", json={}).json() == path)
+    shutil.rmtree(folder / "calls")
+    dev.kill_everything()
+    dev.start()
+    assert dev.http.get("/api/v1/connectors/shop/operations/ping").json()["path"] == "/new"
 
 
 def test_a_restart_deploys_only_the_files_that_have_changed(dev, folder):

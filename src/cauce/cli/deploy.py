@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cauce.cli.connection import connect
+from cauce.cli.connectors import IMPORT_TIMEOUT_S, describe_upload, upload
 from cauce.cli.mistakes import ApiError, Exit, fail
 from cauce.cli.options import DEV_URL, AsJson, Token, Url, read_limits
 from cauce.cli.output import Styled, counted, print_json, print_line, progress, remark
-from cauce.workflow.definition.folders import YAML_SUFFIXES, distinct_files
+from cauce.workflow.definition.folders import YAML_SUFFIXES, distinct_files, documents_beside
 from cauce.workflow.wording import no_such
 
 if TYPE_CHECKING:
@@ -41,7 +42,11 @@ def deploy(
 ) -> None:
     """Deploy workflows. If any has a mistake, all mistakes are reported and nothing is deployed."""
     files = [_read(path) for path in distinct_files(paths)]
-    with connect(url, token) as api:
+    documents = {} if dry_run or any(file.errors for file in files) else _documents_for(files)
+    with connect(url, token, **{"timeout_s": IMPORT_TIMEOUT_S} if documents else {}) as api:
+        # This changes no deployed workflow, so it may come before the check, which needs it.
+        for name, path in documents.items():
+            remark(f"{path}: {describe_upload(upload(api, name, path))}")
         _check(api, files)
         mistakes = sum(len(file.errors) for file in files)
         try:
@@ -76,6 +81,16 @@ def _read(path: Path) -> _File:
         for problem in error.problems:
             file.refuse(problem.message, problem.path)
     return file
+
+
+def _documents_for(files: list[_File]) -> dict[str, Path]:
+    """The OpenAPI documents that lie beside a workflow that names them."""
+    found: dict[str, Path] = {}
+    for file in files:
+        for name, path in documents_beside(file.path).items():
+            if name.encode() in file.text and found.setdefault(name, path).read_bytes() != path.read_bytes():
+                fail(f"{found[name]} and {path} differ, but would both be the connector {name}")
+    return found
 
 
 def _check(api: "Api", files: list[_File]) -> None:

@@ -9,7 +9,22 @@ from typing import Annotated
 
 import typer
 
-from cauce.cli import credentials, deploy, dev, log, rehearse, run, runs, serve, start, status, test, tokens, validate
+from cauce.cli import (
+    connectors,
+    credentials,
+    deploy,
+    dev,
+    log,
+    rehearse,
+    run,
+    runs,
+    serve,
+    start,
+    status,
+    test,
+    tokens,
+    validate,
+)
 from cauce.service.terminal import printable
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -22,6 +37,7 @@ app.command()(deploy.deploy)
 app.command()(start.start)
 app.add_typer(runs.app)
 app.add_typer(credentials.app)
+app.add_typer(connectors.app)
 app.add_typer(tokens.app)
 app.command()(status.status)
 app.command()(log.log)

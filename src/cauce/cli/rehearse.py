@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from cauce.cli.connection import connect
+from cauce.cli.connectors import connectors_at
 from cauce.cli.options import DEV_URL, AsJson, Token, Url, read_limits
 from cauce.cli.output import Styled, counted, print_json, print_line
 from cauce.cli.workflow_file import checked_workflow
@@ -24,8 +25,9 @@ def rehearse(
     """Tell what an edit would have done to recorded runs, touching nothing outside. Exits with 1 if any differs."""
     from cauce.rehearsal_client.messages import TIMEOUT_S
 
-    body = {"definition": checked_workflow(file, read_limits()).document, "last": last, "workflow": workflow}
     with connect(url, token, timeout_s=2 * TIMEOUT_S) as api:
+        draft = checked_workflow(file, read_limits(), connectors_at(api))
+        body = {"definition": draft.document, "last": last, "workflow": workflow}
         report = api.send("POST", "/rehearse", body=body, repeatable=True)
     if as_json:
         print_json(report)

@@ -10,6 +10,7 @@ import typer
 
 from cauce.cli.completion import workflow_names
 from cauce.cli.connection import connect
+from cauce.cli.connectors import connectors_at
 from cauce.cli.mistakes import Exit, fail
 from cauce.cli.options import DEV_URL, AsJson, Input, Token, Url, read_duration_s, read_json, read_limits
 from cauce.cli.output import print_json, print_line, remark
@@ -47,11 +48,14 @@ def start(
         raise typer.BadParameter("it is empty", param_hint="--id")
     # With an id of our own, the request is safe to repeat: after a failure, and to go on waiting.
     request = {"input": read_json(input, "--input"), "workflowId": run_id or str(uuid.uuid4())}
-    request |= _draft_fields(workflow, draft, stop_after)
+    _check_stop_after(draft, stop_after)
     route = ["/draft-runs"] if draft else ["/workflows/{}/runs", workflow]
     deadline = time.monotonic() + (math.inf if timeout is None else read_duration_s(timeout, "--timeout"))
     wait = wait or timeout is not None
     with connect(url, token) as api:
+        if draft:
+            definition = checked_workflow(Path(workflow), read_limits(), connectors_at(api)).document
+            request |= {"definition": definition, "stopAfter": stop_after}
 
         def ask(wait_s: float) -> Any:
             body = request | {"wait": min(wait_s, _LONGEST_HOLD_S)}
@@ -76,12 +80,9 @@ def start(
         fail_unless_successful(run)
 
 
-def _draft_fields(file: str, draft: bool, stop_after: str | None) -> dict[str, Any]:
+def _check_stop_after(draft: bool, stop_after: str | None) -> None:
     if stop_after is not None and not (draft and stop_after):
         raise typer.BadParameter("it is empty" if draft else "it needs --draft", param_hint="--stop-after")
-    if not draft:
-        return {}
-    return {"definition": checked_workflow(Path(file), read_limits()).document, "stopAfter": stop_after}
 
 
 def _fail_unless_visited(api: "Api", run_id: str, node_id: str) -> None:

@@ -17,13 +17,14 @@ def validate(
     """Check workflows without a server, and report every mistake. Exits with 1 if there is one; a warning is none."""
     from dataclasses import asdict
 
+    from cauce.connectors.files import connectors_beside
     from cauce.service.clock import now_ms
     from cauce.workflow.definition.files import check_files
     from cauce.workflow.definition.warnings import find_warnings
     from cauce.workflow.registry import PluginError
 
     try:
-        checked = check_files(paths, read_limits())
+        checked = check_files(paths, read_limits(), connectors_beside)
     except PluginError as error:
         fail(str(error))
     warnings = {file.path: find_warnings(file.workflow, now_ms()) if file.workflow else [] for file in checked}

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from cauce.dev.data_dir import DataDir
 from cauce.service.logs import configure_logging
+from cauce.workflow.definition.folders import connector_named_by
 from cauce.workflow.definition.load import load_file
 from cauce.workflow.definition.problems import DefinitionError, Problem, refusal
 from cauce.workflow.limits import Limits
@@ -48,6 +49,23 @@ def upload(gateway: httpx.Client, path: Path, limits: Limits, uploads: dict[str,
     return name, [Problem(warning["path"], warning["message"]) for warning in body["warnings"]]
 
 
+def add_connector(gateway: httpx.Client, name: str, path: Path, limits: Limits) -> list[Problem]:
+    """Its warnings."""
+    try:
+        with path.open("rb") as file:
+            document = file.read(limits.max_payload_bytes + 1)
+    except OSError as error:
+        raise refusal(f"cannot read the file: {error.strerror}") from None
+    if len(document) > limits.max_payload_bytes:
+        raise refusal(f"it has more bytes than {limits.describe('max_payload_bytes')}")
+    answer = _ask(gateway, "PUT", f"/api/v1/connectors/{quote(name, safe='')}", document)
+    body = answer.json()
+    if not answer.is_success:
+        raise refusal(body["detail"])
+    log.info("added the connector %s, version %s, from %s", name, body["version"], path)
+    return [Problem(warning["path"], warning["message"]) for warning in body["warnings"]]
+
+
 def _ask(gateway: httpx.Client, method: str, route: str, body: bytes | None = None) -> httpx.Response:
     """The services may still be starting, or restarting."""
     deadline = time.monotonic() + _PATIENCE_S
@@ -74,6 +92,9 @@ def main(url: str, data_dir: str, *files: str) -> None:
     with httpx.Client(base_url=url, timeout=_PATIENCE_S, trust_env=False, verify=False) as gateway:
         for file in files:
             try:
+                if connector := connector_named_by(Path(file).name):
+                    warnings[file] = add_connector(gateway, connector, Path(file), limits)
+                    continue
                 name, warnings[file] = upload(gateway, Path(file), limits, uploads)
                 settled.add(no_such("workflow", name))
                 print(json.dumps([file, name]))

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from cauce.dev.data_dir import DataDir
-from cauce.workflow.definition.folders import workflow_files
+from cauce.workflow.definition.folders import connector_named_by, documents_beside, workflow_files
 
 
 class WorkflowFiles:
@@ -27,6 +27,11 @@ class WorkflowFiles:
         """Return the names of the workflows that were accepted."""
         before, self._seen = self._seen, self._stamps()
         changed = [path for path, stamp in self._seen.items() if before.get(path) != stamp]
+        # A connector comes first, and then the workflows beside it take it up.
+        documents = [path for path in changed if connector_named_by(path.name)]
+        folders = {path.parent for path in documents}
+        beside = [path for path in self._seen if path.parent in folders and not connector_named_by(path.name)]
+        changed = list(dict.fromkeys(documents + changed + beside))
         accepted = await self._upload(changed) if changed else {}
         workflows = {path: name for path, name in (self._workflows | accepted).items() if path in self._seen}
         if workflows != self._workflows:
@@ -73,7 +78,10 @@ class WorkflowFiles:
 
     def _stamps(self) -> dict[Path, tuple[int, int]]:
         stamps = {}
-        for file in chain.from_iterable(map(workflow_files, self._paths)):
+        files = list(chain.from_iterable(map(workflow_files, self._paths)))
+        for one_in_its_folder in {file.parent: file for file in files}.values():
+            files += documents_beside(one_in_its_folder).values()
+        for file in files:
             with suppress(OSError):
                 if not file.resolve().is_relative_to(self._data.path):
                     stat = file.stat()

@@ -76,6 +76,7 @@ def _secrets_in_url(template: Template) -> Iterator[tuple[Location, str]]:
 
 Statuses = Annotated[tuple[int | str, ...] | None, PlainValidator(_statuses, json_schema_input_type=list[int | str])]
 Fields = Annotated[Templated, AfterValidator(_gives_object), Caution(_secrets_in_fields)]
+Headers = Annotated[Fields, AfterValidator(_names_headers)]
 
 
 class HttpConfig(NodeConfig):
@@ -100,7 +101,7 @@ class HttpConfig(NodeConfig):
     query: Fields | None = Field(
         default=None, description="Parameters to add to the URL. A list repeats its key, and null leaves it out."
     )
-    headers: Annotated[Fields, AfterValidator(_names_headers)] | None = Field(
+    headers: Headers | None = Field(
         default=None, description="Headers by name. Null leaves one out. Keep secrets in a credential instead."
     )
     body: Templated | None = Field(
@@ -158,7 +159,7 @@ def run(data: Json, config: HttpConfig, context: Context) -> Result:
         url = add_query(url, encode_fields(config.query.render(context), "query"))
     request: HttpRequest = {"method": config.method, "url": url}
     if config.headers:
-        _add_headers(request, config.headers.render(context))
+        add_headers(request, config.headers.render(context))
     if config.body and config.body.source != "":
         render_body(request, config.body, config.body_type, context)
     if config.credential:
@@ -178,7 +179,7 @@ def resume(data: Json, config: HttpConfig, context: Context, resumption: Resumpt
     return after_page(config.paginate, context, resumption)
 
 
-def _add_headers(request: HttpRequest, given: Json) -> None:
+def add_headers(request: HttpRequest, given: Json) -> None:
     headers: dict[str, list[str]] = {}
     for name, value in fields_of(given, "headers"):
         try:

@@ -19,7 +19,6 @@ from cauce.records.values import EntryKind
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import DAY_S, Limits
-from cauce.workflow.values import dumps
 from cauce.workflow.wording import show
 
 _LONGEST_RUN_S = 366 * DAY_S
@@ -55,7 +54,7 @@ async def run_once(
     perform = _without_credentials(real_effects(runner, environment))
     async with runner, LocalCluster(perform, environment=environment, listeners=[progress]) as cluster:
         for workflow in workflows:
-            await cluster.call(CATALOG_PARTITION, PutEntry(EntryKind.WORKFLOW, workflow.name, dumps(workflow.document)))
+            await cluster.call(CATALOG_PARTITION, PutEntry(EntryKind.WORKFLOW, workflow.name, workflow.stored()))
         start = StartRun(new_run_id(cluster.clock(), environment.random), workflows[-1].name, 0, input, Until.FINISHED)
         call = asyncio.create_task(cluster.call(CATALOG_PARTITION, start, _LONGEST_RUN_S))
         over = asyncio.create_task(progress.over.wait())

@@ -17,6 +17,7 @@ from cauce.rehearsal_client.frames import Links, read_frames
 from cauce.rehearsal_client.messages import Answer, Part, Recorded, Rehearse, Version
 from cauce.workflow.definition.compile import compile_workflow
 from cauce.workflow.definition.problems import DefinitionError
+from cauce.workflow.pins import split_pins
 from cauce.workflow.values import dumps, loads
 
 _decode_parts = msgspec.msgpack.Decoder(list[Part]).decode
@@ -26,7 +27,8 @@ def answer(environment: Environment, parts: Iterator[Part]) -> Answer:
     job = next(parts)
     try:
         if isinstance(job, Rehearse):
-            compile_workflow(loads(job.draft), environment.limits, environment.modules)
+            draft, operations = split_pins(loads(job.draft))
+            compile_workflow(draft, environment.limits, environment.modules, operations)
             return Answer(report=rehearse(environment, job, _recordings(environment, parts)))
         [recording] = _recordings(environment, parts)
         return Answer(test_file=dumps(as_test(environment, recording)))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from cauce.connectors.files import connectors_beside
 from cauce.offline.places import node_of
 from cauce.offline.siblings import files_beside
 from cauce.testing.cases import Case, Suite
@@ -68,7 +69,7 @@ def _namesake(path: Path, limits: Limits) -> Workflow:
     for file in (path.with_name(stem + suffix) for suffix in SUFFIXES):
         if file.is_file():
             try:
-                return load_workflow(partial(load_file, file, limits), limits)
+                return load_workflow(partial(load_file, file, limits), limits, connectors_beside(file, limits))
             except DefinitionError as error:
                 raise DefinitionError([Problem(file.name, str(problem)) for problem in error.problems]) from None
     raise refusal(f'there is no {stem}.json or {stem}.yaml beside it; give the name of its workflow under "workflow"')

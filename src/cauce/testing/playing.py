@@ -44,7 +44,7 @@ def play_case(environment: Environment, workflow: Workflow, case: Case) -> Playe
         request["headers"] = {name.lower(): value for name, value in request["headers"].items()}
     setting = Setting(
         workflow=workflow.name,
-        definition=dumps(workflow.document),
+        definition=workflow.stored(),
         run=case.run_id,
         input=dumps(case.input),
         origin=Origin(dumps(request), scheduled_ms=case.scheduled_ms or 0),

@@ -24,6 +24,7 @@ from cauce.workflow.context import Context
 from cauce.workflow.effort import spend
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.marks import Names
+from cauce.workflow.pins import Pins
 from cauce.workflow.scalars import parse_duration_ms, parse_integer, parse_key, parse_name, parse_text, parse_timeout_ms
 from cauce.workflow.templates import Template, TemplateSyntaxError, compile_template
 from cauce.workflow.templates.meter import SCANNED_PER_STEP
@@ -39,6 +40,8 @@ Location = tuple[str | int, ...]
 
 class Surroundings(Protocol):
     """The rest of the definition, as pydantic's validation context. It notes what the config refers to."""
+
+    pins: Pins
 
     def check_target(self, node_id: str) -> Iterator[str]: ...
 

@@ -16,7 +16,10 @@ class Names:
 
 @dataclass(frozen=True)
 class Caution:
-    """`check` takes the validated value, and gives each doubt about it: a place inside it, and a message."""
+    """`check` takes the validated value, and gives each doubt about it: a place inside it, and a message.
+
+    As a model's class variable `caution`, it takes the whole model.
+    """
 
     check: Callable[[Any], Iterable[tuple[tuple[str | int, ...], str]]]
 

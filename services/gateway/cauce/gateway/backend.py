@@ -4,6 +4,7 @@ from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.engine_client.api import Engines
 from cauce.engine_client.key_check import check_keys
 from cauce.gateway.catalog import Catalog, partition_count
+from cauce.gateway.connectors import ConnectorStore
 from cauce.gateway.health import Health
 from cauce.gateway.load import Admission, Waits
 from cauce.gateway.offload import Offload
@@ -34,6 +35,7 @@ class Backend:
         self.journal = journal
         self._keyring = _read_keyring(settings)
         self.catalog = Catalog(engines)
+        self.connectors = ConnectorStore(engines)
         # A secret read from a file usually ends in a line break.
         admin_token = settings.admin_token.get_secret_value().strip() if settings.admin_token else None
         self.tokens = Tokens(TokenStore(self.catalog, journal), admin_token)

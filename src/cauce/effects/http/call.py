@@ -68,7 +68,7 @@ async def prepare(request: HttpRequest, context: EffectContext) -> Call:
     if name := request.get("credential"):
         credential = await require_credential(context, name, _credential_types(), ErrorType.HTTP_ERROR)
         base = credential.get("baseUrl") or credential.get("url")
-    url = parse_url(join(base, request["url"]) if base else request["url"])
+    url = parse_url(join(base, _without_server(request)) if base else request["url"])
     if base and not lies_under(url, parse_url(base)):
         raise NodeError(ErrorType.HTTP_ERROR, f"the URL is outside {base}, to which the credential {name!r} is limited")
 
@@ -86,6 +86,11 @@ async def prepare(request: HttpRequest, context: EffectContext) -> Call:
     return Call(
         request["method"], url, headers, content, credential, name or "", parse_url(base) if base else None, tls
     )
+
+
+def _without_server(request: HttpRequest) -> str:
+    url, server = request["url"], request.get("server", "")
+    return url.removeprefix(server) if url.startswith(server + "/") else url
 
 
 def _without(url: httpx.URL, secret_query: Mapping[str, str]) -> httpx.URL:

@@ -32,6 +32,8 @@ def with_url(request: HttpRequest, url: str, last_url: str) -> HttpRequest:
     if elsewhere and ("credential" in request or "headers" in request):
         message = f"the next page is at {urlsplit(url).hostname}, where the node's credential and headers do not go"
         raise NodeError(ErrorType.HTTP_ERROR, message)
+    request = request.copy()
+    request.pop("server", None)  # This address is the server's own word, so no credential's replaces a part of it.
     # Some APIs echo the secret in their links. It has been masked, and the credential supplies it again.
     return request | {"url": _without(url, lambda _, value: value == MASK)}
 

@@ -28,6 +28,8 @@ class HttpRequest(TypedDict, total=False):
     bodyType: BodyType
     body: Json
     credential: str
+    server: str
+    """The start of `url`, which the credential's address replaces if it has one."""
     followRedirects: bool
     """True if absent."""
     fullResponse: bool

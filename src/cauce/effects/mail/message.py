@@ -43,10 +43,10 @@ def build_mail(request: Json, default_sender: str | None, idempotency_key: str) 
     head += text_header("Subject", request.get("subject", ""))
     head += f"Date: {formatdate(usegmt=True)}\r\nMessage-ID: {message_id}\r\n"
     needs_utf8 = not all(map(str.isascii, [head, *recipients]))
-    return Mail(senders[0].addr_spec, recipients, message_id, head.encode() + _body(request).as_bytes(), needs_utf8)
+    return Mail(senders[0].addr_spec, recipients, message_id, head.encode() + mime_body(request).as_bytes(), needs_utf8)
 
 
-def _body(request: Json) -> EmailMessage:
+def mime_body(request: Json) -> EmailMessage:
     # Seven-bit, since not every server takes more.
     message = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
     if "body" in request:

@@ -25,6 +25,7 @@ from cauce.workflow.effort import TooComplex, budgeted_reading, reading_limits
 from cauce.workflow.levels import Feature, features_in
 from cauce.workflow.limits import Limits
 from cauce.workflow.module import Module, Shape
+from cauce.workflow.pins import Connectors, split_pins
 from cauce.workflow.registry import builtin_modules, installed_modules
 from cauce.workflow.trigger import Trigger, trigger_types
 from cauce.workflow.values import Json
@@ -34,10 +35,12 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 Modules = Mapping[str, Module[Any]]
 
 
-def compile_workflow(document: Json, limits: Limits, modules: Modules | None = None) -> Workflow:
+def compile_workflow(
+    document: Json, limits: Limits, modules: Modules | None = None, connectors: Connectors | None = None
+) -> Workflow:
     """Raises DefinitionError with every mistake. `modules`, by lower-case type, replaces the installed ones."""
     check_definition_limits(document, limits)
-    compiler = _Compiler(document, installed_modules() if modules is None else modules)
+    compiler = _Compiler(document, installed_modules() if modules is None else modules, connectors or {})
     try:
         with budgeted_reading(limits):
             spend_on_values(document)
@@ -48,7 +51,8 @@ def compile_workflow(document: Json, limits: Limits, modules: Modules | None = N
 
 def compile_deployed(document: Json, modules: Modules | None = None) -> Workflow:
     """For a definition that passed its checks once. No limit applies, and a node that cannot be run is `lacking`."""
-    return _Compiler(document, installed_modules() if modules is None else modules, deployed=True).compile()
+    written, pinned = split_pins(document)
+    return _Compiler(written, installed_modules() if modules is None else modules, pinned, deployed=True).compile()
 
 
 def check_definition_limits(document: Json, limits: Limits) -> None:
@@ -68,20 +72,22 @@ def features_of(workflow: Workflow) -> Iterator[Feature]:
         yield from features_in(node.config, ("modules", id, "config"))
 
 
-def load_workflow(load: Callable[[], Json], limits: Limits) -> Workflow:
+def load_workflow(load: Callable[[], Json], limits: Limits, connectors: Connectors | None = None) -> Workflow:
     """Compiles what `load` reads, and reports its duplicate keys together with its other mistakes."""
     try:
-        return compile_workflow(load(), limits)
+        return compile_workflow(load(), limits, connectors=connectors)
     except DuplicateKeys as duplicates:
         try:
-            compile_workflow(duplicates.document, limits)
+            compile_workflow(duplicates.document, limits, connectors=connectors)
         except DefinitionError as others:
             raise DefinitionError([*duplicates.problems, *others.problems]) from None
         raise
 
 
 class _Compiler:
-    def __init__(self, document: dict[str, Json], modules: Modules, *, deployed: bool = False) -> None:
+    def __init__(
+        self, document: dict[str, Json], modules: Modules, connectors: Connectors, *, deployed: bool = False
+    ) -> None:
         self._deployed = deployed
         self._document = document
         self._modules = modules
@@ -91,12 +97,13 @@ class _Compiler:
         labels = {node_id: _text(_object(entry, "config"), "label") for node_id, entry in self._entries.items()}
         self._labels = {node_id: label for node_id, label in labels.items() if label}
         self._has_memory = "variables" in document or any(module.uses_memory for module in self._known.values())
-        self._survey = Survey(self._entries, self._labels, _object(document, "variables") if self._has_memory else None)
+        variables = _object(document, "variables") if self._has_memory else None
+        self._survey = Survey(self._entries, self._labels, variables, connectors)
         self._problems: list[Problem] = []
         self._edges: dict[str, tuple[str, ...]] = {}
 
     def compile(self) -> Workflow:
-        outline = self._validate(Outline, self._document, (), BeforeAnyNode())
+        outline = self._validate(Outline, self._document, (), BeforeAnyNode(self._survey.pins))
         if (start := _text(self._document, "start")) and start not in self._entries:
             self._report(("start",), self._survey.no_such_node(start))
         check_input = self._input_check()
@@ -120,6 +127,7 @@ class _Compiler:
             reads_context=reads_context,
             check_input=check_input,
             document=self._document,
+            operations=self._survey.pins.used,
         )
 
     def _node(self, node_id: str, order: int) -> Node | None:

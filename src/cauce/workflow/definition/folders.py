@@ -1,15 +1,18 @@
 """Which files of a folder are workflows. It loads no parser, since `cauce dev` keeps it in memory."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 YAML_SUFFIXES = (".yaml", ".yml")
 SUFFIXES = (".json", *YAML_SUFFIXES)
 
+_DOCUMENT_NAME = re.compile(r"([^.].*)\.openapi\.(json|yaml|yml)", re.IGNORECASE)
+
 
 def workflow_files(path: Path) -> Iterator[Path]:
-    """The file itself, or a folder's JSON and YAML files at any depth, except hidden ones and `*.test.*`."""
+    """The file itself, or a folder's JSON and YAML files at any depth, except hidden ones, tests and documents."""
     if not path.is_dir():
         yield path
     for folder, subfolders, names in os.walk(path):
@@ -25,4 +28,18 @@ def distinct_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def is_workflow_name(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES) and name[0] != "." and ".test." not in name.lower()
+    is_other = name[0] == "." or ".test." in name.lower() or connector_named_by(name)
+    return name.lower().endswith(SUFFIXES) and not is_other
+
+
+def connector_named_by(name: str) -> str | None:
+    """`shop` for the file `shop.openapi.yaml`."""
+    return match[1] if (match := _DOCUMENT_NAME.fullmatch(name)) else None
+
+
+def documents_beside(path: Path) -> dict[str, Path]:
+    """The OpenAPI documents in a file's folder, by the name of their connector."""
+    try:
+        return {name: file for file in sorted(path.parent.iterdir()) if (name := connector_named_by(file.name))}
+    except OSError:
+        return {}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
+from cauce.workflow.pins import Connectors, Pins
 from cauce.workflow.templates import Template
 from cauce.workflow.wording import show, suggest
 
@@ -13,8 +14,15 @@ _MAX_COMPARISONS = 50_000
 class Survey:
     """Implements `Surroundings` for the nodes of one definition."""
 
-    def __init__(self, node_ids: Collection[str], labels: Mapping[str, str], variables: Collection[str] | None) -> None:
+    def __init__(
+        self,
+        node_ids: Collection[str],
+        labels: Mapping[str, str],
+        variables: Collection[str] | None,
+        connectors: Connectors,
+    ) -> None:
         """`variables` are the declared ones, or None if the workflow has no memory."""
+        self.pins = Pins(connectors, self.suggest)
         self.targets: dict[str, None] = {}
         """Those met since `take_targets`, in order."""
         self.reads_variables = False
@@ -58,6 +66,9 @@ class Survey:
 
 class BeforeAnyNode:
     """Implements `Surroundings` for the workflow's own keys, whose templates are rendered before a run starts."""
+
+    def __init__(self, pins: Pins) -> None:
+        self.pins = pins
 
     def check_target(self, node_id: str) -> Iterator[str]:
         yield f"no node can be named here, found {show(node_id)}"

@@ -106,6 +106,8 @@ def _marked_in(workflow: Workflow) -> Iterator[tuple[Mark, Any, Location]]:
 
 def _marked(value: object, location: Location) -> Iterator[tuple[Mark, Any, Location]]:
     if isinstance(value, BaseModel):
+        if isinstance(caution := vars(type(value)).get("caution"), Caution):
+            yield caution, value, location
         for name, (key, marks) in _marks_of(type(value)).items():
             if (given := getattr(value, name)) is not None:
                 yield from ((mark, given, (*location, key)) for mark in marks)

@@ -10,6 +10,7 @@ from cauce.workflow.definition.options import WorkflowOptions
 from cauce.workflow.definition.problems import Problem
 from cauce.workflow.module import Module
 from cauce.workflow.trigger import Trigger
+from cauce.workflow.pins import Connectors, with_pins
 from cauce.workflow.values import Json
 
 
@@ -54,6 +55,12 @@ class Workflow:
     """The path and message of each way in which an input fails `inputSchema`."""
     document: Json
     """The definition as it was written."""
+    operations: Connectors
+    """Those that it calls."""
+
+    def stored(self) -> bytes:
+        """What an engine is given."""
+        return with_pins(self.document, self.operations)
 
     def lacks(self) -> list[Problem]:
         """Of the nodes that this process cannot run."""

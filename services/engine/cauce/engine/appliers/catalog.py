@@ -1,4 +1,4 @@
-"""Definitions, credentials, tokens, schedules and variables."""
+"""Definitions, credentials, tokens, connectors, schedules and variables."""
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from cauce.records.catalog_events import (
     ScheduleFired,
     VariableChanged,
 )
+from cauce.records.connectors import ConnectorPut
 from cauce.records.values import EntryKind
 
 
@@ -34,6 +35,18 @@ def copy_confirmed(tables: Tables, event: CopyConfirmed) -> None:
     head = tables.heads[key := f"{event.kind}/{event.name}"]
     awaited = tuple(copy for copy in head.awaited if copy != (event.revision, event.partition))
     tables.heads.put(key, replace(head, awaited=awaited))
+
+
+@applier
+def connector_put(tables: Tables, event: ConnectorPut) -> None:
+    connector, name = event.connector, event.connector.name
+    if before := tables.connectors.get(name):
+        for number in range(before.parts):
+            tables.connector_parts.delete(f"{name}/{before.version}/{number}")
+    for number, part in enumerate(event.parts):
+        tables.connector_parts.create(f"{name}/{connector.version}/{number}", part)
+    tables.connectors.put(name, connector)
+    tables.connector_names.put(ONLY, _listing(tables.connector_names.get(ONLY) or (), name, bool(event.parts)))
 
 
 @applier

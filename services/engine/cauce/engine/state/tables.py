@@ -9,6 +9,7 @@ from cauce.engine.state.jobs import Jobs
 from cauce.engine.state.queues import Queues
 from cauce.engine.state.turns import turn_id, turn_lanes
 from cauce.engine.state.values import EntryHead, KeptBlobs, Loop, Message, Pool, Receipt, Run, Scope, Task, Token
+from cauce.records.connectors import StoredConnector
 from cauce.records.drafts import Draft
 from cauce.records.internal import ContinueRun, Timer
 from cauce.records.renewals import Renewal
@@ -59,6 +60,9 @@ class Tables:
         self.schedules: Table[Schedule] = table("schedule", Schedule)
         self.scheduled: Table[tuple[int, tuple[str, ...]]] = table("scheduled", tuple[int, tuple[str, ...]])
         """A count of changes, and the workflows that have an active schedule."""
+        self.connectors: Table[StoredConnector] = table("connector", StoredConnector, level=2)
+        self.connector_names: Table[tuple[str, ...]] = table("connectors", tuple[str, ...], level=2)
+        self.connector_parts: Table[bytes] = table("connector-part", bytes, level=2)
 
         self.triggers: Table[dict[str, TriggerState]] = table("triggers", dict[str, TriggerState], level=2)
         """By workflow, and then by id."""

@@ -19,6 +19,7 @@ from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.values import EntryKind, Origin
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.definition.trial import for_trial
+from cauce.workflow.pins import as_written
 from cauce.workflow.values import Json, dumps, encode_payload
 
 
@@ -36,9 +37,9 @@ class RunDefinition(View, frozen=True):
 async def start_draft_run(backend: Backend, request: DraftRun, call: Call) -> StartedRun:
     """Run a definition, whole or up to one node, without deploying it. Its effects are real."""
     chosen_id, wait_s = request.chosen_id, request.wait_ms / 1000
-    draft = Draft(dumps(request.definition), request.stop_after or "")
     try:
-        workflow = await Source(definition=draft.definition).compiled(backend)
+        workflow = await Source(definition=dumps(request.definition)).compiled(backend)
+        draft = Draft(workflow.stored(), request.stop_after or "")
         await asyncio.to_thread(for_trial, workflow, draft.stop_after)
     except DefinitionError as error:
         raise all_invalid("the draft cannot run", ((p.path, p.message) for p in error.problems)) from None
@@ -68,7 +69,7 @@ async def get_run_definition(backend: Backend, request: RunId) -> RunDefinition:
     if (run := await backend.history.get_run(request.workflow_id, steps=False)) is None:
         raise not_found("run", request.workflow_id)
     followed = await definition_of(backend, run)
-    return RunDefinition(Raw(followed.definition), followed.stop_after or None)
+    return RunDefinition(Raw(as_written(followed.definition)), followed.stop_after or None)
 
 
 async def definition_of(backend: Backend, run: RunSummary) -> Draft:

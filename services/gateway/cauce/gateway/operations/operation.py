@@ -60,6 +60,8 @@ class Body(Enum):
     FIELDS = auto()
     DEFINITION = auto()
     """The field `definition`, as JSON or YAML."""
+    DOCUMENT = auto()
+    """The field `document`, as bytes."""
     CREDENTIAL = auto()
     """The field `credential`."""
 

@@ -31,15 +31,14 @@ class Rehearsal(Request, frozen=True, kw_only=True):
 @operation(TokenScope.ADMIN, "POST /rehearse")
 async def rehearse_workflow(backend: Backend, request: Rehearsal) -> Report:
     """Play a workflow's latest runs on a draft, with what they recorded, and tell where they would differ."""
-    draft = dumps(request.definition)
     try:
-        compiled = await Draft(definition=draft).compiled(backend)
+        compiled = await Draft(definition=dumps(request.definition)).compiled(backend)
     except DefinitionError as error:
         raise all_invalid("the definition has mistakes", ((p.path, p.message) for p in error.problems)) from None
     name = request.workflow or compiled.name
 
     async def parts() -> AsyncIterator[Part]:
-        yield Rehearse(name, draft)
+        yield Rehearse(name, compiled.stored())
         sent: set[int] = set()
         async for run in backend.history.export_runs(RunFilter(workflow=name, include_drafts=False), request.last):
             if run.version not in sent:

@@ -21,8 +21,8 @@ from cauce.workflow.definition.compile import load_workflow
 from cauce.workflow.definition.load import load_document
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.definition.workflow import Workflow as CompiledWorkflow
+from cauce.workflow.pins import as_written
 from cauce.workflow.scalars import parse_integer
-from cauce.workflow.values import dumps
 from cauce.workflow.wording import show
 
 _SWITCH = TypeAdapter(bool)
@@ -35,7 +35,7 @@ class Draft(Request, frozen=True, kw_only=True):
 
     async def compiled(self, backend: Backend) -> CompiledWorkflow:
         load = partial(load_document, self.definition, backend.limits, yaml=self.yaml)
-        return await backend.offload.run(EDITING, partial(load_workflow, load, backend.limits))
+        return await backend.offload.run(EDITING, partial(load_workflow, load, backend.limits, backend.connectors.for_a_thread()))
 
 
 class Deploy(Draft, frozen=True, kw_only=True):
@@ -103,7 +103,7 @@ async def deploy_workflow(backend: Backend, request: Deploy) -> Deployed:
     if request.name not in ("", workflow.name):
         raise invalid("name", f"the definition is named {show(workflow.name)}, not {show(request.name)}")
     warnings = await warnings_about(workflow, backend.catalog, backend.settings.dev)
-    body = dumps(workflow.document)
+    body = workflow.stored()
     stored = await backend.catalog.put(EntryKind.WORKFLOW, workflow.name, body, request.expected_version)
     return Deployed(workflow.name, stored.version, stored.changed, warnings)
 
@@ -114,7 +114,7 @@ async def get_workflow(backend: Backend, request: WorkflowVersion) -> Workflow:
     entry = await backend.catalog.find(GetEntry(EntryKind.WORKFLOW, request.name, request.version))
     if entry is None:
         raise not_found(f"version {request.version} of a workflow" if request.version else "workflow", request.name)
-    return Workflow(**msgspec.structs.asdict(_summary(entry)), definition=Raw(entry.body))
+    return Workflow(**msgspec.structs.asdict(_summary(entry)), definition=Raw(as_written(entry.body)))
 
 
 @operation(TokenScope.ADMIN, "DELETE /workflows/{name}", rpc="DeleteWorkflow")

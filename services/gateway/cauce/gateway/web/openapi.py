@@ -18,6 +18,7 @@ PREFIX = "/api/v1"
 
 _COMPONENTS = "#/components/schemas/"
 _DEFINITION = {"schema": {"type": "object", "description": f"A definition; {PREFIX}/schema describes it."}}
+_DOCUMENT = {"schema": {"type": "object", "description": "An OpenAPI 3 or Swagger 2 document."}}
 _PRECONDITIONS = [
     {"name": "If-Match", "in": "header", "schema": {"type": "string"}, "description": 'The current version: "3".'},
     {"name": "If-None-Match", "in": "header", "schema": {"const": "*"}, "description": "Only if there is none."},
@@ -75,12 +76,14 @@ def _request(operation: Operation, method: str, path: str) -> dict[str, Json]:
     if operation.body is Body.DEFINITION:
         parameters += _PRECONDITIONS if method == "PUT" else []
         content = {"application/json": _DEFINITION, "application/yaml": _DEFINITION}
+    elif operation.body is Body.DOCUMENT:
+        content = {"application/json": _DOCUMENT, "application/yaml": _DOCUMENT}
     elif operation.body is Body.CREDENTIAL:
         parameters += _PRECONDITIONS
         content = {"application/json": {"schema": {"anyOf": list(map(schema_of, credential_types().values()))}}}
     else:
         content = {"application/json": {"schema": schema | {"required": required}}}
-    needed = bool(required) or operation.body is Body.DEFINITION
+    needed = bool(required) or operation.body in (Body.DEFINITION, Body.DOCUMENT)
     return {"parameters": parameters, "requestBody": {"required": needed, "content": content}}
 
 

@@ -71,6 +71,8 @@ def _query_fields(request: Request) -> dict[str, Json]:
 
 async def _body_fields(backend: Backend, request: Request, operation: Operation) -> dict[str, Json]:
     body = await request.body()
+    if operation.body is Body.DOCUMENT:
+        return {"document": body}
     if operation.body is Body.DEFINITION:
         draft = {"definition": body, "yaml": "yaml" in request.header(b"content-type").lower()}
         return draft | _precondition(request) if request.method == "PUT" else draft

@@ -1,0 +1,1 @@
+"""Connectors: an API's operations as data, from which `api` nodes are checked and their requests are made."""

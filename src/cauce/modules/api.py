@@ -1,0 +1,159 @@
+"""The `api` node."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated, ClassVar, Self
+
+import msgspec
+from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, ValidationInfo, model_validator
+
+from cauce.connectors.checks import Finding, check_call
+from cauce.connectors.hooks import hook
+from cauce.connectors.lookup import find_operation
+from cauce.connectors.model import Body, Operation
+from cauce.connectors.rendering import Rendering
+from cauce.connectors.request import ApiRequest, build_request
+from cauce.effects.http.paging import Paginate, after_page, first_page
+from cauce.effects.loading import preload
+from cauce.modules.http import Fields, Headers, Statuses, add_headers
+from cauce.workflow.actions import Effect
+from cauce.workflow.config import CredentialName, Location, Mistakes, NodeConfig, Templated, hint, is_whole
+from cauce.workflow.context import Context
+from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.marks import Caution
+from cauce.workflow.module import EffectContext, Module, Result, Resumption
+from cauce.workflow.pins import Pins
+from cauce.workflow.scalars import parse_key, parse_name
+from cauce.workflow.templates import Escape
+from cauce.workflow.values import Json
+
+_MAX_FINDINGS = 100
+
+
+def _doubts(config: "ApiConfig") -> Iterator[tuple[Location, str]]:
+    return ((each.location, each.message) for each in config._findings)
+
+
+def _on_or_off(value: Json) -> Json:
+    return {} if value in (True, "true") else None if value in (False, "false") else value
+
+
+class ApiConfig(NodeConfig):
+    """Calls an operation of a [connector](connectors.md). Its output, errors and retries are those of `http`.
+
+    Deploying checks `params` and `body` against the operation, and stores a copy of it with the workflow's version.
+    """
+
+    connector: Annotated[str, PlainValidator(parse_name), hint("connector", "string")] = Field(
+        description="A connector that comes with Cauce, or one that was added."
+    )
+    operation: Annotated[str, PlainValidator(parse_key), hint("operation", "string")] = Field(
+        description="The operation's id."
+    )
+    credential: CredentialName | None = Field(
+        default=None, description="As for `http`. Its `baseUrl`, if it has one, replaces the connector's server."
+    )
+    params: Fields | None = Field(
+        default=None, description="Path, query and header parameters by name. Null leaves one out."
+    )
+    body: Templated | None = Field(default=None, description="What to send. It is encoded as the operation asks.")
+    headers: Headers | None = Field(default=None, description="Headers that the operation does not list.")
+    full_response: bool = Field(default=False, description="Output `{status, headers, body}` instead of the body.")
+    retry_on: Statuses = Field(default=None, description="The statuses to retry, as for `http`.")
+    paginate: Annotated[Paginate | None, BeforeValidator(_on_or_off)] = Field(
+        default=None,
+        description="`true` fetches [every page](apis.md#paging) as the operation says, and outputs all their items. "
+        "An object, as for `http`, is laid over what the operation says.",
+        json_schema_extra={"type": ["object", "boolean"]},
+    )
+
+    caution: ClassVar[Caution] = Caution(_doubts)
+    _operation: Operation = PrivateAttr()
+    _findings: list[Finding] = PrivateAttr()
+    _params: Rendering | None = PrivateAttr()
+    _body: Rendering | None = PrivateAttr()
+    _paginate: Paginate | None = PrivateAttr(default=None)
+
+    @model_validator(mode="after")
+    def _fits_its_operation(self, info: ValidationInfo) -> Self:
+        pins: Pins = info.context.pins if info.context else Pins()
+        operation = find_operation(self.connector, self.operation, pins)
+        params, body = self.params.source if self.params else {}, self.body.source if self.body else None
+        findings = check_call(operation, params, body, self.credential is not None, pins.suggest)
+        self._findings = list(islice(findings, _MAX_FINDINGS))
+        if mistakes := [(each.location, each.message) for each in self._findings if each.certain]:
+            raise Mistakes(mistakes)
+        self._operation = operation.pinned()
+        escapes = {key: parameter.escape for key, parameter in operation.parameters.items() if parameter.escape}
+        try:
+            self._params = Rendering(self.params, escapes) if self.params else None
+            self._body = Rendering(self.body, (operation.body or Body()).escapes) if self.body else None
+            if operation.adapter:
+                hook(operation.adapter)
+        except LookupError as error:
+            raise Mistakes([(("operation",), str(error))]) from None
+        return self
+
+    @model_validator(mode="after")
+    def _knows_how_to_page(self) -> Self:
+        if self.paginate is None:
+            return self
+        if self.full_response:
+            raise Mistakes([(("fullResponse",), "with `paginate` the output is the items; remove one of the two")])
+        own, usual = self.paginate, self._operation.paginate
+        if own.url or own.query or own.body:
+            usual = {key: value for key, value in (usual or {}).items() if key == "items"}
+        elif usual is None:
+            message = "the operation does not say how it pages, so only a Link header is followed"
+            self._findings.append(Finding(("paginate",), message, certain=False))
+        changes = {name: getattr(own, name) for name in own.model_fields_set}
+        self._paginate = Paginate.model_validate(usual or {}).model_copy(update=changes)
+        return self
+
+
+def request_of(config: ApiConfig, context: Context) -> ApiRequest:
+    operation = config._operation
+    params = config._params.render(context) if config._params else {}
+    request = build_request(operation, params, _render_body(config, context), config.credential)
+    if config.headers:
+        listed = request.get("headers", {})
+        add_headers(request, given := config.headers.render(context))
+        replaced = {name.lower() for name in given}
+        request["headers"] |= {name: value for name, value in listed.items() if name.lower() not in replaced}
+    if operation.errors:
+        request["errors"] = msgspec.to_builtins(operation.errors)
+    if config.full_response:
+        request["fullResponse"] = True
+    if config.retry_on is not None:
+        request["retryOn"] = list(config.retry_on)
+    return request
+
+
+def _render_body(config: ApiConfig, context: Context) -> Json:
+    body, template = config._operation.body, config.body
+    if body and body.encoding == "raw" and template and isinstance(template.source, str) and not is_whole(template):
+        return template.render_text(context, Escape.for_content_type(body.media_type))
+    return config._body.render(context) if config._body else None
+
+
+def run(data: Json, config: ApiConfig, context: Context) -> Result:
+    request = request_of(config, context)
+    return first_page(request) if config._paginate else {"_action": Effect(request)}
+
+
+def resume(data: Json, config: ApiConfig, context: Context, resumption: Resumption) -> Result:
+    if config._paginate is None:
+        raise NodeError(ErrorType.UNKNOWN_ERROR, "the node was fetching pages, and this version has no `paginate`")
+    return after_page(config._paginate, context, resumption)
+
+
+async def perform(request: ApiRequest, context: EffectContext) -> Json:
+    await preload("cauce.connectors.calling")
+    from cauce.connectors.calling import call
+
+    return await call(request, context)
+
+
+MODULE = Module(
+    type="api", config=ApiConfig, run=run, resume=resume, perform=perform, category="Integrations", format_level=2
+)
