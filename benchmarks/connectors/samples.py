@@ -4,7 +4,7 @@ from cauce.connectors.model import Operation, Schema
 from cauce.workflow.values import Json
 
 _FILE = {"filename": "a.txt", "contentType": "text/plain", "base64": "aGk="}
-_SCALARS = {"integer": 2, "number": 2.5, "boolean": True}
+_SCALARS = {"integer": 2, "number": 2.5, "boolean": False}
 
 
 def sample(schema: Schema, text: str = "a@example.com", only_required: bool = False) -> Json:

@@ -80,7 +80,11 @@ def _differences(ours: Operation, request: ApiRequest, theirs: list[Operation]) 
     body = request["body"] or None if has_fields else "{{any}}" if match.body else None
     for finding in check_call(match, params, body, True, lambda *_: ""):
         yield f"{'.'.join(map(str, finding.location))}: {finding.message}"
-    if not ours.adapter and "base64" not in ours.answer.get("properties", {}) and (unknown := list(_unknown_fields(ours.answer, match.answer, ""))):
+    if (
+        not ours.adapter
+        and "base64" not in ours.answer.get("properties", {})
+        and (unknown := list(_unknown_fields(ours.answer, match.answer, "")))
+    ):
         yield f"the answer is not said to have {', '.join(unknown)}"
 
 

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, Generic, TypeVar
 
 import msgspec
+from pydantic import ValidationInfo
 
 from cauce.connectors.model import Operation
 from cauce.connectors.shipped import shipped, shipped_names
@@ -39,6 +40,12 @@ class Lazy(Mapping[str, T], Generic[T]):
 
     def __len__(self) -> int:
         return len(self._keys())
+
+
+def pins_of(info: ValidationInfo) -> Pins:
+    """A config that is read on its own has only the shipped connectors."""
+    pins: Pins = info.context.pins if info.context else Pins()
+    return pins
 
 
 def find_operation(connector: str, id: str, pins: Pins) -> Operation:

@@ -85,7 +85,7 @@ class Operation(_Data, frozen=True, tag=1, tag_field="format"):
     paginate: dict[str, Json] | None = None
     """A value for the key `paginate`."""
     poll: dict[str, Json] | None = None
-    """A `poll` trigger, but for its `type` and `request`. Its `params` and `body` belong in that request."""
+    """The keys of a `poll` trigger. Under `request` are those of its `api`."""
     adapter: str = ""
     """The hook that makes the call, where the API's own shapes are not the node's."""
 

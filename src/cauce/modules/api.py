@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, PlainValidator, PrivateAttr, Valida
 
 from cauce.connectors.checks import Finding, check_call
 from cauce.connectors.hooks import hook
-from cauce.connectors.lookup import find_operation
+from cauce.connectors.lookup import find_operation, pins_of
 from cauce.connectors.model import Body, Operation
 from cauce.connectors.rendering import Rendering
 from cauce.connectors.request import ApiRequest, build_request
@@ -22,7 +22,6 @@ from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.marks import Caution
 from cauce.workflow.module import EffectContext, Module, Result, Resumption
-from cauce.workflow.pins import Pins
 from cauce.workflow.scalars import parse_key, parse_name
 from cauce.workflow.templates import Escape
 from cauce.workflow.values import Json
@@ -74,9 +73,13 @@ class ApiConfig(NodeConfig):
     _body: Rendering | None = PrivateAttr()
     _paginate: Paginate | None = PrivateAttr(default=None)
 
+    @property
+    def called(self) -> Operation:
+        return self._operation
+
     @model_validator(mode="after")
     def _fits_its_operation(self, info: ValidationInfo) -> Self:
-        pins: Pins = info.context.pins if info.context else Pins()
+        pins = pins_of(info)
         operation = find_operation(self.connector, self.operation, pins)
         params, body = self.params.source if self.params else {}, self.body.source if self.body else None
         findings = check_call(operation, params, body, self.credential is not None, pins.suggest)

@@ -1,10 +1,13 @@
+from contextlib import suppress
 from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from cauce.connectors.lookup import find_operation, pins_of
+from cauce.modules.api import ApiConfig
 from cauce.modules.http import HttpConfig
 from cauce.modules.sql import SqlConfig
-from cauce.workflow.config import INPUT, Choice, Templated, TemplatedText, TimeoutMs
+from cauce.workflow.config import INPUT, Choice, Mistakes, Templated, TemplatedText, TimeoutMs
 from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.trigger import Polled, TriggerConfig, TriggerType
@@ -12,7 +15,7 @@ from cauce.workflow.values import MISSING, Json
 from cauce.workflow.wording import show
 
 _SHORTEST_MS = 1_000
-_SOURCES = {"request": "http", "sql": "sql"}
+_SOURCES = {"request": "http", "api": "api", "sql": "sql"}
 """The type of node that each key is the config of."""
 
 
@@ -23,6 +26,11 @@ class PollTrigger(TriggerConfig):
         default="1m", validate_default=True, alias="every", description="The time between polls, 1s at least."
     )
     request: HttpConfig | None = Field(default=None, description="As for an `http` node. It may read `_cursor`.")
+    api: ApiConfig | None = Field(
+        default=None,
+        description="As for an `api` node, instead of `request`. A [ready poll](connectors.md#ready-triggers) supplies "
+        "the keys that are left out, `key` among them.",
+    )
     sql: SqlConfig | None = Field(default=None, description="As for a `sql` node, instead of `request`.")
     items: Templated = Field(default=INPUT, validate_default=True, description="The list, from the answer.")
     key: TemplatedText = Field(description="Of an item. One whose key was seen starts no run.")
@@ -30,6 +38,15 @@ class PollTrigger(TriggerConfig):
     backlog: Choice[Literal["skip", "all"]] = Field(
         default="skip", description="What the first poll does with the items that it finds."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_its_ready_poll(cls, written: Json, info: ValidationInfo) -> Json:
+        match written:
+            case {"api": {"connector": str(connector), "operation": str(id)}}:
+                with suppress(Mistakes):  # The config of `api` reports them.
+                    return _with_ready(written, find_operation(connector, id, pins_of(info)).poll)
+        return written
 
     @field_validator("every_ms")
     @classmethod
@@ -47,7 +64,18 @@ class PollTrigger(TriggerConfig):
         return self
 
 
-def _node(written: Json) -> Json:
+def _with_ready(written: Json, ready: Json) -> Json:
+    if not ready:
+        return written
+    own, usual = written["api"], ready["request"]
+    joined = {
+        key: usual[key] | own[key] for key in ("params", "body") if key in usual and isinstance(own.get(key), dict)
+    }
+    return {key: value for key, value in ready.items() if key != "request"} | written | {"api": usual | own | joined}
+
+
+def _node(config: PollTrigger, written: Json) -> Json:
+    written = _with_ready(written, config.api and config.api.called.poll)
     key = next(key for key in _SOURCES if written.get(key) is not None)
     # The next poll is the retry.
     return {"type": _SOURCES[key], "config": {"retries": 0} | written[key]}

@@ -44,8 +44,8 @@ class Polled(Generic[ConfigT]):
     """It fetches a list again and again, and starts a run for each item that it has not seen."""
 
     every_ms: Callable[[ConfigT], int]
-    node: Callable[[Json], Json]
-    """From the trigger as it was written, the node that fetches. Its input is `{_cursor}`."""
+    node: Callable[[ConfigT, Json], Json]
+    """From the config and the trigger as it was written, the node that fetches. Its input is `{_cursor}`."""
     items: Callable[[ConfigT, Context], list[Json]]
     """The context's input is that node's output, and in the next two an item. They raise NodeError."""
     key: Callable[[ConfigT, Context], str]

@@ -1,16 +1,22 @@
 """Connectors that users add, through REST and the command line."""
 
 import json
+from pathlib import Path
 
 import pytest
 import yaml
 from typer.testing import CliRunner
 
 from cauce.cli.main import app
+from cauce.workflow.definition.load import load_file
+from cauce.workflow.limits import Limits
 from tests.support.connectors import INTEGER, openapi, param
 from tests.support.definitions import chain, node, unique
 from tests.support.gateway import bearer
+from tests.support.local import wait_for
 from tests.support.mock_api import MockApi, reply
+
+EXAMPLES = Path(__file__).parents[3] / "examples/workflows"
 
 
 @pytest.fixture
@@ -70,6 +76,41 @@ def test_pages_come_from_the_credentials_address(gateway, api):
         2,
     ]
     assert [request.target for request in api.requests] == ["/eu/orders", "/eu/orders?n=2"]
+
+
+def test_the_example_takes_each_new_row_of_a_sheet_to_slack(gateway, api):
+    rows = [["Name", "Email"], ["Early", "early@example.test"]]
+    api.route("/spreadsheets/your-spreadsheet-id/values/%27Leads%27", lambda _: reply({"values": rows}))
+    api.route("/chat.postMessage")
+    workflow = load_file(EXAMPLES / "sheet-to-slack.yaml", Limits()) | {"name": unique("w")}
+    credential = gateway.credential(type="bearer", token="made-up-token", baseUrl=api.url)
+    poll = workflow["triggers"]["new_row"]
+    poll["api"]["credential"] = workflow["modules"]["tell"]["config"]["credential"] = credential
+    poll["every"] = "1s"
+
+    def told():
+        return [request.json()["text"] for request in list(api.requests) if request.method == "POST"]
+
+    gateway.deploy(workflow)
+    wait_for(lambda: len(api.requests) >= 2)
+    rows.append(["<!here>", "ana@example.test"])
+    wait_for(told)
+    polls = len(api.requests)
+    wait_for(lambda: len(api.requests) >= polls + 2)
+    gateway.api("DELETE", f"/workflows/{workflow['name']}")
+    assert told() == ["New lead in row 3: &lt;!here&gt; (ana@example.test)"]
+
+
+def test_a_poll_outlives_the_connector_that_it_was_deployed_with(gateway, api):
+    name = unique("shop")
+    gateway.api("PUT", f"/connectors/{name}", shop(api.url))
+    api.route("/orders", reply([]))
+    poll = {"type": "poll", "every": "1s", "api": listing(name)["config"], "key": "{{id}}"}
+    workflow = gateway.deploy(chain(triggers={"orders": poll}))
+    gateway.api("DELETE", f"/connectors/{name}")
+    api.route("/orders", reply([]), reply([{"id": 1}]))
+    wait_for(lambda: gateway.api("GET", "/runs", params={"workflow": workflow})["runs"])
+    gateway.api("DELETE", f"/workflows/{workflow}")
 
 
 def test_a_users_connector_hides_a_shipped_one_until_it_is_deleted(gateway, api):

@@ -8,12 +8,15 @@ from cauce.connectors.hooks import hook
 from cauce.connectors.model import Operation
 from cauce.connectors.search import search
 from cauce.connectors.shipped import shipped, shipped_names
-from cauce.credentials.models import parse_credential
+from cauce.credentials.registry import parse_credential
+from cauce.workflow.definition.compile import compile_deployed, compile_workflow
 from cauce.workflow.definition.warnings import find_warnings
 from cauce.workflow.module import Resumption
+from cauce.workflow.pins import with_pins
 from cauce.workflow.templates import StaticContext, bind, compile_template
-from cauce.workflow.values import dumps
+from cauce.workflow.values import dumps, loads
 from tests.support.connectors import calling
+from tests.support.definitions import LIMITS, alone, chain
 
 OPERATIONS = {f"{name}.{id}": each for name in shipped_names() for id, each in shipped(name).operations.items()}
 NOW = "2026-05-11T09:30:00.000Z"
@@ -52,20 +55,24 @@ def test_paging_finds_the_items_and_the_next_page(operation):
 
 
 @having("poll")
-def test_a_ready_poll_fits_its_operation(operation):
-    poll, least = operation.poll, sample_call(operation, only_required=True)
-    own = {
-        key: least.get(key, {}) | value if key in ("params", "body") else value
-        for key, value in poll["request"].items()
-    }
-    built = node_for(operation, **least | own)
+def test_a_ready_poll_needs_only_what_its_operation_requires(operation):
+    call = {"connector": "shop", "operation": "op", "credential": "c", **sample_call(operation, only_required=True)}
+    document = chain(triggers={"new": {"type": "poll", "api": call}})
+    workflow = compile_workflow(document, LIMITS, connectors={"shop": {"op": operation}})
+    assert find_warnings(workflow, 0) == []
+    kind, poll, _ = workflow.triggers["new"]
+    fetching = alone(kind.fires.node(poll, document["triggers"]["new"]))
+    built = compile_deployed(loads(with_pins(fetching, workflow.operations))).nodes["n"]
     answer, context = sample(operation.answer, NOW), StaticContext(now_ms=10**12)
-    items = poll.get("items") or (operation.paginate.get("items") if "paginate" in own else None) or "{{_input}}"
-    items = compile_template(items).render(bind(context, input=answer, _page={"body": answer}))
-    about_item = bind(context, input=(items or answer)[0])
-    assert compile_template(poll["key"]).render(about_item)
-    for cursor in (None, compile_template(poll.get("cursor")).render(about_item)):
-        assert built.module.run({}, built.config, bind(context, _cursor=cursor))["_action"].request["url"]
+    if built.config.paginate:
+        answer = compile_template(operation.paginate["items"]).render(bind(context, _page={"body": answer}))
+    [item] = kind.fires.items(poll, bind(context, input=answer))
+    assert kind.fires.key(poll, bind(context, input=item))
+    cursors = None, kind.fires.cursor(poll, bind(context, input=item))
+    first, later = (
+        built.module.run({}, built.config, bind(context, input={"_cursor": each}))["_action"] for each in cursors
+    )
+    assert (first != later) == ("cursor" in operation.poll)
 
 
 @pytest.mark.parametrize("name", shipped_names())

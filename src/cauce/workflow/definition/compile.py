@@ -171,7 +171,7 @@ class _Compiler:
         if (type := types.get(kind := _text(written, "type").strip().lower())) is None:
             self._report((*location, "type"), f"expected one of {', '.join(types)}, found {show(kind or None)}")
             return None
-        if (config := self._validate(type.config, written, location, BeforeAnyNode())) is None:
+        if (config := self._validate(type.config, written, location, BeforeAnyNode(self._survey.pins))) is None:
             return None
         if config.start is not None and config.start not in self._entries:
             self._report((*location, "start"), self._survey.no_such_node(config.start))

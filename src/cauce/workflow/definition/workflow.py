@@ -9,8 +9,8 @@ from cauce.workflow.definition.input_schema import InputCheck
 from cauce.workflow.definition.options import WorkflowOptions
 from cauce.workflow.definition.problems import Problem
 from cauce.workflow.module import Module
-from cauce.workflow.trigger import Trigger
 from cauce.workflow.pins import Connectors, with_pins
+from cauce.workflow.trigger import Trigger
 from cauce.workflow.values import Json
 
 

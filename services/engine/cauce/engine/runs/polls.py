@@ -29,6 +29,7 @@ from cauce.records.triggers import (
 from cauce.records.values import EntryKind, Failure, Origin
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.pins import with_pins
 from cauce.workflow.templates import StaticContext, to_text
 from cauce.workflow.trigger import Polled
 from cauce.workflow.values import Json, dumps, loads
@@ -78,8 +79,9 @@ class Poll:
             != work.context.partition
         ):
             pass
-        node = self._type.node(self._workflow.document["triggers"][self._id])
-        draft = Draft(dumps({"name": self._workflow.name, "start": self._id, "modules": {self._id: node}}))
+        node = self._type.node(self._config, self._workflow.document["triggers"][self._id])
+        alone = {"name": self._workflow.name, "start": self._id, "modules": {self._id: node}}
+        draft = Draft(with_pins(alone, self._workflow.operations))
         self._set(replace(self._state, due_ms=0, mark_ms=now_ms, poll=run))
         work.send(StartDraft(run, self._name, DRAFT_VERSION, b'{"_cursor":%b}' % self._state.cursor, draft=draft))
 

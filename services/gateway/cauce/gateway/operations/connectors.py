@@ -1,7 +1,7 @@
 """Adding connectors, and finding their operations."""
 
-import asyncio
 from datetime import datetime
+from functools import partial
 from typing import Annotated
 
 import msgspec
@@ -12,6 +12,7 @@ from cauce.connectors.openapi.process import import_apart
 from cauce.connectors.search import search
 from cauce.connectors.shipped import shipped
 from cauce.gateway.backend import Backend
+from cauce.gateway.offload import EDITING
 from cauce.gateway.operations.operation import Body, Request, Text, View, operation, to_time
 from cauce.gateway.problems import FieldError, Problem, checked, invalid, not_found
 from cauce.gateway.tokens import TokenScope
@@ -119,7 +120,7 @@ async def get_connector_operation(backend: Backend, request: OperationId) -> Raw
     stored = await _find(backend, request.name)
     if (found := await backend.connectors.operation(request.name, stored, request.id)) is None:
         ids = [each.id for each in await backend.connectors.index(request.name, stored)]
-        advice = await asyncio.to_thread(suggest, request.id, ids)
+        advice = await backend.offload.run(EDITING, partial(suggest, request.id, ids))
         raise Problem(404, f"{show(request.name)} has no operation {show(request.id)}{advice}")
     return Raw(dumps(found))
 
@@ -130,7 +131,7 @@ async def search_connectors(backend: Backend, request: OperationSearch) -> Found
     store, name = backend.connectors, request.connector
     among = {name: await _find(backend, name)} if name else await store.offered()
     indexes = [(each[0], store.heading(*each).title, await store.index(*each)) for each in among.items()]
-    found = await asyncio.to_thread(search, request.search, indexes, request.limit)
+    found = await backend.offload.run(EDITING, partial(search, request.search, indexes, request.limit))
     return FoundOperations([FoundOperation(name, *msgspec.structs.astuple(listing)) for name, listing in found])
 
 

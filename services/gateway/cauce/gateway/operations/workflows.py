@@ -35,7 +35,9 @@ class Draft(Request, frozen=True, kw_only=True):
 
     async def compiled(self, backend: Backend) -> CompiledWorkflow:
         load = partial(load_document, self.definition, backend.limits, yaml=self.yaml)
-        return await backend.offload.run(EDITING, partial(load_workflow, load, backend.limits, backend.connectors.for_a_thread()))
+        return await backend.offload.run(
+            EDITING, partial(load_workflow, load, backend.limits, backend.connectors.for_a_thread())
+        )
 
 
 class Deploy(Draft, frozen=True, kw_only=True):
