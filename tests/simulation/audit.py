@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from cauce.engine.state.tables import job_id
 from cauce.logstream.codec import encode
 from cauce.logstream.records import CommandEnqueued, CommandReceived
+from cauce.records.approvals import ApprovalFound, ApprovalSet
 from cauce.records.catalog_events import ScheduleFired, VariableChanged
 from cauce.records.codec import CODEC
 from cauce.records.commands import CancelRun
@@ -28,7 +29,15 @@ from cauce.records.run_events import (
 from cauce.records.triggers import RunTriggered
 from cauce.records.values import RunStatus, WaitKind
 from cauce.workflow.values import loads
-from tests.simulation.workflows import CONCURRENCY_LIMITS, CREDENTIAL_LIMITS, DOOMED, EXPECTED_FAILURES, FAMILY, ROUNDS
+from tests.simulation.workflows import (
+    CONCURRENCY_LIMITS,
+    CREDENTIAL_LIMITS,
+    DOOMED,
+    EXPECTED_FAILURES,
+    FAMILY,
+    MESSAGE,
+    ROUNDS,
+)
 
 
 @dataclass
@@ -79,6 +88,8 @@ class Audit:
         self._begun = set()
         self._permits = set()
         self.polled = set()
+        self.approvals = {}
+        """The status of each."""
 
     def committed(self, partition, transactions):
         self.fingerprint.update(encode((partition, transactions)))
@@ -100,6 +111,9 @@ class Audit:
                 assert self.runs[id].responded or self.runs[id].endings, f"run {id} answered before its commit"
             case RunFinished(id, status=status):
                 assert status in self.runs[id].endings, f"run {id} was reported as {status} before its commit"
+            case ApprovalFound(approval, answered_now=True):
+                expected = "approved" if command.approved else "rejected"
+                assert approval.status == self.approvals[command.id] == expected, f"{command} was not committed"
             case Done() if isinstance(command, CancelRun):
                 assert RunStatus.CANCELLED in self.runs[command.run].endings, f"{command} was not committed"
             case Rejected(reason) if command.subject not in self.set_aside:
@@ -169,6 +183,11 @@ class Audit:
         assert item not in self.polled, f"item {item} started two runs"
         self.polled.add(item)
 
+    def _approval_set(self, event: ApprovalSet):
+        if event.approval is not None:
+            assert self.approvals.get(event.id, "open") == "open", f"{event} came after it had closed"
+            self.approvals[event.id] = event.approval.status
+
     def _permit_returned(self, event: PermitReturned):
         self._permits.discard(event.step)
 
@@ -237,7 +256,7 @@ class Audit:
         assert not run.has_finished(event), f"{event} repeats a finished node"
         run.rounds[event.node, event.path] += 1
         opened = run.opened.get((event.step, event.attempt))
-        if opened and opened.waiting.kind is WaitKind.MESSAGE and event.output is not None:
+        if opened and opened.waiting.name == MESSAGE and event.output is not None:
             message = run.value(event.output)["id"]
             assert message not in self.consumed, f"message {message} reached two waiters"
             self.consumed.add(message)

@@ -28,7 +28,7 @@ def test_a_seed_breaks_no_promise(seed):
 def test_the_seeds_meet_every_fault_and_event():
     unmet = {event.__name__ for event in APPLIERS} - NOT_SIMULATED
     unmet |= {*HOST_FAULTS, "journal call answer lost", "message late", "commit on partial state"}
-    for seed in range(100):
+    for seed in range(400):
         if unmet:
             unmet -= set(report_of(seed).seen)
     assert not unmet

@@ -7,11 +7,11 @@ TASK_TYPE = "chore"
 MESSAGE = "news"
 MESSAGE_TTL_MS = 3_600_000
 EXPECTED_FAILURES = {"HTTP_ERROR", "TIMEOUT", "OUTCOME_UNKNOWN", "CANCELLED", "SKIPPED"}
-ROUNDS = {"pages": 4, "crew": 4}
+ROUNDS = {"pages": 4, "crew": 4, "ask": 2, "notice": 2}
 """The steps that each node takes which goes on."""
 CREDENTIAL = "key"
 CREDENTIAL_LIMITS = {"concurrency": 2, "rateLimit": {"limit": 3, "per": "200ms"}}
-_OF_LEVEL_2 = ("rounds", "gated", "polled")
+_OF_LEVEL_2 = ("rounds", "gated", "polled", "asking")
 _FEED = {"url": "https://example.com/feed/fragile"}
 DOOMED = "doomed"
 """The engine raises whenever it tries to fail a run of this one, which must then be set aside."""
@@ -133,6 +133,24 @@ WORKFLOWS = {
         join=_node("merge", "end"),
         once=_http("steady", "end", credential=CREDENTIAL, atMostOnce=True),
         end=_node("merge", "out"),
+    ),
+    "asking": _workflow(
+        ["ask", "call"],
+        {"parallel": True},
+        ask=_node(
+            "approval",
+            title="?",
+            timeout="1500ms",
+            remindEvery="1s",
+            notifyPath="notice",
+            approvedPath="choice",
+            rejectedPath="choice",
+            timeoutPath="choice",
+        ),
+        notice=_node("start", "join"),
+        choice=_node("wait", "join", message="approval", key="k", timeout="300ms", timeoutPath="join"),
+        call=_http("fragile", "join"),
+        join=_node("merge", "out"),
     ),
     "bulky": _workflow(
         "each",

@@ -4,6 +4,7 @@ import asyncio
 from unittest.mock import patch
 
 from cauce.logstream.records import NEWEST_LEVEL, RaiseLevel
+from cauce.records.approvals import AnswerApproval, AnswerLink
 from cauce.records.commands import (
     CancelRun,
     CompleteTask,
@@ -56,6 +57,8 @@ class Workload:
         weights = {self._start: 10, self._cancel: 2, self._retry: 4, self._redeploy: 1}
         if "messages" in plan.workflows or "fork" in plan.workflows:
             weights[self._publish] = 3
+        if "asking" in plan.workflows:
+            weights[self._answer] = 8
         if plan.config.format_level < NEWEST_LEVEL:
             weights[self._raise_level] = 2
         else:
@@ -150,6 +153,15 @@ class Workload:
     async def _retry(self, _):
         if id := await self._one_of(self._audit.failed):
             await self._call(id, RetryRun(id, latest_version=self._random.random() < 0.5))
+
+    async def _answer(self, _):
+        if id := await self._one_of(self._audit.approvals):
+            command = AnswerApproval(id, self._random.random() < 0.5, b"{}", "someone")
+            await self._call(run := command.subject, command)
+            await asyncio.sleep(self._random.choice([0, 0.1]))
+            await self._call(
+                run, AnswerLink(run, self._audit.runs[run].started.started_ms, "k", 0, b'{"id":"%b"}' % run.encode())
+            )
 
     async def _one_of(self, runs):
         for delay_s in (0, 0.02, 0.05, 0.1, 0.3, 0.6):

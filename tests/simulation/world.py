@@ -57,6 +57,7 @@ class Node(Process):
             limits=_SHARED.limits,
             modules=_SHARED.modules,
             keyring=KEYRING,
+            public_url="https://cauce.example",
             random=Random(world.random.getrandbits(64)),
             observer=_Saboteur(),
             steps_per_turn=world.plan.steps_per_turn,

@@ -82,13 +82,6 @@ class Keyring:
         fields: Mapping[str, Json] = loads(plain)
         return fields
 
-    def approval_token(self, key: str, choice: str) -> str:
-        return self.link_token(None, [key, choice])
-
-    def read_approval(self, token: str) -> tuple[str, str]:
-        key, choice = self.read_link(None, token)
-        return key, choice
-
     def link_token(self, purpose: str | None, value: Json) -> str:
         """Text for a link, which can be neither guessed, read nor altered, nor used for another purpose."""
         sealed = self._approvals[self.key_id].encrypt(dumps(value), [purpose.encode()] if purpose else None)

@@ -62,5 +62,12 @@ class ListFirings(Query, frozen=True):
     pass
 
 
+class ListApprovals(Query, frozen=True):
+    workflow: str | None
+    run: str | None
+    page_size: int
+    page_token: str
+
+
 RunQuery: TypeAlias = GetRun | GetDraft | ListSteps | SummarizeNodes | ListTraces
-AnyQuery: TypeAlias = RunQuery | ListRuns | ExportRuns | GetOverview | ListFirings
+AnyQuery: TypeAlias = RunQuery | ListRuns | ExportRuns | GetOverview | ListFirings | ListApprovals

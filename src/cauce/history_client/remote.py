@@ -21,6 +21,7 @@ from cauce.history_client.views import (
     StepFilter,
     Trace,
 )
+from cauce.records.approvals import Approval
 from cauce.records.drafts import Draft
 from cauce.service.rpc import Replicas
 from cauce.service.settings import ServiceSettings
@@ -40,6 +41,7 @@ _TRACES: msgspec.msgpack.Decoder[Page[Trace] | None] = msgspec.msgpack.Decoder(P
 _SUMMARIES = msgspec.msgpack.Decoder(Page[RunSummary])
 _RUNS = msgspec.msgpack.Decoder(Page[Run])
 _FIRINGS = msgspec.msgpack.Decoder(dict[str, Firing])
+_APPROVALS = msgspec.msgpack.Decoder(Page[tuple[str, Approval]])
 _OVERVIEW = msgspec.msgpack.Decoder(Overview)
 
 
@@ -118,6 +120,10 @@ class RemoteHistory:
     async def last_firings(self) -> dict[str, Firing]:
         """By workflow."""
         return await self._ask(queries.ListFirings(), _FIRINGS)
+
+    async def list_approvals(self, query: queries.ListApprovals) -> Page[tuple[str, Approval]]:
+        """The open ones with their ids, oldest first."""
+        return await self._ask(query, _APPROVALS)
 
     async def _ask(self, query: queries.Query, decoder: msgspec.msgpack.Decoder[View]) -> View:
         try:

@@ -37,4 +37,11 @@ def run(data: Json, config: WaitConfig, context: Context) -> Result:
     return {"_action": AwaitMessage(message, key, config.timeout_path or None)}
 
 
-MODULE = Module(type="wait", category="Waiting", config=WaitConfig, run=run, default_retries=0)
+MODULE: Module[WaitConfig] = Module(
+    type="wait",
+    category="Waiting",
+    config=WaitConfig,
+    run=run,
+    default_retries=0,
+    awaits=lambda it: it.message.constant,
+)

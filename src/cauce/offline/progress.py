@@ -57,6 +57,9 @@ class Progress:
             case StepOpened() if event.waiting.kind is WaitKind.TASK:
                 self.obstacle = f"{event.node} offers the task {show(event.waiting.name)}, which needs a worker"
                 self.over.set()
+            case StepOpened() if event.waiting.kind is WaitKind.APPROVAL:
+                self.obstacle = f"{event.node} asks a person, who needs a server to answer"
+                self.over.set()
             case StepOpened() | StepFailed() if isinstance(event, StepOpened) or event.retry_ms:
                 self._open[event.step] = event
             case StepCompleted() | StepFailed() | StepInterrupted():

@@ -18,6 +18,7 @@ from cauce.logstream.records import Command, CommandEnqueued, Event, Reply
 from cauce.offline.machine import LoneMachine
 from cauce.offline.script import LAST, Moment, PlayedRun, PlayedStep, Script, Stop, VisitKey, whole_request
 from cauce.records import internal
+from cauce.records.approvals import TendApproval
 from cauce.records.catalog_events import VariableChanged
 from cauce.records.codec import CODEC
 from cauce.records.commands import CancelRun, PutEntry, PutVariable, StartRun
@@ -111,6 +112,8 @@ class _Sandbox:
                 return self._script.wake(self._steps[timer.step.step], due_ms)
             case internal.ExpireRun():
                 return self._script.deadline(due_ms)
+            case TendApproval():
+                return Moment(due_ms, LAST)
             case internal.FreeBlobs():
                 return _AT_ONCE
         return None

@@ -8,6 +8,7 @@ from typing import Self, TypeAlias
 from msgspec.structs import replace
 
 from cauce.logstream.records import Command, Growable
+from cauce.records.approvals import TendApproval
 from cauce.records.homes import ToCatalog, ToRun, ToStep, ToWorkflow
 from cauce.records.permits import OpenGate, SpendPermit
 from cauce.records.renewals import RefreshConsent
@@ -209,5 +210,6 @@ Timer: TypeAlias = (
     | ExpireLease
     | OpenGate
     | FireTrigger
+    | TendApproval
 )
 """A timer is the command that it will give."""

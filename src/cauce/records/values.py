@@ -34,11 +34,13 @@ class WaitKind(StrEnum):
     RETRY = "retry"
     MESSAGE = "message"
     CHILD = "child"
+    APPROVAL = "approval"
+    """From level 2."""
 
     @property
     def is_idle(self) -> bool:
         """Nothing is being done for the run meanwhile."""
-        return self in ("timer", "retry", "message", "child")
+        return self in ("timer", "retry", "message", "child", "approval")
 
     @property
     def is_call(self) -> bool:
@@ -48,7 +50,7 @@ class WaitKind(StrEnum):
     @property
     def needs_the_world(self) -> bool:
         """The run alone cannot bring its outcome about, so a test must give one."""
-        return self.is_call or self in ("message", "child")
+        return self.is_call or self in ("message", "child", "approval")
 
 
 class EntryKind(StrEnum):

@@ -12,12 +12,13 @@ from cauce.engine.environment import Environment
 from cauce.offline.places import place
 from cauce.offline.sandbox import Setting, play
 from cauce.offline.script import LAST, NO_ANSWER, Moment, Outcome, Pin, PlayedRun, PlayedStep, Stop, VisitKey
+from cauce.records.approvals import APPROVAL_LINK
 from cauce.records.run_events import StepOpened
 from cauce.records.values import Failure, Origin, WaitKind
 from cauce.testing.cases import Case, Result
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.errors import ErrorType, NodeError
-from cauce.workflow.values import dumps, loads
+from cauce.workflow.values import Json, dumps, loads
 from cauce.workflow.wording import show
 
 _DETACHED_CHILD = dumps({"workflowId": "00000000-0000-7000-8000-000000000001"})
@@ -27,8 +28,10 @@ class _ReadableLinks(Keyring):
     def __init__(self) -> None:
         super().__init__({"test": bytes(32)})
 
-    def approval_token(self, key: str, choice: str) -> str:
-        return f"{quote(key, safe='')}/{quote(choice, safe='')}"
+    def link_token(self, purpose: str | None, value: Json) -> str:
+        """`KEY/CHOICE` or, for an `approval` node, its recipient."""
+        parts = [value[1] or "anyone"] if purpose == APPROVAL_LINK else value[:2]
+        return "/".join(quote(part, safe="") for part in parts)
 
 
 def environment_for(case: Case, base: Environment) -> Environment:

@@ -110,6 +110,21 @@ class WorkflowServiceStub:
                 request_serializer=cauce_dot_v1_dot_workflow__pb2.PublishMessageRequest.SerializeToString,
                 response_deserializer=cauce_dot_v1_dot_workflow__pb2.PublishMessageResponse.FromString,
                 _registered_method=True)
+        self.ListApprovals = channel.unary_unary(
+                '/cauce.v1.WorkflowService/ListApprovals',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.ListApprovalsRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.ListApprovalsResponse.FromString,
+                _registered_method=True)
+        self.GetApproval = channel.unary_unary(
+                '/cauce.v1.WorkflowService/GetApproval',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.GetApprovalRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.Approval.FromString,
+                _registered_method=True)
+        self.AnswerApproval = channel.unary_unary(
+                '/cauce.v1.WorkflowService/AnswerApproval',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.AnswerApprovalRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.Approval.FromString,
+                _registered_method=True)
         self.ListVariables = channel.unary_unary(
                 '/cauce.v1.WorkflowService/ListVariables',
                 request_serializer=cauce_dot_v1_dot_workflow__pb2.ListVariablesRequest.SerializeToString,
@@ -264,6 +279,27 @@ class WorkflowServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListApprovals(self, request, context):
+        """The open ones, oldest first. Scope: read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetApproval(self, request, context):
+        """Scope: read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AnswerApproval(self, request, context):
+        """A second or late answer is FAILED_PRECONDITION. Scope: run.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListVariables(self, request, context):
         """Scope: read.
         """
@@ -399,6 +435,21 @@ def add_WorkflowServiceServicer_to_server(servicer, server):
                     servicer.PublishMessage,
                     request_deserializer=cauce_dot_v1_dot_workflow__pb2.PublishMessageRequest.FromString,
                     response_serializer=cauce_dot_v1_dot_workflow__pb2.PublishMessageResponse.SerializeToString,
+            ),
+            'ListApprovals': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListApprovals,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.ListApprovalsRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.ListApprovalsResponse.SerializeToString,
+            ),
+            'GetApproval': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetApproval,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.GetApprovalRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.Approval.SerializeToString,
+            ),
+            'AnswerApproval': grpc.unary_unary_rpc_method_handler(
+                    servicer.AnswerApproval,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.AnswerApprovalRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.Approval.SerializeToString,
             ),
             'ListVariables': grpc.unary_unary_rpc_method_handler(
                     servicer.ListVariables,
@@ -830,6 +881,87 @@ class WorkflowService:
             '/cauce.v1.WorkflowService/PublishMessage',
             cauce_dot_v1_dot_workflow__pb2.PublishMessageRequest.SerializeToString,
             cauce_dot_v1_dot_workflow__pb2.PublishMessageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListApprovals(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/ListApprovals',
+            cauce_dot_v1_dot_workflow__pb2.ListApprovalsRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.ListApprovalsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetApproval(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/GetApproval',
+            cauce_dot_v1_dot_workflow__pb2.GetApprovalRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.Approval.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AnswerApproval(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/AnswerApproval',
+            cauce_dot_v1_dot_workflow__pb2.AnswerApprovalRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.Approval.FromString,
             options,
             channel_credentials,
             insecure,

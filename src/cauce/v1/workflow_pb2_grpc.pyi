@@ -67,6 +67,12 @@ class WorkflowServiceStub:
     """Goes on from the failed node, under the same id. FAILED_PRECONDITION unless the run has failed. Scope: run."""
     PublishMessage: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.PublishMessageRequest, _workflow_pb2.PublishMessageResponse]
     """Gives a message to the oldest `wait` node with its name and key, now or within its lifetime. Scope: run."""
+    ListApprovals: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.ListApprovalsRequest, _workflow_pb2.ListApprovalsResponse]
+    """The open ones, oldest first. Scope: read."""
+    GetApproval: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.GetApprovalRequest, _workflow_pb2.Approval]
+    """Scope: read."""
+    AnswerApproval: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.AnswerApprovalRequest, _workflow_pb2.Approval]
+    """A second or late answer is FAILED_PRECONDITION. Scope: run."""
     ListVariables: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.ListVariablesRequest, _workflow_pb2.ListVariablesResponse]
     """Scope: read."""
     GetVariable: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.GetVariableRequest, _workflow_pb2.Variable]
@@ -125,6 +131,12 @@ class WorkflowServiceAsyncStub(WorkflowServiceStub):
     """Goes on from the failed node, under the same id. FAILED_PRECONDITION unless the run has failed. Scope: run."""
     PublishMessage: _aio.UnaryUnaryMultiCallable[_workflow_pb2.PublishMessageRequest, _workflow_pb2.PublishMessageResponse]  # type: ignore[assignment]
     """Gives a message to the oldest `wait` node with its name and key, now or within its lifetime. Scope: run."""
+    ListApprovals: _aio.UnaryUnaryMultiCallable[_workflow_pb2.ListApprovalsRequest, _workflow_pb2.ListApprovalsResponse]  # type: ignore[assignment]
+    """The open ones, oldest first. Scope: read."""
+    GetApproval: _aio.UnaryUnaryMultiCallable[_workflow_pb2.GetApprovalRequest, _workflow_pb2.Approval]  # type: ignore[assignment]
+    """Scope: read."""
+    AnswerApproval: _aio.UnaryUnaryMultiCallable[_workflow_pb2.AnswerApprovalRequest, _workflow_pb2.Approval]  # type: ignore[assignment]
+    """A second or late answer is FAILED_PRECONDITION. Scope: run."""
     ListVariables: _aio.UnaryUnaryMultiCallable[_workflow_pb2.ListVariablesRequest, _workflow_pb2.ListVariablesResponse]  # type: ignore[assignment]
     """Scope: read."""
     GetVariable: _aio.UnaryUnaryMultiCallable[_workflow_pb2.GetVariableRequest, _workflow_pb2.Variable]  # type: ignore[assignment]
@@ -264,6 +276,30 @@ class WorkflowServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_workflow_pb2.PublishMessageResponse, _abc.Awaitable[_workflow_pb2.PublishMessageResponse]]:
         """Gives a message to the oldest `wait` node with its name and key, now or within its lifetime. Scope: run."""
+
+    @_abc_1.abstractmethod
+    def ListApprovals(
+        self,
+        request: _workflow_pb2.ListApprovalsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.ListApprovalsResponse, _abc.Awaitable[_workflow_pb2.ListApprovalsResponse]]:
+        """The open ones, oldest first. Scope: read."""
+
+    @_abc_1.abstractmethod
+    def GetApproval(
+        self,
+        request: _workflow_pb2.GetApprovalRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.Approval, _abc.Awaitable[_workflow_pb2.Approval]]:
+        """Scope: read."""
+
+    @_abc_1.abstractmethod
+    def AnswerApproval(
+        self,
+        request: _workflow_pb2.AnswerApprovalRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.Approval, _abc.Awaitable[_workflow_pb2.Approval]]:
+        """A second or late answer is FAILED_PRECONDITION. Scope: run."""
 
     @_abc_1.abstractmethod
     def ListVariables(

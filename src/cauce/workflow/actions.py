@@ -56,6 +56,19 @@ class OfferTask(Struct, frozen=True):
     input: Json
 
 
+class AskPerson(Struct, frozen=True):
+    """The outcome is `{approved, by, at, fields}`, where `approved` is null after the node's `timeout`."""
+
+    title: str
+    details: Json
+    fields: Json
+    recipients: Sequence[str] = ()
+    notify: tuple[str, ...] = ()
+    """Nodes that start, as branches beside the step, with a link for each recipient: at once, and for each reminder."""
+    remind_every_ms: int = 0
+    reminders: int = 0
+
+
 class OpenScopes(Struct, frozen=True):
     """Run part of the graph once for each item, each time in a scope of its own with the item as its input."""
 
@@ -66,4 +79,6 @@ class OpenScopes(Struct, frozen=True):
     `{"output"}` or `{"error"}`. Without them, every scope starts at `nextModule` and leads to the closing join."""
 
 
-Action: TypeAlias = OpenScopes | Effect | Sleep | AwaitMessage | Publish | UseVariable | StartChild | OfferTask
+Action: TypeAlias = (
+    OpenScopes | Effect | Sleep | AwaitMessage | Publish | UseVariable | StartChild | OfferTask | AskPerson
+)

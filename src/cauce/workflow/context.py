@@ -88,7 +88,7 @@ class Context(Protocol):
     def node_labelled(self, label: str) -> str | None:
         """The id of the node whose label, with spaces as `_`, is this."""
 
-    def approval_url(self, key: str, choice: str) -> str: ...
+    def approval_url(self, key: str, choice: str, about: str = "") -> str: ...
 
     def trace(self, level: Level, message: str) -> None:
         """Add a line to the run's traces."""

@@ -138,6 +138,8 @@ class Module(Generic[ConfigT]):
     """As `run`, in a new step of the same visit. It may finish the node, or give a further action."""
     branches: Callable[[ConfigT], Iterable[str]] | None = None
     """The targets in the config at which only `OpenScopes` starts."""
+    awaits: Callable[[ConfigT], str | None] | None = None
+    """The name of the message that it waits for, if that is known beforehand."""
     shape: Shape = Shape.STEP
     uses_memory: bool = False
     gives_up: bool = False

@@ -46,7 +46,7 @@ def test_rotation():
     old, both = Keyring.parse(OLD), Keyring.parse(f"{NEW}, {OLD}\n")
     resealed = both.seal("shop", both.open("shop", old.seal("shop", FIELDS)))
     assert Keyring.parse(NEW).open("shop", resealed) == FIELDS
-    assert both.read_approval(old.approval_token("order 7", "sí")) == ("order 7", "sí")
+    assert both.read_link(None, old.link_token(None, ["order 7", "sí"])) == ["order 7", "sí"]
 
 
 @pytest.mark.parametrize(
@@ -62,11 +62,11 @@ def test_a_bad_keyring_names_the_setting_and_no_key(text):
 
 def test_an_approval_token_is_stable_and_cannot_be_forged():
     keyring = Keyring.parse(OLD)
-    token = keyring.approval_token("7", "yes")
-    assert token == keyring.approval_token("7", "yes") == quote(token, safe="")
-    for forged in ("", "ñ", token[1:], token[::-1], Keyring.parse(NEW).approval_token("7", "yes")):
+    token = keyring.link_token(None, ["7", "yes"])
+    assert token == keyring.link_token(None, ["7", "yes"]) == quote(token, safe="")
+    for forged in ("", "ñ", token[1:], token[::-1], Keyring.parse(NEW).link_token(None, ["7", "yes"])):
         with pytest.raises(KeyringError):
-            keyring.read_approval(forged)
+            keyring.read_link(None, forged)
 
 
 def test_fields_are_taken_as_people_type_them():

@@ -8,6 +8,7 @@ import asyncio
 import logging
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
+from typing import Self
 
 from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.gateway.catalog import Catalog
@@ -16,10 +17,12 @@ from cauce.gateway.offload import Offload
 from cauce.gateway.problems import Problem, all_invalid, not_found
 from cauce.records.commands import GetEntry
 from cauce.records.values import CatalogEntry, EntryKind
+from cauce.workflow import trigger as definitions
 from cauce.workflow.definition.compile import compile_deployed
 from cauce.workflow.definition.input_schema import InputCheck
 from cauce.workflow.definition.options import WorkflowOptions
 from cauce.workflow.definition.problems import DefinitionError
+from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.limits import Limits
 from cauce.workflow.values import Json, check_size, loads
 from cauce.workflow.wording import show
@@ -35,10 +38,17 @@ class Trigger:
     version: int
     options: WorkflowOptions
     input_check: InputCheck
+    input_schema: Json
+    triggers: Mapping[str, definitions.Trigger]
     credential: tuple[str, int] | None = None
     """The name and version of the webhook's credential."""
     secret: Mapping[str, Json] | None = None
     """Its fields, if it exists and can be opened."""
+
+    @classmethod
+    def of(cls, name: str, version: int, workflow: Workflow) -> Self:
+        schema = workflow.document.get("inputSchema")
+        return cls(name, version, workflow.options, workflow.check_input, schema, workflow.triggers)
 
     async def checked_input(self, text: bytes, text_fields: Set[str], limits: Limits, offload: Offload) -> bytes:
         """For an input that the schema does not accept at once. `text_fields` could only be sent as text."""
@@ -67,6 +77,10 @@ class Triggers:
         """As that partition, or any, has it now: the same object as before if nothing has changed."""
         return await self._fetches.fetch((workflow, partition), lambda: self._fetch(workflow, partition))
 
+    async def secret(self, credential: str) -> Mapping[str, Json] | None:
+        sealed = await self._catalog.find(GetEntry(EntryKind.CREDENTIAL, credential))
+        return self._open(sealed) if sealed else None
+
     async def _fetch(self, workflow: str, partition: int | None) -> Trigger:
         entry = await self._catalog.find(GetEntry(EntryKind.WORKFLOW, workflow), partition)
         if entry is None:
@@ -94,7 +108,7 @@ class Triggers:
         except DefinitionError as error:
             log.error("%s was deployed by a later release than this gateway's: %s", show(entry.name), error)
             raise Problem(503, "this gateway cannot read the workflow's definition; its log has the cause") from None
-        return Trigger(entry.name, entry.version, workflow.options, workflow.check_input)
+        return Trigger.of(entry.name, entry.version, workflow)
 
     def _open(self, sealed: CatalogEntry) -> Mapping[str, Json] | None:
         if self._keyring is None:

@@ -7,7 +7,7 @@ import msgspec
 import psycopg
 from msgspec.structs import replace
 
-from cauce.history.answers import lists, runs
+from cauce.history.answers import approvals, lists, runs
 from cauce.history.answers.overview import overview
 from cauce.history.answers.reads import Snapshot, snapshot
 from cauce.history.answers.stored_run import StoredRun
@@ -48,6 +48,8 @@ class HistoryService(HistoryServiceServicer):
                     return await lists.list_runs(tables, query)
                 case queries.GetOverview():
                     return await overview(tables, query)
+                case queries.ListApprovals():
+                    return await approvals.list_approvals(tables, query)
                 case queries.ListFirings():
                     return await lists.last_firings(tables)
                 case _:

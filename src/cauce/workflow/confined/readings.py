@@ -14,7 +14,7 @@ _DECIMAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[+-]?[0-9]+)?", re.IG
 _FLAGS = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
 
 
-def _number(value: Json) -> Json:
+def read_number(value: Json) -> Json:
     if isinstance(value, str):
         text = value.strip()
         if _INTEGER.fullmatch(text):
@@ -37,5 +37,5 @@ def _list_of(read: Callable[[Json], Json]) -> Callable[[Json], Json]:
     return lambda value: [read(item) for item in (value if isinstance(value, list) else [value])]
 
 
-READINGS = (_number, _flag, _left_blank, _list_of(lambda item: item), _list_of(_number), _list_of(_flag))
+READINGS = (read_number, _flag, _left_blank, _list_of(lambda item: item), _list_of(read_number), _list_of(_flag))
 """In the order in which they are tried. One that does not apply gives the value back."""

@@ -57,7 +57,7 @@ class StaticContext:
     def node_labelled(self, label: str) -> str | None:
         return next((node_id for node_id, text in self.nodeLabels.items() if text.replace(" ", "_") == label), None)
 
-    def approval_url(self, key: str, choice: str) -> str:
+    def approval_url(self, key: str, choice: str, about: str = "") -> str:
         """A link of the right shape that approves nothing."""
         return f"https://cauce.invalid/approvals/{quote(key, safe='')}.{quote(choice, safe='')}"
 

@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from cauce.engine.appliers.blobs import appended
 from cauce.engine.appliers.registry import applier
+from cauce.engine.runs.wait import WAITS
 from cauce.engine.state.tables import Tables
 from cauce.engine.state.values import Frame, Loop, Pages, Scope, Token, TokenKind
 from cauce.records.flow_events import BlobsFreed, IterationEnded, IterationStarted, LoopBegan, LoopDelivered, LoopRouted
-from cauce.records.values import WaitKind
 
 
 @applier
@@ -81,12 +81,11 @@ def loop_delivered(tables: Tables, event: LoopDelivered) -> None:
 
 
 def discard_scope(tables: Tables, run: str, id: int) -> None:
-    """Delete the scope and all below it. Its steps that had timers or jobs have been interrupted already."""
+    """Delete the scope and all below it, with the steps that have outlasted their run's failure."""
     for step_id, step in tables.scopes[key := f"{run}/{id}"].open.items():
-        if step.waiting.kind is WaitKind.LOOP:
-            if step.waiting.due_ms:
-                tables.clear_timer(step.waiting.due_ms, f"step/{step_id}")
-            discard_loop(tables, run, step_id)
+        if step.waiting.due_ms:
+            tables.clear_timer(step.waiting.due_ms, f"step/{step_id}")
+        WAITS[step.waiting.kind].closed(tables, run, step_id, step)
     tables.scopes.delete(key)
 
 

@@ -181,6 +181,8 @@ def discard_run(tables: Tables, id: str, run: Run) -> None:
         tables.answers.delete(id)
     if run.has_memory:
         tables.memories.delete(id)
+    if run.has_link_answers:
+        tables.link_answers.delete(id)
     if run.is_draft:
         tables.drafts.delete(id)
     tables.runs.delete(id)

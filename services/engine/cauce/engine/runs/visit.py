@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from functools import partial
 from random import Random
 
+from cauce.engine.runs import links
 from cauce.engine.runs.live import INLINE_BYTES, LiveRun
 from cauce.engine.state.values import OpenStep, Scope, Token
 from cauce.records.names import local_name
@@ -129,9 +130,9 @@ class Visit:
         return {
             "id": self.live.id,
             "workflow": local_name(header.workflow),
-            "startedAt": _iso(header.started_ms),
+            "startedAt": iso_time(header.started_ms),
             "trigger": header.trigger or started_by(header.origin),
-            "scheduledAt": _iso(header.origin.scheduled_ms) if header.origin.scheduled_ms else None,
+            "scheduledAt": iso_time(header.origin.scheduled_ms) if header.origin.scheduled_ms else None,
         }
 
     @property
@@ -165,13 +166,8 @@ class Visit:
     def node_labelled(self, label: str) -> str | None:
         return self.live.workflow.nodes_by_label.get(label)
 
-    def approval_url(self, key: str, choice: str) -> str:
-        environment = self.live.work.environment
-        if environment.keyring is None or not environment.public_url:
-            raise NodeError(
-                ErrorType.TEMPLATE_ERROR, "approvalUrl needs CAUCE_PUBLIC_URL and CAUCE_CREDENTIAL_KEYS on the engine"
-            )
-        return f"{environment.public_url.rstrip('/')}/approvals/{environment.keyring.approval_token(key, choice)}"
+    def approval_url(self, key: str, choice: str, about: str = "") -> str:
+        return links.choice_url(self.live, key, choice, about)
 
     def trace(self, level: Level, message: str) -> None:
         # A plug-in may pass anything, and an event with a field of the wrong type could never be read back.
@@ -214,5 +210,5 @@ class _Memory(Mapping[str, Json]):
         return len(self._values)
 
 
-def _iso(time_ms: int) -> str:
+def iso_time(time_ms: int) -> str:
     return datetime.fromtimestamp(time_ms / 1000, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

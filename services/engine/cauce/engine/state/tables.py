@@ -9,6 +9,7 @@ from cauce.engine.state.jobs import Jobs
 from cauce.engine.state.queues import Queues
 from cauce.engine.state.turns import turn_id, turn_lanes
 from cauce.engine.state.values import EntryHead, KeptBlobs, Loop, Message, Pool, Receipt, Run, Scope, Task, Token
+from cauce.records.approvals import Approval, LinkAnswers
 from cauce.records.connectors import StoredConnector
 from cauce.records.drafts import Draft
 from cauce.records.internal import ContinueRun, Timer
@@ -63,6 +64,10 @@ class Tables:
         self.connectors: Table[StoredConnector] = table("connector", StoredConnector, level=2)
         self.connector_names: Table[tuple[str, ...]] = table("connectors", tuple[str, ...], level=2)
         self.connector_parts: Table[bytes] = table("connector-part", bytes, level=2)
+
+        self.approvals: Table[Approval] = table("approval", Approval, level=2)
+        self.link_answers: Table[dict[str, LinkAnswers]] = table("link-answers", dict[str, LinkAnswers], level=2)
+        """By run, and then by key."""
 
         self.triggers: Table[dict[str, TriggerState]] = table("triggers", dict[str, TriggerState], level=2)
         """By workflow, and then by id."""

@@ -55,6 +55,7 @@ class Run(Extended, frozen=True):
     awaits_parent: bool = False
     """It was retried, and is queued until its parent has gone on too."""
     trigger: str = ""
+    has_link_answers: bool = False
 
     @property
     def is_draft(self) -> bool:

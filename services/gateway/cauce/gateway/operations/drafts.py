@@ -44,7 +44,7 @@ async def start_draft_run(backend: Backend, request: DraftRun, call: Call) -> St
     except DefinitionError as error:
         raise all_invalid("the draft cannot run", ((p.path, p.message) for p in error.problems)) from None
     data = encode_payload(request.input, backend.limits)
-    trigger = Trigger(workflow.name, DRAFT_VERSION, workflow.options, workflow.check_input)
+    trigger = Trigger.of(workflow.name, DRAFT_VERSION, workflow)
     if not trigger.input_check.accepts_at_once(request.input, data):
         await trigger.checked_input(data, set(), backend.limits, backend.offload)
     command = StartDraft(

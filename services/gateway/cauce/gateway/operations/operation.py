@@ -1,15 +1,18 @@
 """What an operation is."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
+from inspect import isasyncgen
 from typing import Annotated, Any, get_type_hints, overload
 
 import msgspec
 from msgspec import Meta, Struct
 
 from cauce.gateway.backend import Backend
+from cauce.gateway.discretion import without_links
 from cauce.gateway.problems import checked, invalid
 from cauce.gateway.tokens import Caller, TokenScope
 from cauce.workflow.scalars import parse_duration_ms
@@ -86,7 +89,20 @@ class Operation:
         except msgspec.ValidationError as error:
             message, _, location = str(error).partition(" - at `$")
             raise invalid(location.strip(".`"), message) from None
-        return self.handler(backend, request, call) if self.takes_call else self.handler(backend, request)
+        answer = self.handler(backend, request, call) if self.takes_call else self.handler(backend, request)
+        if call.caller.may(TokenScope.RUN) or self.scope is not TokenScope.READ:
+            return answer
+        return _each_without_links(answer, call) if isasyncgen(answer) else _without_links(answer, call)
+
+
+async def _without_links(answer: Awaitable[object], call: Call) -> object:
+    return without_links(await answer, call.caller)
+
+
+async def _each_without_links(answers: AsyncGenerator[object, Any], call: Call) -> AsyncIterator[object]:
+    async with aclosing(answers):
+        async for view in answers:
+            yield without_links(view, call.caller)
 
 
 def operation(

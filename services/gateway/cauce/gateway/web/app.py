@@ -7,9 +7,11 @@ from starlette.types import Receive, Scope, Send
 
 from cauce.gateway.backend import Backend
 from cauce.gateway.load import Seat, request_counter
+from cauce.gateway.pages.approval import serve_approval
+from cauce.gateway.pages.form import serve_form
 from cauce.gateway.problems import as_problem
 from cauce.gateway.tracing import RequestSpan
-from cauce.gateway.web import approvals, oauth, rest
+from cauce.gateway.web import oauth, rest
 from cauce.gateway.web.console import serve_console
 from cauce.gateway.web.exchange import Request, Response, problem_response
 from cauce.gateway.web.probes import Probes
@@ -22,10 +24,11 @@ Handler = Callable[[Backend, Request], Awaitable[Response]]
 _SURFACES: dict[str, Handler] = {
     "webhooks": webhooks.serve_webhook,
     "api": rest.serve_api,
-    "approvals": approvals.serve_approval,
+    "approvals": serve_approval,
+    "forms": serve_form,
     "oauth": oauth.serve_callback,
 }
-_NAMING_A_WORKFLOW = re.compile("/(?:webhooks|api/v1/workflows)/([^/]+)")
+_NAMING_A_WORKFLOW = re.compile("/(?:webhooks|forms|api/v1/workflows)/([^/]+)")
 _WITHOUT_BODY = (204, 304)
 
 

@@ -2,9 +2,9 @@
 
 from cauce.gateway.backend import Backend
 from cauce.gateway.consent import CALLBACK_PATH, redeem
+from cauce.gateway.pages.rendering import notice, refusal
 from cauce.gateway.problems import Problem, as_problem
 from cauce.gateway.web.exchange import Request, Response, method_not_allowed
-from cauce.gateway.web.notice import notice
 
 
 async def serve_callback(backend: Backend, request: Request) -> Response:
@@ -16,6 +16,5 @@ async def serve_callback(backend: Backend, request: Request) -> Response:
     try:
         name = await redeem(backend, dict(request.query))
     except Exception as error:
-        problem = as_problem(error)
-        return notice(problem.status, "Not connected", f"{problem.detail[0].upper()}{problem.detail[1:]}.")
+        return refusal(as_problem(error), "Not connected")
     return notice(200, "Connected", f"The credential “{name}” is ready. You can close this page.")

@@ -47,7 +47,7 @@ async def serve_webhook(backend: Backend, request: Request) -> Response:
         if request.method in _STARTING_NOTHING:
             response = _describe(request, await backend.triggers.refresh(name))
         else:
-            response = _answer(await backend.starter.start(name, partial(_prepare, backend, request)))
+            response = answer_of(await backend.starter.start(name, partial(_prepare, backend, request)))
     except Handshake as handshake:
         response = handshake.response
     except Exception as error:
@@ -117,7 +117,7 @@ def _trusted(query: dict[str, Json], auth: str) -> dict[str, Json]:
     return {} if auth in SCHEMES else query
 
 
-def _answer(reply: Reply) -> Response:
+def answer_of(reply: Reply) -> Response:
     if type(reply) is not RunAnswered:
         run = expect(reply, RunAccepted).run
         location = (b"location", f"{PREFIX}/runs/{run}".encode())

@@ -109,3 +109,20 @@ FROM (
         AND (%(workflow)s::text IS NULL OR workflow = %(workflow)s)
 ) minutes
 GROUP BY duration_ms, GROUPING SETS ((interval_start_ms), (workflow, error_type));
+
+-- name: approvals
+-- Those of a failed run cannot be answered until it is retried. The last one on a page may pass its bound in bytes.
+SELECT id, opened_ms, CASE WHEN bytes_before < %(bytes)s THEN approval END
+FROM (
+    SELECT *, coalesce(sum(octet_length(approval)) OVER earlier, 0) AS bytes_before
+    FROM (
+        SELECT a.id, a.opened_ms, a.approval
+        FROM cauce_history.approvals a JOIN cauce_history.runs r ON r.id = a.run AND r.ended_ms IS NULL
+        WHERE (%(workflow)s::text IS NULL OR a.workflow = %(workflow)s)
+            AND (%(run)s::text IS NULL OR a.run = %(run)s)
+            AND (a.opened_ms, a.id) > (%(last_ms)s, %(last_id)s)
+        ORDER BY a.opened_ms, a.id
+        LIMIT %(limit)s
+    ) page
+    WINDOW earlier AS (ORDER BY opened_ms, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+) measured;

@@ -8,8 +8,10 @@ from cauce.history.storage.activity import Activity
 from cauce.history.storage.rows import as_key
 from cauce.journal_client.api import Entry
 from cauce.logstream.records import Event
+from cauce.records.approvals import Approval, ApprovalSet, ApprovalStatus
 from cauce.records.catalog_events import EntryDeleted, EntryPut, VariableChanged
 from cauce.records.codec import CODEC
+from cauce.records.flow_events import RunForgotten, RunPurged
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.run_events import RunStarted, StepCompleted, StepFailed, StepInterrupted, StepOpened
 from cauce.records.triggers import is_poll
@@ -30,6 +32,9 @@ class Batch:
         self._scheduled: list[RunStarted] = []
         self.definitions: dict[str, CatalogEntry | None] = {}
         self.variables: dict[tuple[str, str], tuple[int, bytes | None]] = {}
+        self.approvals: dict[str, Approval | None] = {}
+        """None for one that has closed."""
+        self.forgotten: list[str] = []
         self._partition = partition
         self._waiting: dict[str, list[tuple[Handler, Event, int]]] = {}
         for entry in entries:
@@ -75,6 +80,10 @@ class Batch:
                     self._scheduled.append(event)
                 if event.caller_chose_id:
                     self.chosen_ids.append(as_key(event.run))
+            case ApprovalSet(id, approval):
+                self.approvals[id] = approval if approval and approval.status is ApprovalStatus.OPEN else None
+            case RunForgotten(run) | RunPurged(run) if not is_poll(run):
+                self.forgotten.append(as_key(run))
             case VariableChanged():
                 self.variables[as_key(event.workflow), as_key(event.key)] = (at_ms, event.value)
             case EntryPut() if event.entry.kind is EntryKind.WORKFLOW and self._partition == CATALOG_PARTITION:

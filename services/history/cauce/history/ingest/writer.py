@@ -11,7 +11,7 @@ from cauce.history.ingest.batch import Batch
 from cauce.history.ingest.fold import RunFold
 from cauce.history.ingest.tables import NewRows
 from cauce.history.storage.packs import unpack
-from cauce.history.storage.rows import Connection, RunRow
+from cauce.history.storage.rows import Connection, RunRow, as_key, encode
 from cauce.history.storage.writing import writing
 from cauce.journal_client.api import Entry
 from cauce.service.database import Pool
@@ -76,6 +76,7 @@ async def _store(connection: Connection, partition: int, entries: Sequence[Entry
     batch = Batch(partition, (entry for entry in entries if entry.index > stored_index))
     await _write_runs(connection, batch, ids_recur)
     await _write_catalog(connection, batch)
+    await _write_approvals(connection, batch)
     await connection.execute(_SQL["move_cursor"], {"partition": partition, "index": entries[-1].index})
     if batch.firings:
         rows = [(workflow, *firing) for workflow, firing in batch.firings.items()]
@@ -133,3 +134,11 @@ async def _write_catalog(connection: Connection, batch: Batch) -> None:
             await connection.execute(_SQL["delete_definition"], {"name": name})
     if rows := [(*key, *change) for key, change in batch.variables.items()]:
         await connection.execute(_SQL["change_variables"], [list(column) for column in zip(*rows, strict=True)])
+
+
+async def _write_approvals(connection: Connection, batch: Batch) -> None:
+    if batch.approvals or batch.forgotten:
+        await connection.execute(_SQL["close_approvals"], [list(batch.approvals), batch.forgotten])
+    opened = ((id, each) for id, each in batch.approvals.items() if each is not None)
+    if rows := [(id, as_key(each.step.run), each.workflow, each.opened_ms, encode(each)) for id, each in opened]:
+        await connection.execute(_SQL["open_approvals"], [list(column) for column in zip(*rows, strict=True)])

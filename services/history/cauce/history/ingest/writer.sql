@@ -96,3 +96,10 @@ WITH
     )
 INSERT INTO cauce_history.variables (workflow, key, updated_ms, value) SELECT * FROM changes WHERE value IS NOT NULL
 ON CONFLICT (workflow, key) DO UPDATE SET updated_ms = excluded.updated_ms, value = excluded.value;
+
+-- name: close_approvals
+DELETE FROM cauce_history.approvals WHERE id = ANY(%s) OR run = ANY(%s);
+
+-- name: open_approvals
+INSERT INTO cauce_history.approvals (id, run, workflow, opened_ms, approval)
+SELECT * FROM unnest(%s::text[], %s::text[], %s::text[], %s::bigint[], %b::bytea[]);

@@ -36,10 +36,15 @@ def random_int(meter: Meter, lowest: int, highest: int) -> int:
     return meter.context.random.randint(lowest, highest)
 
 
+_LINK_TEXT_CHARACTERS = 300
+
+
 @function("approvalUrl")
-def approval_url(meter: Meter, key: str, choice: str) -> str:
+def approval_url(meter: Meter, key: str, choice: str, about: str = "") -> str:
     meter.charge(50)
-    return meter.context.approval_url(key, choice)
+    if len(about) > _LINK_TEXT_CHARACTERS:
+        raise Fault(f"the text of a link may have {_LINK_TEXT_CHARACTERS} characters, found {len(about):,}")
+    return meter.context.approval_url(key, choice, about)
 
 
 def _encoded(data: bytes, encoding: str) -> str:

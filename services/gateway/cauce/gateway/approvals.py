@@ -1,0 +1,57 @@
+"""An approval as the API and its page both need it."""
+
+from datetime import UTC, datetime
+
+from cauce.gateway.backend import Backend
+from cauce.gateway.problems import Problem, expect, is_rejected
+from cauce.logstream.records import Reply
+from cauce.records.approvals import AnswerApproval, Approval, ApprovalFound, ApprovalStatus, GetApproval
+from cauce.records.replies import Reason
+from cauce.workflow.definition.input_schema import InputCheck, compile_input_schema
+from cauce.workflow.values import Json, encode_payload, loads
+
+_FATES = {
+    ApprovalStatus.APPROVED: "it was approved by {by} on {at}",
+    ApprovalStatus.REJECTED: "it was rejected by {by} on {at}",
+    ApprovalStatus.EXPIRED: "the time for an answer ran out on {at}",
+    ApprovalStatus.WITHDRAWN: "it was withdrawn on {at}, since its run no longer needed an answer",
+    ApprovalStatus.HALTED: "its run has stopped; if that is retried, it can be answered again",
+}
+
+
+async def find_approval(backend: Backend, id: str) -> Approval:
+    query = GetApproval(id)
+    return _found(await backend.call_home(query) if await backend.may_send(query) else None).approval
+
+
+async def answer_approval(backend: Backend, id: str, approved: bool, fields: Json, by: str) -> Approval:
+    """A 409 tells what became of one that is not open."""
+    found = _found(await backend.call_home(AnswerApproval(id, approved, encode_payload(fields, backend.limits), by)))
+    if not found.answered_now:
+        raise closed(found.approval)
+    return found.approval
+
+
+def closed(approval: Approval) -> Problem:
+    fate = _FATES[approval.status].format(by=approval.by, at=show_time(approval.closed_ms))
+    return Problem(409, fate, members={"approval": approval.status})
+
+
+def fields_schema(approval: Approval) -> dict[str, Json]:
+    return loads(approval.question)["fields"] or {"properties": {}, "additionalProperties": False}
+
+
+def fields_check(approval: Approval, approved: bool) -> InputCheck:
+    """Whoever rejects need not fill in what only a yes calls for."""
+    schema = {key: value for key, value in fields_schema(approval).items() if approved or key != "required"}
+    return compile_input_schema(schema, None)
+
+
+def show_time(instant_ms: int) -> str:
+    return f"{datetime.fromtimestamp(instant_ms / 1000, UTC):%d %B %Y at %H:%M} UTC".lstrip("0")
+
+
+def _found(reply: Reply | None) -> ApprovalFound:
+    if reply is None or is_rejected(reply, Reason.NOT_FOUND):
+        raise Problem(404, "there is no such approval, or it closed long ago")
+    return expect(reply, ApprovalFound)

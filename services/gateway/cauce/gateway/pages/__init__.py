@@ -1,0 +1,1 @@
+"""The pages that people outside the console see: forms and approvals. They run no script."""

@@ -1,0 +1,68 @@
+"""Finds the trigger whose page is asked for, and lets its visitor in."""
+
+import base64
+import hmac
+import math
+import time
+from collections import deque
+from contextlib import suppress
+
+from cachetools import LRUCache
+
+from cauce.gateway.backend import Backend
+from cauce.gateway.problems import Problem, not_found
+from cauce.gateway.tokens import TokenScope
+from cauce.gateway.triggers import Trigger
+from cauce.gateway.web.callers import identify
+from cauce.gateway.web.exchange import Request
+from cauce.records.names import beside
+from cauce.workflow.visitors import VisitedTrigger
+
+_CHALLENGE = [(b"www-authenticate", b'Basic realm="Cauce", charset="UTF-8"')]
+_starts: LRUCache[tuple[str, str], deque[float]] = LRUCache(10_000)
+
+
+def find_trigger(workflow: Trigger, type: str, request: Request) -> tuple[str, VisitedTrigger]:
+    """The one that `?trigger=` names, or else the first of its type."""
+    wanted = dict(request.query).get("trigger")
+    for id, each in workflow.triggers.items():
+        if each.type.type == type and each.config.active and wanted in (None, id):
+            return id, each.config
+    raise not_found(type, workflow.workflow)
+
+
+async def admit(backend: Backend, request: Request, workflow: Trigger, config: VisitedTrigger) -> None:
+    if config.auth == "none":
+        return
+    # A browser sends the password by itself, whichever site's page makes the request.
+    if request.method == "POST" and request.header(b"sec-fetch-site") in ("cross-site", "same-site"):
+        raise Problem(403, "it can be sent only from its own page")
+    scheme, _, shown = request.headers.get(b"authorization", b"").partition(b" ")
+    pair = b""
+    with suppress(ValueError):
+        pair = base64.b64decode(shown) if scheme.lower() == b"basic" else b""
+    if config.credential is not None:
+        secret = await backend.triggers.secret(beside(workflow.workflow, config.credential)) or {}
+        if secret.get("type") != "basic" or not hmac.compare_digest(
+            pair, f"{secret['username']}:{secret['password']}".encode()
+        ):
+            raise Problem(401, "the user name or password is wrong or missing", headers=_CHALLENGE)
+        return
+    if pair:
+        request.headers[b"authorization"] = b"Bearer " + pair.partition(b":")[2]
+    try:
+        (await identify(backend, request)).require(TokenScope.RUN)
+    except Problem as problem:
+        if problem.status != 401:
+            raise
+        raise Problem(401, "give any user name, and an API token as the password", headers=_CHALLENGE) from None
+
+
+def count_start(workflow: Trigger, id: str, config: VisitedTrigger) -> None:
+    starts, now_s, rate = _starts.setdefault((workflow.workflow, id), deque()), time.monotonic(), config.rate_limit
+    while starts and starts[0] <= now_s - rate.per_ms / 1000:
+        starts.popleft()
+    if len(starts) >= rate.limit:
+        wait_s = math.ceil(starts[0] + rate.per_ms / 1000 - now_s)
+        raise Problem(429, f"too many have been sent just now; try again in {wait_s:,} s")
+    starts.append(now_s)
