@@ -64,7 +64,8 @@ async def overview(snapshot: Snapshot, query: GetOverview) -> Overview:
     }
     tally = _Tally()
     endings = await snapshot.rows("endings", minutes | {"limit": MAX_EXACT_RUNS + 1})
-    if exact := len(endings) <= MAX_EXACT_RUNS:
+    # A run whose id has been used again is in the rollup alone.
+    if exact := len(endings) <= MAX_EXACT_RUNS and await snapshot.rows("ending_count", minutes) == [(len(endings),)]:
         for ended_ms, workflow, error_type, took_ms in endings:
             if wanted in (None, workflow):
                 tally.add(workflow, error_type, took_ms, 1, took_ms)

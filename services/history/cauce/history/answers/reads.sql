@@ -98,6 +98,10 @@ FROM cauce_history.runs
 WHERE ended_ms >= %(since_ms)s AND ended_ms < %(until_ms)s AND version <> 0
 LIMIT %(limit)s;
 
+-- name: ending_count
+SELECT coalesce(sum(runs), 0)::bigint FROM cauce_history.activity
+WHERE minute_ms >= %(since_ms)s AND minute_ms < %(until_ms)s;
+
 -- name: activity
 -- One histogram for each interval, and one for each workflow and error type.
 SELECT interval_start_ms, workflow, error_type, duration_ms,
