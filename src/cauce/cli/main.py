@@ -23,6 +23,7 @@ from cauce.cli import (
     status,
     test,
     tokens,
+    triggers,
     validate,
 )
 from cauce.service.terminal import printable
@@ -36,6 +37,7 @@ app.command()(rehearse.rehearse)
 app.command()(deploy.deploy)
 app.command()(start.start)
 app.add_typer(runs.app)
+app.command()(triggers.triggers)
 app.add_typer(credentials.app)
 app.add_typer(connectors.app)
 app.add_typer(tokens.app)

@@ -29,12 +29,18 @@ def describe_wait(wait: Any) -> str:
     return " ".join(filter(None, words))
 
 
+def round_noun(step: Any) -> str:
+    return "page" if isinstance(step["request"], dict) and step["request"].get("paged") else "round"
+
+
 def step_notes(step: Any) -> str:
     """What is unusual about a step, if anything."""
     # Until the next attempt has an outcome, the last one's error says why there is a next one.
     errors = [step["error"], *(attempt["error"] for attempt in reversed(step["attemptLog"]))]
     error = None if step["status"] == "success" else next(filter(None, errors), None)
     notes = [
+        step.get("goesOn") and f"{round_noun(step)} {step['round']}",
+        step.get("took"),
         step["status"] not in ("success", "error") and step["status"],
         step["attempts"] > 1 and f"{step['attempts']} attempts",
         step["child"] and f"run {step['child']}",

@@ -14,6 +14,7 @@ from cauce.cli.output import (
     Cell,
     Styled,
     by_status,
+    counted,
     elapsed,
     json_text,
     local_time,
@@ -21,7 +22,7 @@ from cauce.cli.output import (
     print_line,
     print_table,
 )
-from cauce.cli.run_text import describe_error, describe_wait, mark, step_notes
+from cauce.cli.run_text import describe_error, describe_wait, mark, round_noun, step_notes
 
 if TYPE_CHECKING:
     from cauce.cli.api import Api
@@ -62,7 +63,8 @@ def show(
     if steps:
         print_line()
     rows: list[list[Cell]] = []
-    for guide, below, step in step_tree.lines(step_tree.grow(steps, modules), every_iteration=everything):
+    tree = step_tree.grow(steps if everything or data else _with_rounds_folded(steps, traces), modules)
+    for guide, below, step in step_tree.lines(tree, every_iteration=everything):
         if isinstance(step, str):
             rows.append([Styled(guide + step, dim=True)])
             continue
@@ -87,6 +89,28 @@ def _steps_worth_showing(api: "Api", run: Any) -> list[Any]:
     around = [step for path in paths for step in find(_STEPS_PER_ITERATION, iteration=".".join(map(str, path)))]
     by_number = {int(step["stepId"]): step for step in steps + unusual + around}
     return [by_number[number] for number in sorted(by_number)]
+
+
+def _with_rounds_folded(steps: list[Any], traces: dict[str, list[Any]]) -> list[Any]:
+    """A visit of several steps is one line, unless something in it went wrong or was logged."""
+    visits: list[list[Any]] = []
+    going_on: dict[tuple[str, ...], list[Any]] = {}
+    for step in steps:
+        where = step["nodeId"], *map(str, step["iteration"])
+        if (step.get("round") or 1) == 1 or where not in going_on:
+            going_on[where] = []
+            visits.append(going_on[where])
+        going_on[where].append(step)
+    shown = []
+    for *rounds, last in visits:
+        shown += [
+            each for each in rounds if each["status"] != "success" or each["attempts"] > 1 or traces[each["stepId"]]
+        ]
+        if rounds and not last["goesOn"]:
+            took = counted(last["round"] - 1, round_noun(rounds[0]))
+            last = last | {"startedAt": rounds[0]["startedAt"], "took": took}
+        shown.append(last)
+    return sorted(shown, key=lambda step: int(step["stepId"]))
 
 
 def _facts(run: Any, stop_after: str | None, whole: bool) -> Iterator[tuple[str, Cell]]:

@@ -12,7 +12,7 @@ from cauce.cli.completion import workflow_names
 from cauce.cli.connection import connect
 from cauce.cli.connectors import connectors_at
 from cauce.cli.mistakes import Exit, fail
-from cauce.cli.options import DEV_URL, AsJson, Input, Token, Url, read_duration_s, read_json, read_limits
+from cauce.cli.options import DEV_URL, AsJson, Token, Url, read_duration_s, read_json, read_limits
 from cauce.cli.output import print_json, print_line, remark
 from cauce.cli.run_text import UNDER_WAY, fail_unless_successful
 from cauce.cli.workflow_file import checked_workflow
@@ -27,7 +27,13 @@ def start(
     workflow: Annotated[
         str, typer.Argument(help="A deployed workflow, or with --draft a file.", autocompletion=workflow_names)
     ],
-    input: Input = "{}",
+    input: Annotated[
+        str | None,
+        typer.Option("--input", "-i", metavar="JSON", help="The input: JSON, @FILE, or - for stdin. By default {}."),
+    ] = None,
+    trigger: Annotated[
+        str | None, typer.Option(metavar="ID", help="Start as this trigger would: at its node, and with its input.")
+    ] = None,
     run_id: Annotated[
         str | None, typer.Option("--id", metavar="ID", help="The run's id. A known one starts no second run.")
     ] = None,
@@ -47,7 +53,9 @@ def start(
     if run_id == "":  # Most likely a shell variable that is not set, and a repeat would then start a second run.
         raise typer.BadParameter("it is empty", param_hint="--id")
     # With an id of our own, the request is safe to repeat: after a failure, and to go on waiting.
-    request = {"input": read_json(input, "--input"), "workflowId": run_id or str(uuid.uuid4())}
+    request: dict[str, Any] = {"workflowId": run_id or str(uuid.uuid4())}
+    request |= {} if input is None else {"input": read_json(input, "--input")}
+    request |= {"trigger": trigger} if trigger else {}
     _check_stop_after(draft, stop_after)
     route = ["/draft-runs"] if draft else ["/workflows/{}/runs", workflow]
     deadline = time.monotonic() + (math.inf if timeout is None else read_duration_s(timeout, "--timeout"))

@@ -54,15 +54,26 @@ class AsyncClient:
         warnings = tuple(DeployWarning(path=each.path, message=each.message) for each in answer.warnings)
         return Deployment(name=answer.name, version=answer.version, changed=answer.changed, warnings=warnings)
 
-    async def start(self, workflow: str, input: Any = None, *, run_id: str | None = None) -> str:
-        """Start a run, and return its id once it is committed. A known `run_id` starts no second run."""
-        return (await self._start(_start_request(workflow, input, run_id), 0)).workflow_id
+    async def start(
+        self, workflow: str, input: Any = None, *, run_id: str | None = None, trigger: str | None = None
+    ) -> str:
+        """Start a run, and return its id once it is committed. A known `run_id` starts no second run.
+
+        With the id of a `trigger`, it begins at that one's first node, and by default with its input.
+        """
+        return (await self._start(_start_request(workflow, input, run_id, trigger), 0)).workflow_id
 
     async def run(
-        self, workflow: str, input: Any = None, *, run_id: str | None = None, timeout_s: float = math.inf
+        self,
+        workflow: str,
+        input: Any = None,
+        *,
+        run_id: str | None = None,
+        trigger: str | None = None,
+        timeout_s: float = math.inf,
     ) -> Any:
         """Start a run and return its output. Raises RunFailed, or WaitTimeout after `timeout_s`."""
-        request, deadline = _start_request(workflow, input, run_id), time.monotonic() + timeout_s
+        request, deadline = _start_request(workflow, input, run_id, trigger), time.monotonic() + timeout_s
         outcome = await self._start(request, timeout_s)
         while outcome.status in _UNDER_WAY:
             if (left_s := deadline - time.monotonic()) <= 0:
@@ -168,10 +179,11 @@ class AsyncClient:
             request.page_token = page.next_page_token
 
 
-def _start_request(workflow: str, input: Any, run_id: str | None) -> pb.StartRunRequest:
+def _start_request(workflow: str, input: Any, run_id: str | None, trigger: str | None) -> pb.StartRunRequest:
     """An id of the caller's choosing is what makes a start safe to send again."""
+    input_json = "" if trigger and input is None else wire.to_json(input)
     return pb.StartRunRequest(
-        workflow=workflow, input_json=wire.to_json(input), workflow_id=run_id or str(uuid.uuid4())
+        workflow=workflow, input_json=input_json, workflow_id=run_id or str(uuid.uuid4()), trigger=trigger or ""
     )
 
 

@@ -42,7 +42,7 @@ class Attempt(Struct, frozen=True, kw_only=True):
 
 
 class Step(Struct, frozen=True, kw_only=True):
-    """One visit to a node."""
+    """One visit to a node, or one round of it."""
 
     step: int
     """Rises in starting order, with gaps."""
@@ -64,6 +64,10 @@ class Step(Struct, frozen=True, kw_only=True):
     attempts: list[Attempt]
     truncated: bool
     """Large values were left out (as None) to bound the answer. `list_steps` has them."""
+    round: int = 0
+    """Its place, from 1, in a visit that takes several steps."""
+    goes_on: bool = False
+    """Its outcome goes back to the node's module, and is not the node's output."""
 
 
 class StepFilter(Struct, frozen=True, kw_only=True):
@@ -134,6 +138,8 @@ class NodeSummary(Struct, kw_only=True):
     """Of all finished attempts."""
     next: dict[str, int] = {}
     """How often each edge out of it was taken."""
+    rounds: int = 0
+    """Further steps, such as pages, that succeeded on the way."""
 
 
 class Trace(Struct, frozen=True):

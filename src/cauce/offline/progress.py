@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from cauce.logstream.records import CommandEnqueued, CommandReceived, Event
 from cauce.offline.places import place
-from cauce.records.flow_events import RunYielded
+from cauce.offline.script import is_paged
+from cauce.records.flow_events import RoundBegan, RunYielded, SequelSet
 from cauce.records.run_events import (
     RunEnded,
     RunResponded,
@@ -30,6 +31,9 @@ class Progress:
         self._prefixes: dict[str, str] = {}
         """Of the lines about each live run."""
         self._open: dict[int, StepOpened | StepFailed] = {}
+        self._numbers: dict[int, int] = {}
+        self._rounds: dict[int, str] = {}
+        """What to call each open step that will not finish its node."""
         self._yielded: set[str] = set()
         self._in_transit = 0
         self._started = False
@@ -44,7 +48,19 @@ class Progress:
             if self.obstacle or not self._prefixes:
                 self.over.set()
 
+    def _count_rounds(self, event: Event) -> None:
+        if type(event) is RoundBegan:
+            self._numbers[event.step] = event.round
+        elif type(event) is SequelSet:
+            opened = self._open[step := event.step.step]
+            noun = "page" if isinstance(opened, StepOpened) and is_paged(opened.request) else "round"
+            self._rounds[step] = f"{noun} {self._numbers.get(step, 1)}"
+        elif type(event) is StepCompleted:
+            self._numbers.pop(event.step, None)
+            self._rounds.pop(event.step, None)
+
     def _follow(self, event: Event) -> None:
+        self._count_rounds(event)
         match event:
             case RunStarted():
                 self._prefixes[event.run] = f"{event.workflow}: " if self._started else ""
@@ -80,7 +96,8 @@ class Progress:
         match event:
             case StepCompleted():
                 took = f" in {show_duration(now_ms - event.started_ms)}" if event.started_ms else ""
-                return f"{place(event.node, event.path)}: done{took}"
+                round = f"{self._rounds[event.step]} " if event.step in self._rounds else ""
+                return f"{place(event.node, event.path)}: {round}done{took}"
             case StepFailed(failure=failure):
                 retry = f"; trying again in {show_duration(event.retry_ms - now_ms)}" if event.retry_ms else ""
                 return f"{place(event.node, event.path)}: {failure.type}: {failure.message}{retry}"

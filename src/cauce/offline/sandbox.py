@@ -7,7 +7,7 @@ import heapq
 from collections import Counter
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from random import Random
 
@@ -23,11 +23,20 @@ from cauce.records.catalog_events import VariableChanged
 from cauce.records.codec import CODEC
 from cauce.records.commands import CancelRun, PutEntry, PutVariable, StartRun
 from cauce.records.family import RejoinChild, StopChild
-from cauce.records.flow_events import RunYielded
+from cauce.records.flow_events import RoundBegan, RunYielded
 from cauce.records.replies import Rejected
-from cauce.records.run_events import BlobStored, RunEnded, RunResponded, StepCompleted, StepFailed, StepOpened
+from cauce.records.run_events import (
+    BlobStored,
+    RunEnded,
+    RunResponded,
+    RunResumed,
+    RunStarted,
+    StepCompleted,
+    StepFailed,
+    StepOpened,
+)
 from cauce.records.triggers import StartTriggered
-from cauce.records.values import EntryKind, Origin, Payload, StepRef
+from cauce.records.values import EntryKind, Origin, Parent, Payload, StepRef
 from cauce.stream.requests import Request
 
 _AT_ONCE = Moment(0)
@@ -47,6 +56,8 @@ class Setting:
     """Laid over the declared ones; None deletes one."""
     cancelled_ms: int | None = None
     trigger: str = ""
+    children: Mapping[str, bytes] = field(default_factory=dict)
+    """The definitions of the sub-workflows that the script may leave to the engine."""
 
 
 def play(environment: Environment, setting: Setting, script: Script) -> PlayedRun:
@@ -70,7 +81,10 @@ class _Sandbox:
         self._visits: Counter[tuple[str, tuple[int, ...]]] = Counter()
         self._scripted: set[int] = set()
         """The steps whose outcome comes from the script, not from the engine."""
-        self._blobs: dict[int, bytes] = {}
+        self._blobs: dict[tuple[str, int], bytes] = {}
+        self._children: set[str] = set()
+        """The runs of sub-workflows that were started."""
+        self._live = {setting.run}
         self._latest: PlayedStep | None = None
 
     def play(self) -> PlayedRun:
@@ -87,7 +101,7 @@ class _Sandbox:
                 return run
         if setting.cancelled_ms is not None:
             self._schedule(Moment(setting.cancelled_ms, LAST), CancelRun(setting.run))
-        while self._coming and run.output is None and run.stop is None:
+        while self._coming and self._live and run.stop is None:
             moment, _, command = heapq.heappop(self._coming)
             self._now_ms = max(self._now_ms, moment.at_ms)
             self._process(command)
@@ -95,7 +109,9 @@ class _Sandbox:
 
     def _process(self, command: Command) -> Reply | None:
         result, _ = self._machine.process(Request(command))
-        self._blobs.update((event.number, event.json) for event in result.events if type(event) is BlobStored)
+        self._blobs.update(
+            ((event.run, event.number), event.json) for event in result.events if type(event) is BlobStored
+        )
         for event in result.events:
             self._follow(event)
         for id, timer in self._machine.new_timers():
@@ -119,10 +135,11 @@ class _Sandbox:
         return None
 
     def _begin_visit(self, visit: Visit) -> None:
-        place = visit.node.id, visit.path
+        own = visit.live.id == self._setting.run
+        place = visit.node.id if own else f"{visit.live.header.workflow}/{visit.node.id}", visit.path
         step = self._steps[visit.step] = PlayedStep(VisitKey(*place, self._visits[place]))
         self._visits[place] += 1
-        self._run.steps.append(step)
+        (self._run.steps if own else self._run.inner_steps).append(step)
         try:
             pin = self._script.pin(step.key)
         except Stop as stop:
@@ -134,7 +151,6 @@ class _Sandbox:
                 self._now_ms = visit.now_ms = visit.started_ms = visit.live.work.result.now_ms = pin.now_ms
 
     def _follow(self, event: Event) -> None:
-        run = self._run
         match event:
             case StepCompleted() | StepFailed():
                 self._end_attempt(event)
@@ -144,6 +160,20 @@ class _Sandbox:
                 self._schedule(_AT_ONCE, internal.ContinueRun(event.run))
             case CommandEnqueued():
                 self._pass_on(CODEC.command(event.command))
+            case RoundBegan():
+                self._steps[event.step].round = event.round
+            case RunStarted() | RunResumed():
+                self._live.add(event.run)
+            case RunEnded():
+                self._live.discard(event.run)
+        if isinstance(event, VariableChanged) and event.workflow != self._setting.workflow:
+            return
+        if getattr(event, "run", None) not in self._children:
+            self._follow_own(event)
+
+    def _follow_own(self, event: Event) -> None:
+        run = self._run
+        match event:
             case VariableChanged(key=key, value=None):
                 del run.variables[key]
             case VariableChanged(key=key, value=bytes(value)):
@@ -151,13 +181,13 @@ class _Sandbox:
             case RunResponded() if self._latest is not None:
                 run.answer, self._latest.answered = event.answer, True
             case RunEnded():
-                run.status, run.output, run.failure = event.status, self._json(event.output), event.failure
+                run.status, run.output, run.failure = event.status, self._json(event.run, event.output), event.failure
                 run.elapsed_ms = self._now_ms - self._setting.started_ms
 
     def _end_attempt(self, event: StepCompleted | StepFailed) -> None:
         step = self._latest = self._steps[event.step]
-        step.input, step.attempt, step.next = self._json(event.input), event.attempt, event.next
-        step.output = None if event.output is None else self._json(event.output)
+        step.input, step.attempt, step.next = self._json(event.run, event.input), event.attempt, event.next
+        step.output = None if event.output is None else self._json(event.run, event.output)
         if isinstance(event, StepFailed):
             step.error, step.retrying = event.failure, bool(event.retry_ms)
         else:
@@ -166,7 +196,7 @@ class _Sandbox:
 
     def _open(self, event: StepOpened) -> None:
         step = self._steps[event.step]
-        step.input, step.attempt, step.next = self._json(event.input), event.attempt, event.next
+        step.input, step.attempt, step.next = self._json(event.run, event.input), event.attempt, event.next
         step.opened, step.retrying = event, False
         if event.request:
             step.requests.append(whole_request(event.waiting, event.request))
@@ -175,24 +205,37 @@ class _Sandbox:
         except Stop as stop:
             self._stop(step, stop)
             return
+        self._scripted.discard(event.step)
         if outcome is not None:
             self._scripted.add(event.step)
             ref = StepRef(event.run, event.scope, event.step, event.attempt)
             self._schedule(outcome.moment, internal.FinishStep(ref, outcome.output, outcome.failure, outcome.retryable))
 
     def _pass_on(self, command: Command) -> None:
-        """What the run asks of its own partition happens. Other runs never start, and no message reaches it."""
+        """What the run asks of its own partition happens. No message reaches it, and only the script's runs start."""
         match command:
             case internal.ApplyToVariable(step=step) | internal.OfferMessage(step=step):
                 if step is not None and step.step not in self._scripted:
                     self._schedule(_AT_ONCE, command)
+            case StartRun(origin=Origin(parent=Parent(step=step))) if self._left_to_engine(step):
+                if (definition := self._setting.children.get(command.workflow)) is not None:
+                    self._schedule(_AT_ONCE, PutEntry(EntryKind.WORKFLOW, command.workflow, definition))
+                self._children.add(command.run)
+                self._schedule(_AT_ONCE, command)
+            case RejoinChild(step=StepRef() as parent) if self._left_to_engine(parent):
+                self._schedule(_AT_ONCE, command)
+            case StopChild() if command.run in self._children:
+                self._schedule(_AT_ONCE, command)
             case StartRun() | RejoinChild() | StopChild() | internal.Subscribe():
                 pass
             case _:
                 self._schedule(_AT_ONCE, command)
 
+    def _left_to_engine(self, step: StepRef) -> bool:
+        return step.step not in self._scripted
+
     def _stop(self, step: PlayedStep, stop: Stop) -> None:
         self._run.stop = self._run.stop or (step.key, str(stop))
 
-    def _json(self, payload: Payload) -> bytes:
-        return payload if isinstance(payload, bytes) else self._blobs[payload]
+    def _json(self, run: str, payload: Payload) -> bytes:
+        return payload if isinstance(payload, bytes) else self._blobs[run, payload]

@@ -5,9 +5,10 @@ from typing import NamedTuple, Protocol
 
 from msgspec import Raw
 
+from cauce.offline.places import place
 from cauce.records.run_events import StepOpened
 from cauce.records.values import Answer, Failure, RunStatus, Waiting, WaitKind
-from cauce.workflow.values import dumps
+from cauce.workflow.values import dumps, loads
 
 LAST = 2**62
 """As an `order`: after all else that happens in that millisecond."""
@@ -23,7 +24,7 @@ class VisitKey(NamedTuple):
     node: str
     path: tuple[int, ...]
     earlier: int
-    """How many visits to this node, in this iteration, came before."""
+    """How many steps of this node, in this iteration, came before."""
 
 
 class Pin(NamedTuple):
@@ -66,12 +67,16 @@ class PlayedStep:
     error: Failure | None = None
     next: tuple[str, ...] = ()
     answered: bool = False
+    round: int = 1
+    """Its place in its visit."""
 
 
 @dataclass(slots=True)
 class PlayedRun:
     steps: list[PlayedStep] = field(default_factory=list)
     """In starting order."""
+    inner_steps: list[PlayedStep] = field(default_factory=list)
+    """Those of its sub-workflows, whose nodes are called `workflow/node`."""
     status: RunStatus = RunStatus.WAITING
     output: bytes | None = None
     failure: Failure | None = None
@@ -83,6 +88,10 @@ class PlayedRun:
     stop: tuple[VisitKey, str] | None = None
     """Where the script stopped it, and why."""
 
+    @property
+    def path(self) -> list[str]:
+        return [place(step.key.node, step.key.path) for step in self.steps if step.round == 1]
+
 
 class Script(Protocol):
     """`pin` and `outcome` may raise `Stop`."""
@@ -90,7 +99,7 @@ class Script(Protocol):
     def pin(self, key: VisitKey) -> Pin | None: ...
 
     def outcome(self, step: PlayedStep, opened: StepOpened) -> Outcome | None:
-        """None leaves a timer, a loop, a variable or a `publish` to the engine."""
+        """None leaves a timer, a loop, a variable, a `publish` or a sub-workflow to the engine."""
 
     def wake(self, step: PlayedStep, due_ms: int) -> Moment | None:
         """When the step's timer fires, if ever: its sleep, its timeout or the pause before its retry."""
@@ -106,3 +115,13 @@ def whole_request(waiting: Waiting, request: bytes) -> bytes:
     if waiting.kind is WaitKind.CHILD and not waiting.key:
         return request[:-1] + b',"wait":false}'
     return request
+
+
+def is_paged(request: bytes | None) -> bool:
+    """Its outcome is then a page: `{status, headers, body, url}`."""
+    return (
+        request is not None
+        and b'"paged":true' in request
+        and isinstance(asked := loads(request), dict)
+        and "paged" in asked
+    )

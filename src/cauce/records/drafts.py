@@ -15,6 +15,8 @@ class Draft(Growable, frozen=True):
     definition: bytes
     stop_after: str = ""
     """The node with which the run ends, if it is not to run whole."""
+    trigger: str = ""
+    """The one in whose place it runs."""
 
 
 class StartDraft(Growable, StartRun, frozen=True):

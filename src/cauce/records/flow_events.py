@@ -69,6 +69,18 @@ class SequelSet(Growable, Event, frozen=True):
     step: StepRef
     sequel: Sequel
 
+    @property
+    def run(self) -> str:
+        return self.step.run
+
+
+class RoundBegan(Growable, Event, frozen=True):
+    """For history: the step that begins next is not the first of its visit."""
+
+    run: str
+    step: int
+    round: int
+
 
 class BlobsSwept(Event, frozen=True):
     """Of an ended run's first `count` blobs, only the first `left` remain."""

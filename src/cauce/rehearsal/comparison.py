@@ -7,9 +7,9 @@ from typing import NamedTuple
 from cauce.credentials.redaction import MASK, redact_request
 from cauce.history_client.views import Step
 from cauce.offline.differences import Mismatch, answer_value, error_value, mismatches, value_of
-from cauce.offline.script import PlayedRun, PlayedStep, VisitKey
+from cauce.offline.script import PlayedRun, PlayedStep, VisitKey, is_paged
 from cauce.records.values import WaitKind
-from cauce.rehearsal.recording import FINISHED, Recording, ended_by_timer, requests_of
+from cauce.rehearsal.recording import FINISHED, Recording, ended_by_timer, request_of, requests_of
 from cauce.rehearsal.replay import same_json
 from cauce.rehearsal_client.messages import Aspect
 from cauce.workflow.values import MISSING, Json
@@ -85,7 +85,9 @@ class _Comparison:
                 yield Aspect.ERROR, mismatches(error_value(recorded.error), error_value(step.error), ("error",))
             if recorded.next != step.next:
                 yield Aspect.PATH, [Mismatch(("next",), list(recorded.next), list(step.next))]
-            if recorded.output != step.output:
+            if recorded.output != step.output and not (
+                recorded.goes_on and is_paged(request_of(recorded.attempts[-1]))
+            ):
                 yield Aspect.OUTPUT, mismatches(value_of(recorded.output), value_of(step.output), ("output",))
         if step.answered:
             yield Aspect.ANSWER, _answer(self._recording, self._played)

@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 from cauce.credentials.redaction import MASK, names_a_secret, redact_request
 from cauce.engine.environment import Environment
 from cauce.history_client.views import Attempt, Step
 from cauce.offline.differences import answer_value, error_value
 from cauce.offline.places import place
-from cauce.offline.script import PlayedRun
+from cauce.offline.script import PlayedRun, is_paged
 from cauce.records.values import RunStatus, WaitKind
 from cauce.rehearsal.comparison import first_difference
 from cauce.rehearsal.recording import FINISHED, Recording, ended_by_timer, seed_of, was_retryable
@@ -28,9 +29,10 @@ class NotReproducible(Exception):
 
 
 def as_test(environment: Environment, recording: Recording) -> Json:
-    """Times clutter a file, so it has them only if the run goes otherwise without."""
-    for timed in (False, True):
-        test = _start(recording, environment) | _world(recording, timed)
+    """Times and pages' headers clutter a file, so it has them only if the run goes otherwise without."""
+    paged = any(is_paged(attempt.request) for step in recording.steps.values() for attempt in step.attempts)
+    for timed, whole_pages in product((False, True), (False, True) if paged else (False,)):
+        test = _start(recording, environment) | _world(recording, timed, whole_pages)
         case = Case.model_validate(test)
         if first_difference(recording, play_case(environment, recording.own_version, case)) is None:
             # A test has neither the cluster's secrets nor its key for approval links, and expects accordingly.
@@ -56,10 +58,12 @@ def _start(recording: Recording, environment: Environment) -> dict[str, Json]:
         "cancelAfter": run.status is RunStatus.CANCELLED and show_duration((run.ended_ms or 0) - run.started_ms),
     }
     always = {"name": f"run {run.run}", "runId": run.run, "now": _iso(run.started_ms), "input": loads(run.input)}
+    if recording.trigger and not run.origin.scheduled_ms and "scheduledAt" in words:
+        always["scheduledAt"] = None  # Someone started it in its schedule's place.
     return always | {key: value for key, value in optional.items() if value}
 
 
-def _world(recording: Recording, timed: bool) -> dict[str, Json]:
+def _world(recording: Recording, timed: bool, whole_pages: bool) -> dict[str, Json]:
     results: dict[str, list[Json]] = defaultdict(list)
     visits: dict[str, list[Json]] = defaultdict(list)
     for step in recording.steps.values():
@@ -67,7 +71,7 @@ def _world(recording: Recording, timed: bool) -> dict[str, Json]:
         if recording.ran_out(step):
             results[where].append({"timeout": True, "at": _iso(recording.run.ended_ms or 0), "order": _MAX_ORDER})
         else:
-            results[where] += _results(step, timed)
+            results[where] += _results(step, timed, whole_pages)
         seed = {"seed": seed_of(step).hex()} if seed_of(step) else {}
         visits[where].append({"now": _iso(step.started_ms)} | seed if timed else seed)
     world = {
@@ -77,7 +81,7 @@ def _world(recording: Recording, timed: bool) -> dict[str, Json]:
     return {key: value for key, value in world.items() if value}
 
 
-def _results(step: Step, timed: bool) -> Iterator[Json]:
+def _results(step: Step, timed: bool, whole_pages: bool) -> Iterator[Json]:
     for attempt in step.attempts:
         if attempt.waited_on is None:
             continue
@@ -86,7 +90,17 @@ def _results(step: Step, timed: bool) -> Iterator[Json]:
             yield {"pending": True}
         elif timed or kind not in (WaitKind.TIMER, WaitKind.LOOP) or attempt.error:
             moment = {"at": _iso(attempt.ended_ms or 0), "order": attempt.order} if timed else {}
-            yield _result(step, attempt, kind, timed) | moment
+            result = _result(step, attempt, kind, timed)
+            if "output" in result and is_paged(attempt.request):
+                result = _page(result["output"], whole_pages)
+            yield result | moment
+
+
+def _page(page: Json, whole: bool) -> dict[str, Json]:
+    headers = page["headers"]
+    if whole:
+        return {"output": page["body"], "headers": headers, "status": page["status"], "url": page.get("url", "")}
+    return {"output": page["body"]} | ({"headers": {"link": headers["link"]}} if "link" in headers else {})
 
 
 def _result(step: Step, attempt: Attempt, kind: WaitKind, timed: bool) -> dict[str, Json]:
@@ -108,7 +122,7 @@ def _expectations(played: PlayedRun) -> dict[str, Json]:
         expected["output"] = loads(played.output or b"null")
     if played.answer is not None:
         expected["answer"] = answer_value(played.answer)
-    expected["path"] = [place(step.key.node, step.key.path) for step in played.steps]
+    expected["path"] = played.path
     requests = defaultdict(list)
     for step in played.steps:
         for request in step.requests:

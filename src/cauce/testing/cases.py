@@ -42,6 +42,10 @@ class Result(Section):
     """How one attempt at a node ends."""
 
     output: Json = Field(default_factory=dict)
+    headers: dict[str, str] = Field(default_factory=dict)
+    """With the next two, what `_page` has besides the body, which is `output`."""
+    status: Count = 200
+    url: str = ""
     error: CannedError | None = None
     timeout: bool = False
     pending: bool = False
@@ -121,6 +125,7 @@ class Suite(Case):
         return [self] if self.tests is None else [self._under(case) for case in self.tests]
 
     def _under(self, case: Case) -> Case:
-        shared = {key: getattr(self, key) for key in Case.model_fields.keys() - case.model_fields_set - {"name"}}
+        inherited = self.model_fields_set - case.model_fields_set - {"name"}
+        shared = {key: getattr(self, key) for key in Case.model_fields.keys() & inherited}
         joined = {key: getattr(self, key) | getattr(case, key) for key in ("variables", "env", "results", "visits")}
         return case.model_copy(update=shared | joined)

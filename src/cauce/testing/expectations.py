@@ -38,7 +38,7 @@ def _status(expect: Expectations, played: PlayedRun) -> Iterator[str]:
 
 
 def _path(expect: Expectations, played: PlayedRun) -> Iterator[str]:
-    path = [place(step.key.node, step.key.path) for step in played.steps]
+    path = played.path
     if expect.path is not None and expect.path != path:
         at = next(at for at, (one, other) in enumerate(zip_longest(expect.path, path)) if one != other)
         where = f"after {path[at - 1]}" if at else "from the start"
@@ -76,7 +76,7 @@ def _answer(expected: dict[str, Json], played: PlayedRun) -> Iterator[Mismatch]:
 
 def _requests(expected: dict[str, list[Json]], played: PlayedRun) -> Iterator[Mismatch]:
     made: dict[str, list[bytes]] = defaultdict(list)
-    for step in played.steps:
+    for step in (*played.steps, *played.inner_steps):
         for depth in range(len(step.key.path) + 1):
             made[place(step.key.node, step.key.path[:depth])] += step.requests
     for where, requests in expected.items():

@@ -31,8 +31,8 @@ def find_test_files(paths: Iterable[Path]) -> list[Path]:
     return list({file.resolve(): file for path in paths for file in _files_for(path)}.values())
 
 
-def read_suite(path: Path, limits: Limits) -> tuple[Suite, Workflow]:
-    """Raises DefinitionError."""
+def read_suite(path: Path, limits: Limits) -> tuple[Suite, Workflow, list[Workflow]]:
+    """With its workflow, and those that this may start. Raises DefinitionError."""
     # An exported run holds many payloads, each some levels down.
     size_bytes = _PAYLOADS_PER_FILE * limits.max_payload_bytes
     roomy = {"max_definition_bytes": size_bytes, "max_payload_bytes": size_bytes}
@@ -42,10 +42,13 @@ def read_suite(path: Path, limits: Limits) -> tuple[Suite, Workflow]:
     except ValidationError as error:
         raise DefinitionError(list(explain(error, Suite, ()))) from None
     workflow = _named(suite.workflow, path, limits) if suite.workflow else _namesake(path, limits)
+    starts_others = any(node.module.type == "subworkflow" for node in workflow.nodes.values())
+    others = [file.workflow for file in files_beside(path, limits) if file.workflow] if starts_others else []
+    nodes = {*workflow.nodes, *(f"{each.name}/{id}" for each in others for id in each.nodes)}
     cases = [((), suite), *((("tests", index), case) for index, case in enumerate(suite.tests or ()))]
-    if problems := [problem for at, case in cases for problem in _unknown_nodes(case, at, workflow)]:
+    if problems := [problem for at, case in cases for problem in _unknown_names(case, at, workflow, nodes)]:
         raise DefinitionError(problems)
-    return suite, workflow
+    return suite, workflow, others
 
 
 def _files_for(path: Path) -> Iterator[Path]:
@@ -84,7 +87,7 @@ def _named(name: str, path: Path, limits: Limits) -> Workflow:
     raise DefinitionError([missing, *(Problem(f.path.name, str(f.problems[0])) for f in files if f.problems)])
 
 
-def _unknown_nodes(case: Case, at: Location, workflow: Workflow) -> Iterator[Problem]:
+def _unknown_names(case: Case, at: Location, workflow: Workflow, nodes: set[str]) -> Iterator[Problem]:
     """A misspelt id would make a result unused, or `requests: {id: []}` always true."""
     named: list[tuple[Location, Iterable[str]]] = [
         (("results",), case.results),
@@ -93,7 +96,10 @@ def _unknown_nodes(case: Case, at: Location, workflow: Workflow) -> Iterator[Pro
     ]
     for location, places in named:
         for where in places:
-            if where not in workflow.nodes and (node := node_of(where)) not in workflow.nodes:
+            if where not in nodes and (node := node_of(where)) not in nodes:
                 yield Problem.at(
-                    (*at, *location, where), f"there is no node {show(node)}{suggest(node, workflow.nodes)}"
+                    (*at, *location, where), f"there is no node {show(node)}{suggest(node, sorted(nodes))}"
                 )
+    if case.trigger and case.trigger not in workflow.triggers:
+        message = f"there is no trigger {show(case.trigger)}{suggest(case.trigger, workflow.triggers)}"
+        yield Problem.at((*at, "trigger"), message)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Collection, Iterable
 from copy import copy
 from urllib.parse import quote
 
@@ -11,17 +12,19 @@ from cauce.effects.runner import EffectRunner, Secrets
 from cauce.engine.environment import Environment
 from cauce.offline.places import place
 from cauce.offline.sandbox import Setting, play
-from cauce.offline.script import LAST, NO_ANSWER, Moment, Outcome, Pin, PlayedRun, PlayedStep, Stop, VisitKey
+from cauce.offline.script import LAST, NO_ANSWER, Moment, Outcome, Pin, PlayedRun, PlayedStep, Stop, VisitKey, is_paged
 from cauce.records.approvals import APPROVAL_LINK
 from cauce.records.run_events import StepOpened
 from cauce.records.values import Failure, Origin, WaitKind
 from cauce.testing.cases import Case, Result
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.trigger import Timed
 from cauce.workflow.values import Json, dumps, loads
 from cauce.workflow.wording import show
 
-_DETACHED_CHILD = dumps({"workflowId": "00000000-0000-7000-8000-000000000001"})
+_DETACHED_CHILD = {"workflowId": "00000000-0000-7000-8000-000000000001"}
+_PAGE_FIELDS = {"headers", "status", "url"}
 
 
 class _ReadableLinks(Keyring):
@@ -41,7 +44,13 @@ def environment_for(case: Case, base: Environment) -> Environment:
     return environment
 
 
-def play_case(environment: Environment, workflow: Workflow, case: Case) -> PlayedRun:
+def play_case(environment: Environment, workflow: Workflow, case: Case, others: Iterable[Workflow] = ()) -> PlayedRun:
+    """`others` may be started as sub-workflows."""
+    children = {each.name: each.stored() for each in (*others, workflow)}
+    trigger = workflow.triggers.get(case.trigger or "")
+    timed = (
+        trigger is not None and isinstance(trigger.type.fires, Timed) and "scheduled_ms" not in case.model_fields_set
+    )
     request = case.request and case.request.model_dump()
     if request:
         request["headers"] = {name.lower(): value for name, value in request["headers"].items()}
@@ -49,18 +58,20 @@ def play_case(environment: Environment, workflow: Workflow, case: Case) -> Playe
         workflow=workflow.name,
         definition=workflow.stored(),
         run=case.run_id,
-        input=dumps(case.input),
-        origin=Origin(dumps(request), scheduled_ms=case.scheduled_ms or 0),
+        input=dumps(trigger.usual_input if trigger and "input" not in case.model_fields_set else case.input),
+        origin=Origin(dumps(request), scheduled_ms=case.scheduled_ms or (case.now_ms if timed else 0)),
         started_ms=case.now_ms,
         trigger=case.trigger or "",
         variables={key: dumps(value) for key, value in case.variables.items()},
         cancelled_ms=None if case.cancel_after_ms is None else case.now_ms + case.cancel_after_ms,
+        children=children,
     )
-    return play(environment, setting, _Canned(environment, case))
+    return play(environment, setting, _Canned(environment, case, children))
 
 
 class _Canned:
-    def __init__(self, environment: Environment, case: Case) -> None:
+    def __init__(self, environment: Environment, case: Case, children: Collection[str]) -> None:
+        self._children = children
         self._environment = environment
         self._case = case
         self._used: Counter[str] = Counter()
@@ -73,7 +84,7 @@ class _Canned:
     def outcome(self, step: PlayedStep, opened: StepOpened) -> Outcome | None:
         waiting = opened.waiting
         if (result := self._take(step)) is None:
-            return _by_default(step, opened)
+            return _by_default(step, opened, self._children)
         self._current[step] = result
         moment = Moment(result.at_ms or opened.started_ms + result.after_ms, result.order)
         if waiting.kind is WaitKind.EFFECT and (result.timeout or result.after_ms > opened.timeout_ms):
@@ -86,9 +97,13 @@ class _Canned:
         if error := result.error:
             failure = Failure(error.type, error.message, details=dumps(error.details))
             return Outcome(moment, failure=failure, retryable=error.retryable)
+        if result.run and waiting.kind is WaitKind.CHILD:
+            if waiting.name not in self._children:
+                raise Stop(_no_file_for(waiting.name))
+            return None
         if result.run:
             return asyncio.run(self._run_code(opened, moment))
-        return Outcome(moment, dumps(result.output))
+        return Outcome(moment, dumps(_output(result, opened)))
 
     def wake(self, step: PlayedStep, due_ms: int) -> Moment | None:
         result = None if step.retrying else self._current.get(step)
@@ -112,7 +127,7 @@ class _Canned:
 
     async def _run_code(self, opened: StepOpened, moment: Moment) -> Outcome:
         if (opened.waiting.kind, opened.waiting.name) != (WaitKind.EFFECT, "code"):
-            raise Stop("only a `code` node can have `run: true`, since a test touches nothing outside")
+            raise Stop("only a `code` or `subworkflow` node can have `run: true`, since a test touches nothing outside")
         limits, module = self._environment.limits, self._environment.modules["code"]
         async with EffectRunner(limits, None, allowed_networks=(), allow_private=False, fallback_smtp=None) as runner:
             try:
@@ -130,12 +145,33 @@ class _Canned:
         return Outcome(moment, output)
 
 
-def _by_default(step: PlayedStep, opened: StepOpened) -> Outcome | None:
+def _output(result: Result, opened: StepOpened) -> Json:
+    if is_paged(opened.request):
+        headers = {name.lower(): value for name, value in result.headers.items()}
+        url = result.url or loads(opened.request)["url"].partition("?")[0]
+        return {"status": result.status, "headers": headers, "body": result.output, "url": url}
+    if stray := sorted(_PAGE_FIELDS & result.model_fields_set):
+        raise Stop(f"its result has `{stray[0]}`, which is only for a node with `paginate`")
+    return result.output
+
+
+def _no_file_for(workflow: str) -> str:
+    return f"no valid file beside the test holds the workflow {show(workflow)}"
+
+
+def _by_default(step: PlayedStep, opened: StepOpened, children: Collection[str]) -> Outcome | None:
     waiting = opened.waiting
     if not waiting.kind.needs_the_world:
         return None
     if waiting.kind is WaitKind.CHILD and not waiting.key:
-        return Outcome(Moment(opened.started_ms), _DETACHED_CHILD)
+        id = loads(opened.request).get("id")
+        return Outcome(
+            Moment(opened.started_ms), dumps({"workflowId": id, "existing": False} if id else _DETACHED_CHILD)
+        )
+    if waiting.kind is WaitKind.CHILD:
+        if waiting.name in children:
+            return None
+        raise Stop(f"it has no canned result under `results`, and {_no_file_for(waiting.name)}")
     example = "{run: true}" if (waiting.kind, waiting.name) == (WaitKind.EFFECT, "code") else "{output: …}"
     asked = show(redact_request(loads(step.requests[-1])))
     raise Stop(f"it has no canned result for {asked}; add `{step.key.node}: {example}` under `results`")

@@ -28,7 +28,7 @@ class Verdict:
 
 def run_file(path: Path, environment: Environment, matching: str = "") -> Iterator[Verdict]:
     try:
-        suite, workflow = read_suite(path, environment.limits)
+        suite, workflow, others = read_suite(path, environment.limits)
     except DefinitionError as error:
         yield Verdict(path, path.name, [str(problem) for problem in error.problems], invalid=True)
         return
@@ -36,5 +36,5 @@ def run_file(path: Path, environment: Environment, matching: str = "") -> Iterat
         name = case.name or f"test {number}"
         if matching.casefold() in name.casefold():
             began_s = time.perf_counter()
-            problems = unmet(case.expect, play_case(environment_for(case, environment), workflow, case))
+            problems = unmet(case.expect, play_case(environment_for(case, environment), workflow, case, others))
             yield Verdict(path, name, problems, time.perf_counter() - began_s)

@@ -536,6 +536,8 @@ class Step(_message.Message):
     ATTEMPT_LOG_FIELD_NUMBER: _builtins.int
     CHILD_FIELD_NUMBER: _builtins.int
     TRUNCATED_FIELD_NUMBER: _builtins.int
+    ROUND_FIELD_NUMBER: _builtins.int
+    GOES_ON_FIELD_NUMBER: _builtins.int
     step_id: _builtins.str
     node_id: _builtins.str
     status: Global___StepStatus.ValueType
@@ -549,6 +551,10 @@ class Step(_message.Message):
     """The id of the run that it started."""
     truncated: _builtins.bool
     """Large values were left out to bound the answer. ListSteps has them."""
+    round: _builtins.int
+    """Its place, from 1, in a visit that takes several steps, as paging does."""
+    goes_on: _builtins.bool
+    """Its data is one round's, such as a page, and not yet the node's output."""
     @_builtins.property
     def iteration(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The index of each iteration around it, outermost first."""
@@ -583,10 +589,12 @@ class Step(_message.Message):
         attempt_log: _abc.Iterable[Global___Attempt] | None = ...,
         child: _builtins.str = ...,
         truncated: _builtins.bool = ...,
+        round: _builtins.int = ...,
+        goes_on: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ended_at", b"ended_at", "error", b"error", "started_at", b"started_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_log", b"attempt_log", "attempts", b"attempts", "child", b"child", "data_json", b"data_json", "ended_at", b"ended_at", "error", b"error", "input_json", b"input_json", "iteration", b"iteration", "next", b"next", "node_id", b"node_id", "request_json", b"request_json", "started_at", b"started_at", "status", b"status", "step_id", b"step_id", "truncated", b"truncated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_log", b"attempt_log", "attempts", b"attempts", "child", b"child", "data_json", b"data_json", "ended_at", b"ended_at", "error", b"error", "goes_on", b"goes_on", "input_json", b"input_json", "iteration", b"iteration", "next", b"next", "node_id", b"node_id", "request_json", b"request_json", "round", b"round", "started_at", b"started_at", "status", b"status", "step_id", b"step_id", "truncated", b"truncated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -723,11 +731,14 @@ class StartRunRequest(_message.Message):
     INPUT_JSON_FIELD_NUMBER: _builtins.int
     WORKFLOW_ID_FIELD_NUMBER: _builtins.int
     WAIT_FIELD_NUMBER: _builtins.int
+    TRIGGER_FIELD_NUMBER: _builtins.int
     workflow: _builtins.str
     input_json: _builtins.str
     """`{}` by default."""
     workflow_id: _builtins.str
     """The run's id; a new UUID by default. A known id gives the existing run, so such a start is safe to repeat."""
+    trigger: _builtins.str
+    """The id of one of the workflow's triggers, to start as it would: at its first node, and by default with its input."""
     @_builtins.property
     def wait(self) -> _duration_pb2.Duration:
         """How long to wait for the run's end, at most an hour. The wait ends before the call's deadline."""
@@ -739,10 +750,11 @@ class StartRunRequest(_message.Message):
         input_json: _builtins.str = ...,
         workflow_id: _builtins.str = ...,
         wait: _duration_pb2.Duration | None = ...,
+        trigger: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["wait", b"wait"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["input_json", b"input_json", "wait", b"wait", "workflow", b"workflow", "workflow_id", b"workflow_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["input_json", b"input_json", "trigger", b"trigger", "wait", b"wait", "workflow", b"workflow", "workflow_id", b"workflow_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -72,6 +72,11 @@ class Trigger(NamedTuple):
     config: Any
     start: str
 
+    @property
+    def usual_input(self) -> Json:
+        """For a run that someone starts in its place."""
+        return self.type.fires.input(self.config) if isinstance(self.type.fires, Timed) else {}
+
 
 @cache
 def trigger_types() -> Mapping[str, TriggerType[Any]]:

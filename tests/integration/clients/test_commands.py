@@ -204,6 +204,35 @@ def test_what_a_credential_loses_and_who_loses_it_is_told(cauce, cluster):
     assert user in cauce("credentials", "delete", name).stderr
 
 
+def test_triggers_are_listed_and_runs_start_in_their_place(cauce, cluster, client, tmp_path):
+    with MockApi() as api:
+        triggers = {
+            "feed": {"type": "poll", "request": {"url": api.route("/", reply(status=503))}, "key": "{{id}}"},
+            "yearly": {"type": "schedule", "schedule": "0 0 1 1 *", "input": {"n": 1}, "start": "own", "active": False},
+        }
+        workflow = chain(triggers=triggers, schedule="0 0 2 1 *")
+        workflow["modules"]["own"] = node("transform", output=["{{_run.trigger}}", "{{n}}"])
+        name = cluster.deploy(workflow)
+        wait_for(lambda: re.search(r"feed +poll .* answered 503", cauce("triggers", name).stdout))
+    listed = parsed(cauce("triggers", name, "--json"))["triggers"]
+    assert [(each["id"], bool(each["nextAt"])) for each in listed] == [
+        ("schedule", True),
+        ("feed", True),
+        ("yearly", False),
+    ]
+
+    (file := tmp_path / "draft.json").write_text(json.dumps(workflow))
+    assert (
+        parsed(cauce("start", name, "--trigger", "yearly", "-w")) == client.run(name, trigger="yearly") == ["yearly", 1]
+    )
+    draft = "start", file, "--draft", "--stop-after", "own", "-w"
+    assert parsed(cauce(*draft, "--trigger", "yearly", "-i", '{"n": 2}')) == ["yearly", 2]
+    assert 'run it as the trigger "yearly"' in cauce(*draft, code=1).stderr
+    assert 'did you mean "yearly"' in cauce("start", name, "--trigger", "yerly", code=1).stderr
+    cluster.http.delete(f"/api/v1/workflows/{name}")
+    assert "no workflow" in cauce("triggers", name, code=1).stderr
+
+
 def assert_holds(cluster, credential, password):
     hook = cluster.deploy(chain(webhook={"auth": "basic", "credential": credential}))
     answers = [cluster.http.post(f"/webhooks/{hook}", auth=("ada", each)) for each in (password, "wrong")]

@@ -3,12 +3,15 @@
 import asyncio
 import copy
 import json
+import re
 import subprocess
 import time
 from uuid import uuid4
 
 import pytest
+from typer.testing import CliRunner
 
+from cauce.cli.main import app
 from cauce.credentials.keyring import Keyring
 from cauce.engine.environment import Environment
 from cauce.history_client.remote import RemoteHistory
@@ -42,9 +45,15 @@ def api():
         time.sleep(int(request.query["ms"][0]) / 1000)
         return reply({"ms": request.query["ms"][0]})
 
+    def page(request):
+        at = int(request.query.get("at", [0])[0])
+        headers = {"Link": f"</list?at={at + 1}>; rel=next", "X-Next": at + 1} if at < 2 else {}
+        return reply([at, uuid4().hex], headers=headers)
+
     with MockApi() as mock:
         mock.route("/ok", lambda request: reply({"fresh": uuid4().hex, "query": request.query}))
         mock.route("/slow", slowly)
+        mock.route("/list", page)
         mock.route("/down", reply(status=503))
         mock.route("/gone", reply(status=404))
         yield mock
@@ -154,6 +163,17 @@ def messages_and_children(url, child):
     )
 
 
+def pages(url, child):
+    by_header = {"query": {"at": "{{_page.headers['x-next']}}"}}
+    return "error", flow(
+        each=node("iterator", "linked", items=[1, 2], concurrency=2),
+        linked=node("http", "all", url=f"{url}/list", paginate={}),
+        all=node("merge", "by_header"),
+        by_header=node("http", "too_many", url=f"{url}/list", paginate=by_header),
+        too_many=node("http", url=f"{url}/list", paginate={"maxPages": 2}),
+    )
+
+
 def past_its_deadline(url, child):
     return "error", flow({"timeout": "50ms"}, nap=node("delay", duration="1h"))
 
@@ -179,6 +199,7 @@ def stopped_early(url, child):
         racing_branches,
         retries_and_failures,
         messages_and_children,
+        pages,
         past_its_deadline,
         loop_past_its_timeout,
         stopped_early,
@@ -190,6 +211,24 @@ def test_an_unchanged_workflow_is_reproduced(cluster, api, kind, tmp_path):
     runs = record(cluster, workflow, {}, {}, {})
     assert {run["status"] for run in runs} == {status}, runs[0]["error"]
     assert_reproduced(cluster, api, workflow, runs, tmp_path)
+
+
+def test_pages_are_rounds_of_one_visit(cluster, api, tmp_path):
+    api.route("/first", reply(status=503), reply(["a"], headers={"Link": "</list?at=1>; rel=next", "X-Noise": "1"}))
+    workflow = flow(rows=node("http", url=f"{api.url}/first", paginate={}, retryDelay="1ms"))
+    [run] = record(cluster, workflow)
+    assert [(step["round"], step["goesOn"]) for step in run["steps"]] == [(1, True), (2, True), (3, True), (4, False)]
+    [visits] = cluster.http.get(f"/api/v1/runs/{run['workflowId']}/nodes").json()["nodes"]
+    assert (visits["success"], visits["rounds"]) == (1, 3)
+    shown = CliRunner().invoke(app, ["runs", "show", run["workflowId"], "--url", cluster.url]).stdout
+    assert re.findall(r"✓ rows .*s  +(.*)", shown) == ["page 1, 2 attempts", "3 pages"]
+
+    exported = assert_reproduced(cluster, api, workflow, [run], tmp_path)
+    assert exported["results"]["rows"][1] == {"output": ["a"], "headers": {"link": "</list?at=1>; rel=next"}}
+    assert exported["expect"]["path"] == ["rows"]
+    for paginate, kind in (({"items": "{{_page.body.slice(0, 1)}}"}, "output"), ({"while": "{{false}}"}, "request")):
+        [group] = rehearse(cluster, workflow, edited(workflow, "rows", paginate=paginate))["groups"]
+        assert (group["nodeId"], group["kind"]) == ("rows", kind)
 
 
 def test_cancelled_and_waiting_runs_are_reproduced(cluster, api, tmp_path):

@@ -3,7 +3,7 @@ import pytest
 
 from cauce.workflow.definition.schema import definition_schema, module_catalog
 from cauce.workflow.registry import builtin_modules
-from scripts.module_reference import PAGE, reference
+from scripts.module_reference import PAGE, TRIGGERS_PAGE, reference, trigger_reference
 from tests.support.definitions import alone, node
 
 CATALOG = {module["type"]: module for module in module_catalog(builtin_modules())}
@@ -53,3 +53,4 @@ def test_every_module_is_described(kind):
 
 def test_the_reference_is_fresh():
     assert PAGE.read_text(encoding="utf-8") == reference(), "run: python scripts/module_reference.py"
+    assert TRIGGERS_PAGE.read_text(encoding="utf-8") == trigger_reference(), "run: python scripts/module_reference.py"

@@ -114,7 +114,7 @@ def test_whatever_is_outside_needs_a_canned_result(problems, node, result, outpu
 @pytest.mark.parametrize(
     ("results", "problem"),
     [
-        ("{run: true}", "only a `code` node"),
+        ("{run: true}", "only a `code` or"),
         ("[{output: {price: 1}}, {output: {price: 1}}]", "its 2 canned results are used up"),
         ("{output: 1, timeout: true}", "give only one of"),
         ("{price: 1}", 'unknown key "price"'),
@@ -157,3 +157,80 @@ def test_the_manuals_example_prints_what_the_manual_shows(tmp_path, monkeypatch)
         (tmp_path / name).write_text(text)
     monkeypatch.chdir(tmp_path)
     assert cauce_test().stdout == page.partition("$ cauce test\n")[2].partition("```")[0]
+
+
+LISTING = ONE_NODE + "{type: http, config: {url: rows, credential: shop, paginate: %s}}"
+
+
+def test_each_page_is_a_result_and_the_node_is_one_visit(problems):
+    test = """
+results:
+  it:
+    - {output: {data: [1, 2], next: b}}
+    - {error: {retryable: true}}
+    - {output: {data: [3]}}
+expect:
+  output: [1, 2, 3]
+  path: [it]
+  requests: {it: [{url: rows}, {url: "rows?after=b"}, {url: "rows?after=b"}]}
+"""
+    assert problems(test, LISTING % '{items: "{{_page.body.data}}", query: {after: "{{_page.body.next}}"}}') == []
+
+
+@pytest.mark.parametrize(("link", "url"), [("?page=2", "rows?page=2"), ("https://shop.example/2",) * 2])
+def test_a_page_may_have_headers(problems, link, url):
+    results = [{"output": [1], "headers": {"Link": f"<{link}>; rel=next"}}, {"output": [2]}]
+    test = {"results": {"it": results}, "expect": {"output": [1, 2], "requests": {"it": [{}, {"url": url}]}}}
+    assert problems(json.dumps(test), LISTING % "{}") == []
+    assert "only for a node with `paginate`" in problems(json.dumps(test), LISTING % "null")[0]
+
+
+def caller(**config):
+    return ONE_NODE + json.dumps({"type": "subworkflow", "config": {"workflow": "prices", **config}})
+
+
+@pytest.mark.parametrize(
+    ("config", "results", "expect"),
+    [
+        ({}, "prices/fetch: {output: {price: 2}, after: 1s}", "output: {total: 4}, path: [it], elapsed: 1s"),
+        ({}, "it: {output: 7}", "output: 7, requests: {prices/fetch: []}"),
+        ({}, "prices/fetch: {error: {type: HTTP_ERROR}}", "error: {type: HTTP_ERROR, nodeId: it}"),
+        ({"timeout": "5s"}, "prices/fetch: {pending: true}", "error: {type: TIMEOUT}, elapsed: 5s"),
+        (
+            {"retries": 1},
+            "'prices/fetch[0]': {output: {price: 1}}, 'prices/fetch[1]': [{error: {}}, {output: {price: 2}}]",
+            "output: {total: 3}, requests: {'prices/fetch[0]': {url: 'https://shop.example/a'}}",
+        ),
+        ({"wait": False, "id": "x"}, "", "output: {workflowId: x, existing: false}, requests: {prices/fetch: []}"),
+        (
+            {"wait": False},
+            "it: {run: true}, prices/fetch: {after: 1s}",
+            "elapsed: 0s, requests: {prices/fetch: [{}, {}]}",
+        ),
+    ],
+    ids=["runs", "canned", "fails", "times out", "goes on where it failed", "detached", "detached and run"],
+)
+def test_a_sub_workflow_beside_the_file(problems, tmp_path, config, results, expect):
+    (tmp_path / "child.yaml").write_text(FLOW)
+    assert problems(f"input: {{skus: [a, b]}}\nresults: {{{results}}}\nexpect: {{{expect}}}", caller(**config)) == []
+
+
+def test_what_a_sub_workflow_lacks_is_named(problems, tmp_path):
+    assert 'no valid file beside the test holds the workflow "prices"' in problems("input: {}", caller())[0]
+    (tmp_path / "child.yaml").write_text(FLOW)
+    assert "add `prices/fetch: {output: …}`" in problems("input: {skus: [a]}", caller())[0]
+    assert 'did you mean "prices/fetch"' in problems("results: {prices/fech: {}}", caller())[0]
+    assert "nest deeper" in problems("input: {}", caller(workflow="one"))[0]
+
+
+def test_a_trigger_gives_its_first_node_and_its_input(problems):
+    flow = (
+        FLOW
+        + """  note: {type: transform, config: {output: ["{{full}}", "{{_run.trigger}}", "{{_run.scheduledAt}}"]}}
+triggers: {nightly: {type: schedule, schedule: "0 2 * * *", input: {full: true}, start: note}}"""
+    )
+    assert (
+        problems("trigger: nightly\nexpect: {output: [true, nightly, '2030-01-07T09:00:00.000Z']}\ntests: [{}]", flow)
+        == []
+    )
+    assert problems("trigger: nigtly", flow) == ['trigger: there is no trigger "nigtly"; did you mean "nightly"?']

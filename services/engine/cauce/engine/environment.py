@@ -70,7 +70,7 @@ class Environment:
         return compile_deployed(loads(body), self.modules)
 
     def _compile_draft(self, draft: Draft) -> Workflow:
-        return for_trial(self.compiled(draft.definition), draft.stop_after)
+        return for_trial(self.compiled(draft.definition), draft.stop_after, draft.trigger)
 
     def _read_terms(self, name: str, body: bytes) -> Terms:
         """None apply to a credential that cannot be opened: its calls fail, and say why."""

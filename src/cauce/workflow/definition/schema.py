@@ -13,8 +13,10 @@ from cauce.workflow.definition.outline import NodeOutline, Outline
 from cauce.workflow.definition.problems import keys_of
 from cauce.workflow.module import Module
 from cauce.workflow.registry import installed_modules
-from cauce.workflow.trigger import trigger_types
+from cauce.workflow.trigger import TriggerConfig, trigger_types
 from cauce.workflow.values import Json
+
+_FOR_A_FETCH = ("timeout", "retries")
 
 
 def definition_schema(modules: Mapping[str, Module[Any]] | None = None) -> dict[str, Json]:
@@ -50,6 +52,11 @@ def module_catalog(modules: Mapping[str, Module[Any]] | None = None) -> list[dic
     name next nodes, where `routes[].nextModule` stands for one output for each item of `routes`.
     """
     return [_describe(kind, module) for kind, module in _sorted(modules)]
+
+
+def trigger_catalog() -> list[dict[str, Json]]:
+    """As `module_catalog`. A key that holds a node's config has `x-cauce-node`, and only the keys of a fetch."""
+    return [_describe_trigger(kind, type.config) for kind, type in trigger_types().items()]
 
 
 def model_schema(model: type[BaseModel]) -> dict[str, Json]:
@@ -106,6 +113,20 @@ def _describe(kind: str, module: Module[Any]) -> dict[str, Json]:
         "outputs": [*(["nextModule"] if module.offers_next else []), *_outputs(config, ""), "errorPath"],
         "config": config | {"properties": own | common},
     }
+
+
+def _describe_trigger(kind: str, model: type[TriggerConfig]) -> dict[str, Json]:
+    config = model_schema(model)
+    own = config["properties"]
+    for field in own.values():
+        if "errorPath" in (inner := field.get("properties", {})):
+            kept = {key: about for key, about in inner.items() if key not in keys_of(NodeConfig) or key in _FOR_A_FETCH}
+            field |= {
+                "properties": dict(sorted(kept.items(), key=lambda it: it[0] in _FOR_A_FETCH)),
+                "x-cauce-node": True,
+            }
+    common = {key: own.pop(key) | {"x-cauce-common": True} for key in keys_of(TriggerConfig)}
+    return {"type": kind, "description": cleandoc(model.__doc__ or ""), "config": config | {"properties": own | common}}
 
 
 def _outputs(schema: Json, path: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from cauce.engine.appliers.registry import applier
 from cauce.engine.runs.wait import WAITS
 from cauce.engine.state.tables import Tables, digest
 from cauce.engine.state.values import OpenStep, Pages, Progress, Scope, Token, TokenKind
-from cauce.records.flow_events import EffortNoted, JobBegan, SequelSet, WaitExpiring
+from cauce.records.flow_events import EffortNoted, JobBegan, RoundBegan, SequelSet, WaitExpiring
 from cauce.records.internal import WakeStep
 from cauce.records.run_events import (
     TAKEN_ALL,
@@ -94,6 +94,11 @@ def sequel_set(tables: Tables, event: SequelSet) -> None:
 
 
 @applier
+def round_began(tables: Tables, event: RoundBegan) -> None:
+    """The token has its number already."""
+
+
+@applier
 def effort_noted(tables: Tables, event: EffortNoted) -> None:
     scope = tables.scopes[key := f"{event.run}/{event.scope}"]
     if (step := scope.open.get(event.step)) is not None:
@@ -153,7 +158,8 @@ def _go_on(tables: Tables, event: StepCompleted | StepFailed, scope: Scope, outc
     parts = token.progress.parts if token.progress else Pages()
     if sequel.part is not None:
         parts = appended(tables, event.run, parts, (0, sequel.part, True))
-    token = Token(token.node, token.data, token.source, progress=Progress(sequel.state, parts, outcome, not succeeded))
+    progress = Progress(sequel.state, parts, outcome, not succeeded, token.progress.rounds + 1 if token.progress else 1)
+    token = Token(token.node, token.data, token.source, progress=progress)
     after = replace(scope, queue=(token, *scope.queue), open=_close(tables, event.run, scope.open, event.step))
     tables.put_scope(f"{event.run}/{event.scope}", scope, after, event.step, added=(token,))
 

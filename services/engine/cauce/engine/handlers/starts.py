@@ -131,6 +131,8 @@ def _begin(work: Work, command: StartRun, workflow: Workflow, version: int, rece
 
 
 def _trigger_of(command: StartRun) -> str:
+    if type(command) is StartDraft:
+        return command.draft.trigger
     return command.trigger if type(command) is StartTriggered else ""
 
 

@@ -22,7 +22,7 @@ from cauce.engine.runs.visit import Visit
 from cauce.engine.shares import must_wait
 from cauce.engine.state.values import Scope, TokenKind
 from cauce.records.drafts import BranchLeftOut
-from cauce.records.flow_events import RunYielded
+from cauce.records.flow_events import RoundBegan, RunYielded
 from cauce.records.values import RunStatus
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import MIB
@@ -84,6 +84,8 @@ def _start(live: LiveRun, scope_id: int, scope: Scope, place: int) -> bool:
     visit = Visit(live, scope_id, scope, node, place, token.data)
     if (before_visit := live.work.environment.before_visit) is not None:
         before_visit(visit)
+    if token.progress is not None:
+        live.emit(RoundBegan(live.id, visit.step, token.progress.rounds + 1))
     if scope.steps >= workflow.options.max_steps:
         # No errorPath may catch this, or a cycle through it would never end.
         message = f"the run has taken {scope.steps:,} steps, which is the limit (maxSteps)"

@@ -92,6 +92,8 @@ class Progress(Growable, frozen=True):
     outcome: Payload
     failed: bool
     """If so, `outcome` is `{error, input}`."""
+    rounds: int = 1
+    """How many steps the visit has finished."""
 
 
 class Token(Extended, frozen=True):

@@ -39,12 +39,12 @@ async def start_draft_run(backend: Backend, request: DraftRun, call: Call) -> St
     chosen_id, wait_s = request.chosen_id, request.wait_ms / 1000
     try:
         workflow = await Source(definition=dumps(request.definition)).compiled(backend)
-        draft = Draft(workflow.stored(), request.stop_after or "")
-        await asyncio.to_thread(for_trial, workflow, draft.stop_after)
+        draft = Draft(workflow.stored(), request.stop_after or "", request.trigger or "")
+        await asyncio.to_thread(for_trial, workflow, draft.stop_after, draft.trigger)
     except DefinitionError as error:
         raise all_invalid("the draft cannot run", ((p.path, p.message) for p in error.problems)) from None
+    request = request.for_workflow(trigger := Trigger.of(workflow.name, DRAFT_VERSION, workflow))
     data = encode_payload(request.input, backend.limits)
-    trigger = Trigger.of(workflow.name, DRAFT_VERSION, workflow)
     if not trigger.input_check.accepts_at_once(request.input, data):
         await trigger.checked_input(data, set(), backend.limits, backend.offload)
     command = StartDraft(

@@ -18,7 +18,7 @@ from cauce.gateway.warnings import warnings_about
 from cauce.service.clock import now_ms
 from cauce.workflow.definition.load import check_limits, spend_on_values
 from cauce.workflow.definition.problems import DefinitionError, too_complex
-from cauce.workflow.definition.schema import definition_schema, module_catalog
+from cauce.workflow.definition.schema import definition_schema, module_catalog, trigger_catalog
 from cauce.workflow.effort import TooComplex, budgeted_reading
 from cauce.workflow.errors import NodeError
 from cauce.workflow.renaming import rename_nodes
@@ -34,6 +34,10 @@ class Validation(View, frozen=True):
 
 class ModuleList(View, frozen=True):
     modules: Raw
+
+
+class TriggerTypeList(View, frozen=True):
+    types: Raw
 
 
 class CredentialType(View, frozen=True):
@@ -127,6 +131,12 @@ async def get_schema(backend: Backend, request: Request) -> Raw:
 async def list_modules(backend: Backend, request: Request) -> ModuleList:
     """List the module types, each with the JSON Schema of its config."""
     return ModuleList(Raw(dumps(await asyncio.to_thread(module_catalog))))
+
+
+@operation(TokenScope.READ, "GET /trigger-types")
+async def list_trigger_types(backend: Backend, request: Request) -> TriggerTypeList:
+    """List the types of trigger, each with the JSON Schema of its keys."""
+    return TriggerTypeList(Raw(dumps(await asyncio.to_thread(trigger_catalog))))
 
 
 @operation(TokenScope.READ, "GET /credential-types")

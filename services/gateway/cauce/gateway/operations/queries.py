@@ -86,6 +86,7 @@ class NodeVisits(View, frozen=True):
     cancelled: int
     duration_ms: int
     next: dict[str, int]
+    rounds: int
 
 
 class NodeList(View, frozen=True):
@@ -186,7 +187,7 @@ async def list_nodes(backend: Backend, request: RunId) -> NodeList:
     nodes = _known(await backend.history.summarize_nodes(request.workflow_id), request.workflow_id)
     return NodeList(
         [
-            NodeVisits(n.node, n.running, n.waiting, n.success, n.error, n.cancelled, n.duration_ms, n.next)
+            NodeVisits(n.node, n.running, n.waiting, n.success, n.error, n.cancelled, n.duration_ms, n.next, n.rounds)
             for n in nodes
         ]
     )

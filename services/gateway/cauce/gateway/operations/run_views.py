@@ -59,6 +59,8 @@ class Step(View, frozen=True):
     started_at: datetime
     ended_at: datetime | None
     truncated: bool
+    round: int | None
+    goes_on: bool
 
     @classmethod
     def of(cls, step: views.Step) -> Self:
@@ -81,6 +83,8 @@ class Step(View, frozen=True):
             started_at=to_time(step.started_ms),
             ended_at=to_time(step.ended_ms),
             truncated=step.truncated,
+            round=step.round or None,
+            goes_on=step.goes_on,
         )
 
 

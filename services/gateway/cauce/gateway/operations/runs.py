@@ -4,8 +4,9 @@ import asyncio
 import re
 from contextlib import suppress
 from functools import partial
+from typing import Self
 
-from msgspec import Raw, field
+from msgspec import UNSET, Raw
 from msgspec.structs import asdict, replace
 
 from cauce.gateway.backend import Backend
@@ -20,11 +21,12 @@ from cauce.logstream.records import Reply
 from cauce.records.commands import CancelRun, GetEntry, ResumeRun, RetryRun, StartRun, Until
 from cauce.records.replies import Done, Reason, RunAccepted, RunFinished
 from cauce.records.routing import CATALOG_PARTITION
+from cauce.records.triggers import StartTriggered
 from cauce.records.values import EntryKind, Origin, RunStatus
 from cauce.workflow.levels import above_level
 from cauce.workflow.scalars import parse_integer, parse_key
 from cauce.workflow.values import Json, dumps, encode_payload
-from cauce.workflow.wording import show
+from cauce.workflow.wording import show, suggest
 
 _DEFAULT_WAIT_MS = 30_000
 _GENERATED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}")
@@ -33,9 +35,20 @@ _HISTORY_PATIENCE_S = 1
 
 
 class Launch(Request, frozen=True, kw_only=True):
-    input: Json = field(default_factory=dict)
+    input: Json = UNSET
+    trigger: Text | None = None
     workflow_id: str | None = None
     wait: bool | float | str | None = None
+
+    def for_workflow(self, workflow: Trigger) -> Self:
+        """With the input that it has by default."""
+        if self.trigger and self.trigger not in workflow.triggers:
+            raise invalid(
+                "trigger", f"there is no trigger {show(self.trigger)}{suggest(self.trigger, workflow.triggers)}"
+            )
+        if self.input is not UNSET:
+            return self
+        return replace(self, input=workflow.triggers[self.trigger].usual_input if self.trigger else {})
 
     @property
     def wait_ms(self) -> int:
@@ -97,8 +110,10 @@ async def show_started(backend: Backend, reply: Reply, request: Launch, call: Ca
     started = StartedRun(**asdict(await _outcome(backend, reply)))
     if not call.caller.may(TokenScope.READ):
         return started
-    if type(reply) is RunAccepted and not reply.existing and not request.wait_ms:
-        return replace(started, input=Raw(dumps(request.input)), waiting_on=[], steps=[])
+    input_is_known = request.input is not UNSET or not request.trigger
+    if type(reply) is RunAccepted and not reply.existing and not request.wait_ms and input_is_known:
+        input = {} if request.input is UNSET else request.input
+        return replace(started, input=Raw(dumps(input)), waiting_on=[], steps=[])
     with suppress(HistoryUnavailable, TimeoutError):
         async with asyncio.timeout(_HISTORY_PATIENCE_S):
             if run := await backend.history.get_run(started.workflow_id):
@@ -147,13 +162,16 @@ async def _retry_on(backend: Backend, run_id: str, version: int) -> ResumeRun | 
 
 async def _start(backend: Backend, request: Start, call: Call) -> Reply:
     chosen_id = request.chosen_id
-    data = encode_payload(request.input, backend.limits)
+    given = None if request.input is UNSET else encode_payload(request.input, backend.limits)
     wait_s = request.wait_ms / 1000
 
     async def prepare(trigger: Trigger) -> tuple[StartRun, float]:
-        if not trigger.input_check.accepts_at_once(request.input, data):
+        input = request.for_workflow(trigger).input
+        data = given or dumps(input)
+        if not trigger.input_check.accepts_at_once(input, data):
             await trigger.checked_input(data, set(), backend.limits, backend.offload)
-        return StartRun(
+        make = partial(StartTriggered, trigger=request.trigger) if request.trigger else StartRun
+        return make(
             run=chosen_id or backend.starter.new_run_id(),
             workflow=trigger.workflow,
             version=trigger.version,

@@ -92,6 +92,8 @@ def _show(step: StoredStep, blobs: Mapping[int, bytes]) -> Step:
         waiting=last.detail.waiting if is_open else None,
         attempts=attempts,
         truncated=not _blob_numbers([step]) <= blobs.keys(),
+        round=last.detail.round,
+        goes_on=last.detail.goes_on,
     )
 
 

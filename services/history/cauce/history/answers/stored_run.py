@@ -57,7 +57,8 @@ class StoredRun:
         for each in visits:
             node = nodes.get(each.node) or nodes.setdefault(each.node, NodeSummary(node=each.node))
             status = self._status(each)
-            setattr(node, status, getattr(node, status) + each.count)
+            setattr(node, status, getattr(node, status) + each.count - each.rounds)
+            node.rounds += each.rounds
             node.duration_ms += each.duration_ms
             for target in each.next:
                 node.next[target] = node.next.get(target, 0) + each.count

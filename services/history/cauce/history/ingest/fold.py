@@ -14,6 +14,7 @@ from cauce.history_client.views import StepStatus
 from cauce.logstream.records import Event
 from cauce.records import run_events as events
 from cauce.records.drafts import DRAFT_VERSION, DraftAttached
+from cauce.records.flow_events import RoundBegan, SequelSet
 from cauce.records.triggers import RunTriggered
 from cauce.records.values import Failure, Payload, RunStatus, Waiting, WaitKind
 
@@ -43,6 +44,8 @@ class RunFold:
         """Only the open steps that this flush touches."""
         self.blobs: list[BlobRow] = []
         self.traces: list[TraceRow] = []
+        self._rounds: dict[int, int] = {}
+        """Of the steps whose first event comes next."""
         self._status = status
         self._activity = activity
 
@@ -91,24 +94,32 @@ class RunFold:
             values = {key: value for key, value in event.values.items() if value is not None}
             self.head.memory = self._keep(encode(values))
 
+    def round_began(self, event: RoundBegan, at_ms: int) -> None:
+        self._rounds[event.step] = event.round
+
+    def sequel_set(self, event: SequelSet, at_ms: int) -> None:
+        attempt = self.open[event.step.step][-1]
+        attempt.detail = replace(attempt.detail, round=attempt.detail.round or 1, goes_on=True)
+
     def step_opened(self, event: events.StepOpened, at_ms: int) -> None:
-        step, _ = self._take(event.step)
+        step, opened = self._take(event.step)
         detail = Detail(
             event.attempt,
             StepStatus.WAITING if event.waiting.kind in _MERE_WAITS else StepStatus.RUNNING,
             waiting=event.waiting,
             request=self._keep(event.request) if event.request else None,
             seed=event.seed,
+            round=self._round(event.step, opened),
         )
         started_ms = event.started_ms or at_ms
         self._open(step, StoredAttempt(event.step, event.node, event.input, None, (), started_ms, event.path, detail))
 
     def step_completed(self, event: events.StepCompleted, at_ms: int) -> None:
-        if event.step in self.open or event.started_ms or event.seed or event.meta:
+        if event.step in self.open or event.started_ms or event.seed or event.meta or self._rounds:
             step, opened = self._take(event.step)
             self.finished += step
             meta = self._keep(event.meta) if event.meta else None
-            detail = replace(_ended(opened, event, at_ms), meta=meta, order=self._next_order(opened))
+            detail = replace(self._ended(opened, event, at_ms), meta=meta, order=self._next_order(opened))
         else:
             self.head.steps += 1
             detail = PLAIN
@@ -120,7 +131,7 @@ class RunFold:
     def step_failed(self, event: events.StepFailed, at_ms: int) -> None:
         step, opened = self._take(event.step)
         failure, whole = self._keep_failure(event.failure)
-        detail = replace(_ended(opened, event, at_ms), order=self._next_order(opened))
+        detail = replace(self._ended(opened, event, at_ms), order=self._next_order(opened))
         detail = replace(detail, status=StepStatus.ERROR, failure=failure, whole_failure=whole)
         failed = StoredAttempt(event.step, event.node, event.input, event.output, event.next, at_ms, event.path, detail)
         step.append(failed)
@@ -128,7 +139,7 @@ class RunFold:
             pause = Detail(
                 event.attempt + 1, StepStatus.WAITING, waiting=Waiting(WaitKind.RETRY, due_ms=event.retry_ms)
             )
-            self._open(step, replace(failed, detail=pause))
+            self._open(step, replace(failed, detail=replace(pause, round=detail.round, goes_on=detail.goes_on)))
         else:
             self.finished += step
 
@@ -203,16 +214,22 @@ class RunFold:
         cut = Failure(as_key(failure.type), failure.message[:_MAX_MESSAGE_CHARACTERS], failure.node)
         return cut, self._keep_blob(whole)
 
+    def _round(self, step: int, opened: StoredAttempt | None) -> int:
+        return opened.detail.round if opened else self._rounds.pop(step, 0)
 
-def _ended(opened: StoredAttempt | None, event: events.StepCompleted | events.StepFailed, at_ms: int) -> Detail:
-    began = opened.detail if opened and not opened.waits_for(WaitKind.RETRY) else PLAIN
-    return Detail(
-        event.attempt,
-        duration_ms=at_ms - (event.started_ms or at_ms),
-        waiting=began.waiting,
-        request=began.request,
-        seed=event.seed or began.seed,
-    )
+    def _ended(
+        self, opened: StoredAttempt | None, event: events.StepCompleted | events.StepFailed, at_ms: int
+    ) -> Detail:
+        began = opened.detail if opened and not opened.waits_for(WaitKind.RETRY) else PLAIN
+        return Detail(
+            event.attempt,
+            duration_ms=at_ms - (event.started_ms or at_ms),
+            waiting=began.waiting,
+            request=began.request,
+            seed=event.seed or began.seed,
+            round=self._round(event.step, opened),
+            goes_on=began.goes_on,
+        )
 
 
 Handler = Callable[[RunFold, Any, int], None]
@@ -223,6 +240,8 @@ HANDLERS: Mapping[type[Event], Handler] = {
     events.RunAdmitted: RunFold.admitted,
     events.BlobStored: RunFold.blob_stored,
     events.MemoryChanged: RunFold.memory_changed,
+    RoundBegan: RunFold.round_began,
+    SequelSet: RunFold.sequel_set,
     events.StepOpened: RunFold.step_opened,
     events.StepCompleted: RunFold.step_completed,
     events.StepFailed: RunFold.step_failed,

@@ -25,6 +25,8 @@ class Visits(Struct, array_like=True, gc=False):
     next: tuple[str, ...]
     count: int = 0
     duration_ms: int = 0
+    rounds: int = 0
+    """How many of them succeeded without finishing the node."""
 
 
 class Contents(Struct, frozen=True, array_like=True):
@@ -40,6 +42,7 @@ class Contents(Struct, frozen=True, array_like=True):
             kind = (last.node, last.detail.status, last.next)
             visits = found.get(kind) or found.setdefault(kind, Visits(*kind))
             visits.count += 1
+            visits.rounds += last.detail.goes_on and last.detail.status is StepStatus.SUCCESS
             for attempt in step:
                 visits.duration_ms += attempt.detail.duration_ms
         paths = [step[0].path for step in steps]

@@ -35,6 +35,8 @@ class Detail(Struct, frozen=True, omit_defaults=True, gc=False):
     seed: bytes = b""
     meta: Payload | None = None
     order: int = 0
+    round: int = 0
+    goes_on: bool = False
 
 
 PLAIN = Detail()
