@@ -59,6 +59,8 @@ class EntryKind(StrEnum):
     TOKEN = "token"
     CONSENT = "consent"
     """From level 2."""
+    NAMESPACE = "namespace"
+    """From level 2."""
 
 
 class Waiting(Value, frozen=True):

@@ -7,6 +7,7 @@ from cauce.gateway.catalog import Catalog, partition_count
 from cauce.gateway.connectors import ConnectorStore
 from cauce.gateway.health import Health
 from cauce.gateway.load import Admission, Waits
+from cauce.gateway.namespaces import Namespaces
 from cauce.gateway.offload import Offload
 from cauce.gateway.problems import Problem
 from cauce.gateway.settings import Settings
@@ -35,6 +36,7 @@ class Backend:
         self.journal = journal
         self._keyring = _read_keyring(settings)
         self.catalog = Catalog(engines)
+        self.namespaces = Namespaces(self.catalog)
         self.connectors = ConnectorStore(engines)
         # A secret read from a file usually ends in a line break.
         admin_token = settings.admin_token.get_secret_value().strip() if settings.admin_token else None

@@ -129,6 +129,8 @@ def change_entry(work: Work, kind: EntryKind, name: str, body: bytes | None) -> 
 
 def _above_level(work: Work, command: PutEntry) -> tuple[str, int] | None:
     level, keyring = work.tables.level, work.environment.keyring
+    if level < 2 and command.kind is EntryKind.NAMESPACE:
+        return "a namespace", 2
     if level < NEWEST_LEVEL and command.kind is EntryKind.CREDENTIAL and command.body is not None:
         with suppress(KeyringError):
             return above(level, keyring.open(command.name, command.body) if keyring else describe(command.body))

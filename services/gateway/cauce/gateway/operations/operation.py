@@ -15,6 +15,7 @@ from cauce.gateway.backend import Backend
 from cauce.gateway.discretion import without_links
 from cauce.gateway.problems import checked, invalid
 from cauce.gateway.tokens import Caller, TokenScope
+from cauce.records.names import DEFAULT_NAMESPACE
 from cauce.workflow.scalars import parse_duration_ms
 from cauce.workflow.values import Json
 
@@ -55,6 +56,8 @@ class Call:
 
     caller: Caller
     traceparent: str
+    namespace: str = DEFAULT_NAMESPACE
+    """From the header `Cauce-Namespace`. It exists."""
 
 
 class Body(Enum):

@@ -94,7 +94,8 @@ class _Method:
         try:
             seat.take("")
             try:
-                call = Call(await self._identify(metadata.get("authorization", "")), traceparent)
+                caller = await self._identify(metadata.get("authorization", ""))
+                call = Call(caller, traceparent, await backend.namespaces.named(metadata.get("cauce-namespace", "")))
                 encoded = await self._read(context)
                 fields = self._decode(encoded, context.time_remaining())
                 seat.take(fields.get("workflow", ""))

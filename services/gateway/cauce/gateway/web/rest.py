@@ -44,7 +44,7 @@ async def serve_api(backend: Backend, request: Request) -> Response:
     caller.require(operation.scope)
     has_body = request.method in ("POST", "PUT")
     fields = await _body_fields(backend, request, operation) if has_body else _query_fields(request)
-    call = Call(caller, request.traceparent)
+    call = Call(caller, request.traceparent, await backend.namespaces.named(request.header(b"cauce-namespace")))
     view = await operation.invoke(backend, call, fields | parameters, from_text=not has_body)
     if view is None:
         return Response(204)
