@@ -8,7 +8,7 @@ from cauce.logstream.records import NEWEST_LEVEL, RaiseLevel
 from cauce.records import commands, replies
 from cauce.records.drafts import DRAFT_VERSION, Draft, StartDraft
 from cauce.records.routing import CATALOG_PARTITION, compound_key, new_run_id_on, partition_of
-from cauce.records.values import EntryKind, Failure
+from cauce.records.values import EntryKind, Failure, hold_name
 from cauce.workflow.definition.load import load_document
 from cauce.workflow.errors import NodeError
 from cauce.workflow.limits import Limits
@@ -71,6 +71,16 @@ class Session:
 
     async def delete(self, name):
         return await self._cluster.call(CATALOG_PARTITION, commands.PutEntry(EntryKind.WORKFLOW, name, None), 1)
+
+    async def pause(self, text, body=b"{}"):
+        kind, name = text.split()
+        reply = await self._cluster.call(
+            CATALOG_PARTITION, commands.PutEntry(EntryKind.HOLD, hold_name(kind, name), body), 1
+        )
+        return None if isinstance(reply, replies.EntryStored) else reply
+
+    async def resume(self, text):
+        return await self.pause(text, None)
 
     async def restart(self, _):
         await self._cluster.restart()

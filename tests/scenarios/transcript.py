@@ -4,6 +4,7 @@ import re
 from functools import singledispatchmethod
 
 from cauce.records import run_events as events
+from cauce.records.admission import WindowClosed
 from cauce.records.values import WaitKind
 from tests.support.engine import START_MS
 
@@ -60,6 +61,10 @@ class Transcript:
     @_line.register
     def _(self, event: events.RunStarted):
         return f"starts {event.workflow} v{event.version}" + (", queued" if event.queued else "")
+
+    @_line.register
+    def _(self, event: WindowClosed):
+        return f"has gathered {self._data(event.run, event.input)}"
 
     @_line.register
     def _(self, event: events.RunResumed):

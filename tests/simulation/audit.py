@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from cauce.engine.state.tables import job_id
 from cauce.logstream.codec import encode
 from cauce.logstream.records import CommandEnqueued, CommandReceived
+from cauce.records.admission import WindowJoined
 from cauce.records.approvals import ApprovalFound, ApprovalSet
-from cauce.records.catalog_events import ScheduleFired, VariableChanged
+from cauce.records.catalog_events import EntryDeleted, EntryPut, ScheduleFired, VariableChanged
 from cauce.records.codec import CODEC
-from cauce.records.commands import CancelRun
-from cauce.records.drafts import Draft, DraftAttached
+from cauce.records.commands import CancelRun, StartRun
+from cauce.records.drafts import Draft, DraftAttached, StartDraft
 from cauce.records.family import RunSuspended
 from cauce.records.flow_events import JobBegan, RunBanned, RunForgotten, RunPurged
-from cauce.records.permits import PermitReturned, UsePermit
+from cauce.records.permits import PermitIssued, PermitReturned, UsePermit
 from cauce.records.replies import Done, Reason, Rejected, RunAccepted, RunAnswered, RunFinished
 from cauce.records.run_events import (
     BlobStored,
@@ -27,7 +28,7 @@ from cauce.records.run_events import (
     StepOpened,
 )
 from cauce.records.triggers import RunTriggered
-from cauce.records.values import RunStatus, WaitKind
+from cauce.records.values import EntryKind, RunStatus, WaitKind
 from cauce.workflow.values import loads
 from tests.simulation.workflows import (
     CONCURRENCY_LIMITS,
@@ -35,6 +36,7 @@ from tests.simulation.workflows import (
     DOOMED,
     EXPECTED_FAILURES,
     FAMILY,
+    GATHERING,
     MESSAGE,
     ROUNDS,
 )
@@ -49,6 +51,7 @@ class _Run:
     suspended: bool = False
     purged: bool = False
     responded: bool = False
+    gathered: list = field(default_factory=list)
     blobs: dict = field(default_factory=dict)
     opened: dict = field(default_factory=dict)
     round_of: dict = field(default_factory=dict)
@@ -87,6 +90,8 @@ class Audit:
         self._instants = Counter()
         self._begun = set()
         self._permits = set()
+        self._holds = set()
+        self._gathered_in = {}
         self.polled = set()
         self.approvals = {}
         """The status of each."""
@@ -98,12 +103,20 @@ class Audit:
             for event in events:
                 self._seen[type(event).__name__] += 1
                 self._between_partitions(partition, command, event)
+                self._under_holds(partition, event)
                 if check := _CHECKS.get(type(event)):
                     check(self, event)
                 elif isinstance(event, JobBegan):
                     self._begun.add((partition, event.job))
 
     def answered(self, command, reply):
+        if (
+            isinstance(command, StartRun)
+            and command.workflow in GATHERING
+            and not isinstance(command, StartDraft)
+            and isinstance(reply, RunAccepted)
+        ):
+            assert self._gathered_in[loads(command.input)["n"]] == reply.run, f"{command} is not in {reply.run}"
         match reply:
             case RunAccepted(id):
                 assert id in self.runs, f"run {id} was acknowledged before its commit"
@@ -153,6 +166,23 @@ class Audit:
             assert queue and queue[0].sequence == event.sequence, f"{event} came twice, early or before its commit"
             sent, received = CODEC.command(queue.popleft().command).logged(), CODEC.command(command)
             assert sent == received, f"{sent} was sent, and {received} was received in its place"
+
+    def _under_holds(self, partition, event):
+        match event:
+            case EntryPut(entry) if entry.kind is EntryKind.HOLD:
+                self._holds.add((partition, entry.name))
+            case EntryDeleted(EntryKind.HOLD, name):
+                self._holds.discard((partition, name))
+            case RunAdmitted(id):
+                assert (partition, f"{self.runs[id].started.workflow} workflow") not in self._holds, f"{event}, paused"
+            case PermitIssued(credential):
+                assert (partition, f"{credential} credential") not in self._holds, f"{event}, paused"
+
+    def _window_joined(self, event: WindowJoined):
+        run = self.live[event.run]
+        run.gathered.append(input := run.value(event.input))
+        assert input["n"] not in self._gathered_in, f"input {input['n']} was gathered twice"
+        self._gathered_in[input["n"]] = event.run
 
     def _run_started(self, event: RunStarted):
         assert event.run not in self.runs, f"run {event.run} started twice"
@@ -222,6 +252,9 @@ class Audit:
             self.failed[event.run] = run
         elif run.draft and run.draft.stop_after:
             return
+        elif event.status is RunStatus.SUCCESS and run.gathered:
+            expected = run.gathered if run.started.workflow == "batched" else run.gathered[-1]
+            assert run.value(event.output) == expected, f"run {event.run} did not get what was gathered for it"
         elif event.status is RunStatus.SUCCESS and run.started.workflow not in ("plain", "scheduled", "polled"):
             assert run.value(event.output) == run.value(run.started.input), f"run {event.run} has the wrong output"
 

@@ -2,7 +2,7 @@
 
 from cauce.workflow.values import dumps
 
-CONCURRENCY_LIMITS = {"limited": 2, "skipping": 1, "charging": 3, "doomed": 2}
+CONCURRENCY_LIMITS = {"limited": 2, "skipping": 1, "charging": 3, "doomed": 2, "throttled": 2}
 TASK_TYPE = "chore"
 MESSAGE = "news"
 MESSAGE_TTL_MS = 3_600_000
@@ -10,8 +10,13 @@ EXPECTED_FAILURES = {"HTTP_ERROR", "TIMEOUT", "OUTCOME_UNKNOWN", "CANCELLED", "S
 ROUNDS = {"pages": 4, "crew": 4, "ask": 2, "notice": 2}
 """The steps that each node takes which goes on."""
 CREDENTIAL = "key"
-CREDENTIAL_LIMITS = {"concurrency": 2, "rateLimit": {"limit": 3, "per": "200ms"}}
-_OF_LEVEL_2 = ("rounds", "gated", "polled", "asking")
+CREDENTIAL_LIMITS = {
+    "concurrency": 2,
+    "rateLimit": {"limit": 3, "per": "200ms"},
+    "breaker": {"failures": 2, "probe": "100ms"},
+}
+_OF_LEVEL_2 = ("rounds", "gated", "polled", "asking", "throttled", "batched", "debounced")
+GATHERING = ("batched", "debounced")
 _FEED = {"url": "https://example.com/feed/fragile"}
 DOOMED = "doomed"
 """The engine raises whenever it tries to fail a run of this one, which must then be set aside."""
@@ -51,6 +56,7 @@ def _workflow(first, options=None, /, items="{{steps.start.items}}", **nodes):
     return {"start": "start", "modules": modules} | (options or {})
 
 
+_ECHO = {"start": _node("start")}
 WORKFLOWS = {
     "effects": _workflow(
         "flaky",
@@ -183,6 +189,17 @@ WORKFLOWS = {
         {"concurrency": {"limit": CONCURRENCY_LIMITS["skipping"], "onLimit": "skip"}},
         nap=_node("delay", "out", duration="80ms"),
     ),
+    "throttled": _workflow(
+        "call",
+        {
+            "concurrency": {"limit": CONCURRENCY_LIMITS["throttled"]},
+            "throttle": {"limit": 2, "per": "150ms", "key": "{{key}}"},
+            "priority": "{{n % 3 + 1}}",
+        },
+        call=_http("fragile", "out"),
+    ),
+    "batched": {"start": "start", "batch": {"size": 3, "wait": "300ms", "key": "{{key}}"}, "modules": _ECHO},
+    "debounced": {"start": "start", "debounce": {"wait": "200ms", "maxWait": "500ms"}, "modules": _ECHO},
     "messages": _workflow(
         "first",
         first=_wait("send", timeout="60ms", timeoutPath="send"),

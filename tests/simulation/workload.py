@@ -23,7 +23,7 @@ from cauce.records.commands import (
 from cauce.records.drafts import DRAFT_VERSION, Draft, StartDraft
 from cauce.records.replies import EntryStored, Rejected, TasksLeased
 from cauce.records.routing import CATALOG_PARTITION, compound_key, new_run_id, new_run_id_on, partition_of
-from cauce.records.values import EntryKind, Failure
+from cauce.records.values import EntryKind, Failure, hold_name
 from cauce.workflow.values import dumps
 from tests.simulation import workflows
 from tests.simulation.network import call
@@ -62,7 +62,7 @@ class Workload:
         if plan.config.format_level < NEWEST_LEVEL:
             weights[self._raise_level] = 2
         else:
-            weights[self._start_draft] = 2
+            weights |= {self._start_draft: 2, self._pause_for_a_while: 2}
         operations = self._random.choices(list(weights), list(weights.values()), k=plan.operations)
         reads = [self._at_some_time(self._read_counter, name, overtime_s=2) for name in self._deployed * 3]
         await asyncio.gather(*reads, *(self._at_some_time(operation, n) for n, operation in enumerate(operations)))
@@ -112,6 +112,13 @@ class Workload:
     async def _redeploy(self, _):
         await self._deploy(self._random.choice(self._deployed), self._random.randrange(3))
 
+    async def _pause_for_a_while(self, _):
+        held = [hold_name(EntryKind.WORKFLOW, name) for name in self._deployed]
+        name = self._random.choice([*held, hold_name(EntryKind.CREDENTIAL, workflows.CREDENTIAL)])
+        await call(self._world, CATALOG_PARTITION, PutEntry(EntryKind.HOLD, name, b"{}"))
+        await asyncio.sleep(self._random.random() / 2)
+        await call(self._world, CATALOG_PARTITION, PutEntry(EntryKind.HOLD, name, None))
+
     async def _raise_level(self, _):
         await call(self._world, self._random.choice(list(self._world.replicas)), RaiseLevel(NEWEST_LEVEL))
 
@@ -122,7 +129,10 @@ class Workload:
             await self._fire_schedule()
             return
         id, options = new_run_id(world.clock(), random), {}
-        if (kind := random.random()) < 0.2:
+        if workflow in workflows.GATHERING:
+            id = new_run_id_on(self._home(workflow), world.plan.partitions, world.clock(), random)
+            options = {"idempotency_key": str(n), "idempotency_ttl_ms": _HOUR_MS}
+        elif (kind := random.random()) < 0.2:
             key = random.choice("ab")
             id = new_run_id_on(self._home(compound_key(workflow, key)), world.plan.partitions, world.clock(), random)
             options = {"idempotency_key": key, "idempotency_ttl_ms": _HOUR_MS}

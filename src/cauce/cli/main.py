@@ -14,6 +14,7 @@ from cauce.cli import (
     credentials,
     deploy,
     dev,
+    holds,
     log,
     rehearse,
     run,
@@ -38,6 +39,9 @@ app.command()(deploy.deploy)
 app.command()(start.start)
 app.add_typer(runs.app)
 app.command()(triggers.triggers)
+app.command()(holds.pause)
+app.command()(holds.resume)
+app.command()(holds.holds)
 app.add_typer(credentials.app)
 app.add_typer(connectors.app)
 app.add_typer(tokens.app)

@@ -99,4 +99,6 @@ class Client:
     list_steps = _iterating(AsyncClient.list_steps)
     cancel = _blocking(AsyncClient.cancel)
     retry = _blocking(AsyncClient.retry)
+    pause = _blocking(AsyncClient.pause)
+    resume = _blocking(AsyncClient.resume)
     publish = _blocking(AsyncClient.publish)

@@ -143,6 +143,19 @@ class AsyncClient:
         request = pb.RetryRunRequest(workflow_id=run_id, version=wanted)
         await self._gateway.call(self._gateway.workflows.RetryRun, request, repeatable=False)
 
+    async def pause(self, name: str, *, credential: bool = False) -> None:
+        """Hold a workflow's runs, or the calls through a credential, until `resume`. Nothing is refused or lost."""
+        if credential:
+            await self._gateway.call(self._gateway.workflows.PauseCredential, pb.PauseCredentialRequest(name=name))
+        else:
+            await self._gateway.call(self._gateway.workflows.PauseWorkflow, pb.PauseWorkflowRequest(name=name))
+
+    async def resume(self, name: str, *, credential: bool = False) -> None:
+        if credential:
+            await self._gateway.call(self._gateway.workflows.ResumeCredential, pb.ResumeCredentialRequest(name=name))
+        else:
+            await self._gateway.call(self._gateway.workflows.ResumeWorkflow, pb.ResumeWorkflowRequest(name=name))
+
     async def publish(self, message: str, key: str = "", data: Any = None, *, ttl_s: float = 3600) -> None:
         """Give `data` to the oldest `wait` node with this message and key, now or within `ttl_s`."""
         request = pb.PublishMessageRequest(

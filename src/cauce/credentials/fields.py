@@ -55,6 +55,11 @@ class RateLimit(_Fields):
     per: Span = Field(default="1s", description="In any span of this length")
 
 
+class Breaker(_Fields):
+    failures: int = Field(default=5, ge=1, le=1_000, description="In a row")
+    probe: Span = Field(default="10s", description="Then one call goes this often, until one is answered")
+
+
 class CredentialFields(_Fields):
     rate_limit: Annotated[RateLimit | None, Since(2)] = Field(
         default=None, description="Further calls wait, across the cluster"
@@ -62,6 +67,7 @@ class CredentialFields(_Fields):
     concurrency: Annotated[int | None, Since(2)] = Field(
         default=None, ge=1, le=1_000_000, description="Calls at a time, across the cluster"
     )
+    breaker: Annotated[Breaker | None, Since(2)] = Field(default=None, description="Hold calls during an outage")
 
 
 class AuthorityFields(CredentialFields):

@@ -20,6 +20,9 @@ class Terms(NamedTuple):
     """If it acts for a user, a digest of the fields that the user consented to. Others can change without asking."""
     brings_consent: bool = False
     """It has a refresh token of its own."""
+    breaks_after: int = 0
+    """This many failures in a row."""
+    probe_ms: int = 0
 
     @classmethod
     def of(cls, fields: Mapping[str, Json]) -> Self:
@@ -27,8 +30,10 @@ class Terms(NamedTuple):
         if fields.get("grant") == "authorization_code":
             basis = hashlib.sha256(dumps([fields.get(name) for name in _BASIS_OF_CONSENT])).hexdigest()
         calls, per_ms = (rate["limit"], parse_timeout_ms(rate["per"])) if rate else (0, 0)
-        return cls(calls, per_ms, fields.get("concurrency", 0), basis, "refreshToken" in fields)
+        breaker = fields.get("breaker")
+        breaks = (breaker["failures"], parse_timeout_ms(breaker["probe"])) if breaker else (0, 0)
+        return cls(calls, per_ms, fields.get("concurrency", 0), basis, "refreshToken" in fields, *breaks)
 
     @property
     def limited(self) -> bool:
-        return bool(self.calls or self.concurrency)
+        return bool(self.calls or self.concurrency or self.breaks_after)

@@ -69,7 +69,7 @@ class _Sandbox:
         environment = copy(environment)
         environment.random, environment.before_visit = Random(setting.run), self._begin_visit
         environment.retry_jitter, environment.fires_triggers = 0, False
-        environment.offloads = False
+        environment.offloads = environment.gathers = False
         self._setting = setting
         self._script = script
         self._now_ms = setting.started_ms

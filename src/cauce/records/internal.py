@@ -8,6 +8,7 @@ from typing import Self, TypeAlias
 from msgspec.structs import replace
 
 from cauce.logstream.records import Command, Growable
+from cauce.records.admission import CloseWindow, ServePool, ServePools
 from cauce.records.approvals import TendApproval
 from cauce.records.homes import ToCatalog, ToRun, ToStep, ToWorkflow
 from cauce.records.permits import OpenGate, SpendPermit
@@ -211,5 +212,8 @@ Timer: TypeAlias = (
     | OpenGate
     | FireTrigger
     | TendApproval
+    | ServePool
+    | ServePools
+    | CloseWindow
 )
 """A timer is the command that it will give."""

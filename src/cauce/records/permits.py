@@ -14,6 +14,16 @@ class Permit(IntEnum):
     HELD = 2
 
 
+class Use(IntEnum):
+    """What became of a permit."""
+
+    UNKNOWN = 0
+    NONE = 1
+    ANSWERED = 2
+    FAILED = 3
+    """In a way that an outage would explain."""
+
+
 class _ToGate(Command, frozen=True):
     credential: str
 
@@ -40,6 +50,7 @@ class ReturnPermit(Growable, _ToGate, frozen=True):
     step: StepRef
     pause_ms: int = 0
     """The receiver has asked for this long without calls."""
+    use: Use = Use.UNKNOWN
 
 
 class OpenGate(Growable, _ToGate, frozen=True):
@@ -47,7 +58,12 @@ class OpenGate(Growable, _ToGate, frozen=True):
 
 
 class UsePermit(Growable, ToStep, frozen=True):
-    pass
+    fair: bool = True
+    """The last call through the credential was answered."""
+
+
+class ReviewPermit(Growable, ToStep, frozen=True):
+    """The job lacks a permit that it has come to need, or holds one that it cannot use."""
 
 
 class DeferJob(Growable, ToStep, frozen=True):
@@ -61,6 +77,7 @@ class JobRequeued(Growable, Event, frozen=True):
     permit: Permit
     slowdowns: int
     awaited_consent: bool
+    fair_tries: int = 0
 
 
 class PermitAsked(Growable, Event, frozen=True):
@@ -96,3 +113,4 @@ class GateSet(Growable, Event, frozen=True):
     closed_until_ms: int
     due_ms: int
     """Of its `OpenGate` timer; 0 for none."""
+    failures: int = 0

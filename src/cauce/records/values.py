@@ -57,10 +57,16 @@ class EntryKind(StrEnum):
     WORKFLOW = "workflow"
     CREDENTIAL = "credential"
     TOKEN = "token"
+    HOLD = "hold"
+    """From level 2. Its name is `hold_name`, and it exists while that thing is paused."""
     CONSENT = "consent"
     """From level 2."""
     NAMESPACE = "namespace"
     """From level 2."""
+
+
+def hold_name(kind: EntryKind, name: str) -> str:
+    return f"{name} {kind}"
 
 
 class Waiting(Value, frozen=True):

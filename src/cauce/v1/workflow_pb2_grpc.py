@@ -70,6 +70,21 @@ class WorkflowServiceStub:
                 request_serializer=cauce_dot_v1_dot_workflow__pb2.DeleteWorkflowRequest.SerializeToString,
                 response_deserializer=cauce_dot_v1_dot_workflow__pb2.DeleteWorkflowResponse.FromString,
                 _registered_method=True)
+        self.PauseWorkflow = channel.unary_unary(
+                '/cauce.v1.WorkflowService/PauseWorkflow',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.PauseWorkflowRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.PauseWorkflowResponse.FromString,
+                _registered_method=True)
+        self.ResumeWorkflow = channel.unary_unary(
+                '/cauce.v1.WorkflowService/ResumeWorkflow',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.ResumeWorkflowRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.ResumeWorkflowResponse.FromString,
+                _registered_method=True)
+        self.ListHolds = channel.unary_unary(
+                '/cauce.v1.WorkflowService/ListHolds',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.ListHoldsRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.ListHoldsResponse.FromString,
+                _registered_method=True)
         self.StartRun = channel.unary_unary(
                 '/cauce.v1.WorkflowService/StartRun',
                 request_serializer=cauce_dot_v1_dot_workflow__pb2.StartRunRequest.SerializeToString,
@@ -160,6 +175,16 @@ class WorkflowServiceStub:
                 request_serializer=cauce_dot_v1_dot_workflow__pb2.DeleteCredentialRequest.SerializeToString,
                 response_deserializer=cauce_dot_v1_dot_workflow__pb2.DeleteCredentialResponse.FromString,
                 _registered_method=True)
+        self.PauseCredential = channel.unary_unary(
+                '/cauce.v1.WorkflowService/PauseCredential',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.PauseCredentialRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.PauseCredentialResponse.FromString,
+                _registered_method=True)
+        self.ResumeCredential = channel.unary_unary(
+                '/cauce.v1.WorkflowService/ResumeCredential',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.ResumeCredentialRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.ResumeCredentialResponse.FromString,
+                _registered_method=True)
         self.AuthorizeCredential = channel.unary_unary(
                 '/cauce.v1.WorkflowService/AuthorizeCredential',
                 request_serializer=cauce_dot_v1_dot_workflow__pb2.AuthorizeCredentialRequest.SerializeToString,
@@ -218,6 +243,27 @@ class WorkflowServiceServicer:
 
     def DeleteWorkflow(self, request, context):
         """Stops new runs. Those under way go on. Scope: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PauseWorkflow(self, request, context):
+        """Holds its runs before their next step. Starts are accepted, and queue. Scope: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ResumeWorkflow(self, request, context):
+        """Scope: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListHolds(self, request, context):
+        """The workflows and credentials that are paused. Scope: read.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -349,6 +395,20 @@ class WorkflowServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PauseCredential(self, request, context):
+        """Holds the calls through it, which spend no attempts. Scope: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ResumeCredential(self, request, context):
+        """Scope: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def AuthorizeCredential(self, request, context):
         """Gives the address at which a user consents. It works once, within 30 minutes. Scope: admin.
         """
@@ -395,6 +455,21 @@ def add_WorkflowServiceServicer_to_server(servicer, server):
                     servicer.DeleteWorkflow,
                     request_deserializer=cauce_dot_v1_dot_workflow__pb2.DeleteWorkflowRequest.FromString,
                     response_serializer=cauce_dot_v1_dot_workflow__pb2.DeleteWorkflowResponse.SerializeToString,
+            ),
+            'PauseWorkflow': grpc.unary_unary_rpc_method_handler(
+                    servicer.PauseWorkflow,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.PauseWorkflowRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.PauseWorkflowResponse.SerializeToString,
+            ),
+            'ResumeWorkflow': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResumeWorkflow,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.ResumeWorkflowRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.ResumeWorkflowResponse.SerializeToString,
+            ),
+            'ListHolds': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListHolds,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.ListHoldsRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.ListHoldsResponse.SerializeToString,
             ),
             'StartRun': grpc.unary_unary_rpc_method_handler(
                     servicer.StartRun,
@@ -485,6 +560,16 @@ def add_WorkflowServiceServicer_to_server(servicer, server):
                     servicer.DeleteCredential,
                     request_deserializer=cauce_dot_v1_dot_workflow__pb2.DeleteCredentialRequest.FromString,
                     response_serializer=cauce_dot_v1_dot_workflow__pb2.DeleteCredentialResponse.SerializeToString,
+            ),
+            'PauseCredential': grpc.unary_unary_rpc_method_handler(
+                    servicer.PauseCredential,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.PauseCredentialRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.PauseCredentialResponse.SerializeToString,
+            ),
+            'ResumeCredential': grpc.unary_unary_rpc_method_handler(
+                    servicer.ResumeCredential,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.ResumeCredentialRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.ResumeCredentialResponse.SerializeToString,
             ),
             'AuthorizeCredential': grpc.unary_unary_rpc_method_handler(
                     servicer.AuthorizeCredential,
@@ -665,6 +750,87 @@ class WorkflowService:
             '/cauce.v1.WorkflowService/DeleteWorkflow',
             cauce_dot_v1_dot_workflow__pb2.DeleteWorkflowRequest.SerializeToString,
             cauce_dot_v1_dot_workflow__pb2.DeleteWorkflowResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PauseWorkflow(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/PauseWorkflow',
+            cauce_dot_v1_dot_workflow__pb2.PauseWorkflowRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.PauseWorkflowResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResumeWorkflow(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/ResumeWorkflow',
+            cauce_dot_v1_dot_workflow__pb2.ResumeWorkflowRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.ResumeWorkflowResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListHolds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/ListHolds',
+            cauce_dot_v1_dot_workflow__pb2.ListHoldsRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.ListHoldsResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -1151,6 +1317,60 @@ class WorkflowService:
             '/cauce.v1.WorkflowService/DeleteCredential',
             cauce_dot_v1_dot_workflow__pb2.DeleteCredentialRequest.SerializeToString,
             cauce_dot_v1_dot_workflow__pb2.DeleteCredentialResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PauseCredential(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/PauseCredential',
+            cauce_dot_v1_dot_workflow__pb2.PauseCredentialRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.PauseCredentialResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ResumeCredential(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/ResumeCredential',
+            cauce_dot_v1_dot_workflow__pb2.ResumeCredentialRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.ResumeCredentialResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -51,6 +51,12 @@ class WorkflowServiceStub:
     """Lists one workflow's versions, newest first, without their definitions. Scope: read."""
     DeleteWorkflow: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.DeleteWorkflowRequest, _workflow_pb2.DeleteWorkflowResponse]
     """Stops new runs. Those under way go on. Scope: admin."""
+    PauseWorkflow: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.PauseWorkflowRequest, _workflow_pb2.PauseWorkflowResponse]
+    """Holds its runs before their next step. Starts are accepted, and queue. Scope: admin."""
+    ResumeWorkflow: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.ResumeWorkflowRequest, _workflow_pb2.ResumeWorkflowResponse]
+    """Scope: admin."""
+    ListHolds: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.ListHoldsRequest, _workflow_pb2.ListHoldsResponse]
+    """The workflows and credentials that are paused. Scope: read."""
     StartRun: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.StartRunRequest, _workflow_pb2.RunOutcome]
     """Answers once the run is committed, or with `wait` once it has ended. Scope: run."""
     GetRun: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.GetRunRequest, _workflow_pb2.Run]
@@ -87,6 +93,10 @@ class WorkflowServiceStub:
     """Scope: read."""
     DeleteCredential: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.DeleteCredentialRequest, _workflow_pb2.DeleteCredentialResponse]
     """Scope: admin."""
+    PauseCredential: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.PauseCredentialRequest, _workflow_pb2.PauseCredentialResponse]
+    """Holds the calls through it, which spend no attempts. Scope: admin."""
+    ResumeCredential: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.ResumeCredentialRequest, _workflow_pb2.ResumeCredentialResponse]
+    """Scope: admin."""
     AuthorizeCredential: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.AuthorizeCredentialRequest, _workflow_pb2.AuthorizeCredentialResponse]
     """Gives the address at which a user consents. It works once, within 30 minutes. Scope: admin."""
     TestCredential: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.TestCredentialRequest, _workflow_pb2.TestCredentialResponse]
@@ -115,6 +125,12 @@ class WorkflowServiceAsyncStub(WorkflowServiceStub):
     """Lists one workflow's versions, newest first, without their definitions. Scope: read."""
     DeleteWorkflow: _aio.UnaryUnaryMultiCallable[_workflow_pb2.DeleteWorkflowRequest, _workflow_pb2.DeleteWorkflowResponse]  # type: ignore[assignment]
     """Stops new runs. Those under way go on. Scope: admin."""
+    PauseWorkflow: _aio.UnaryUnaryMultiCallable[_workflow_pb2.PauseWorkflowRequest, _workflow_pb2.PauseWorkflowResponse]  # type: ignore[assignment]
+    """Holds its runs before their next step. Starts are accepted, and queue. Scope: admin."""
+    ResumeWorkflow: _aio.UnaryUnaryMultiCallable[_workflow_pb2.ResumeWorkflowRequest, _workflow_pb2.ResumeWorkflowResponse]  # type: ignore[assignment]
+    """Scope: admin."""
+    ListHolds: _aio.UnaryUnaryMultiCallable[_workflow_pb2.ListHoldsRequest, _workflow_pb2.ListHoldsResponse]  # type: ignore[assignment]
+    """The workflows and credentials that are paused. Scope: read."""
     StartRun: _aio.UnaryUnaryMultiCallable[_workflow_pb2.StartRunRequest, _workflow_pb2.RunOutcome]  # type: ignore[assignment]
     """Answers once the run is committed, or with `wait` once it has ended. Scope: run."""
     GetRun: _aio.UnaryUnaryMultiCallable[_workflow_pb2.GetRunRequest, _workflow_pb2.Run]  # type: ignore[assignment]
@@ -150,6 +166,10 @@ class WorkflowServiceAsyncStub(WorkflowServiceStub):
     ListCredentials: _aio.UnaryUnaryMultiCallable[_workflow_pb2.ListCredentialsRequest, _workflow_pb2.ListCredentialsResponse]  # type: ignore[assignment]
     """Scope: read."""
     DeleteCredential: _aio.UnaryUnaryMultiCallable[_workflow_pb2.DeleteCredentialRequest, _workflow_pb2.DeleteCredentialResponse]  # type: ignore[assignment]
+    """Scope: admin."""
+    PauseCredential: _aio.UnaryUnaryMultiCallable[_workflow_pb2.PauseCredentialRequest, _workflow_pb2.PauseCredentialResponse]  # type: ignore[assignment]
+    """Holds the calls through it, which spend no attempts. Scope: admin."""
+    ResumeCredential: _aio.UnaryUnaryMultiCallable[_workflow_pb2.ResumeCredentialRequest, _workflow_pb2.ResumeCredentialResponse]  # type: ignore[assignment]
     """Scope: admin."""
     AuthorizeCredential: _aio.UnaryUnaryMultiCallable[_workflow_pb2.AuthorizeCredentialRequest, _workflow_pb2.AuthorizeCredentialResponse]  # type: ignore[assignment]
     """Gives the address at which a user consents. It works once, within 30 minutes. Scope: admin."""
@@ -212,6 +232,30 @@ class WorkflowServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_workflow_pb2.DeleteWorkflowResponse, _abc.Awaitable[_workflow_pb2.DeleteWorkflowResponse]]:
         """Stops new runs. Those under way go on. Scope: admin."""
+
+    @_abc_1.abstractmethod
+    def PauseWorkflow(
+        self,
+        request: _workflow_pb2.PauseWorkflowRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.PauseWorkflowResponse, _abc.Awaitable[_workflow_pb2.PauseWorkflowResponse]]:
+        """Holds its runs before their next step. Starts are accepted, and queue. Scope: admin."""
+
+    @_abc_1.abstractmethod
+    def ResumeWorkflow(
+        self,
+        request: _workflow_pb2.ResumeWorkflowRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.ResumeWorkflowResponse, _abc.Awaitable[_workflow_pb2.ResumeWorkflowResponse]]:
+        """Scope: admin."""
+
+    @_abc_1.abstractmethod
+    def ListHolds(
+        self,
+        request: _workflow_pb2.ListHoldsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.ListHoldsResponse, _abc.Awaitable[_workflow_pb2.ListHoldsResponse]]:
+        """The workflows and credentials that are paused. Scope: read."""
 
     @_abc_1.abstractmethod
     def StartRun(
@@ -355,6 +399,22 @@ class WorkflowServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _workflow_pb2.DeleteCredentialRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_workflow_pb2.DeleteCredentialResponse, _abc.Awaitable[_workflow_pb2.DeleteCredentialResponse]]:
+        """Scope: admin."""
+
+    @_abc_1.abstractmethod
+    def PauseCredential(
+        self,
+        request: _workflow_pb2.PauseCredentialRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.PauseCredentialResponse, _abc.Awaitable[_workflow_pb2.PauseCredentialResponse]]:
+        """Holds the calls through it, which spend no attempts. Scope: admin."""
+
+    @_abc_1.abstractmethod
+    def ResumeCredential(
+        self,
+        request: _workflow_pb2.ResumeCredentialRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.ResumeCredentialResponse, _abc.Awaitable[_workflow_pb2.ResumeCredentialResponse]]:
         """Scope: admin."""
 
     @_abc_1.abstractmethod

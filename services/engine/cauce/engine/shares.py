@@ -8,6 +8,7 @@ from cauce.engine.state.tables import Tables
 from cauce.fairness.queue import NOBODY, Share
 from cauce.logstream.records import Command
 from cauce.records.shares import share_of
+from cauce.records.values import EntryKind
 from cauce.stream.processor import RecordProcessorContext
 
 
@@ -32,15 +33,17 @@ class Shares:
         """A lane that is `held` is no load, however long."""
         return [share_of(share_of_lane(lane)[1]) for lane in self._tables.jobs.lanes.backed_up if lane not in held]
 
-    def with_turns_backed_up(self) -> list[Share]:
-        return [share_of(workflow) for workflow in self._tables.turns.backed_up]
+    def with_turns_backed_up(self, held: Container[str]) -> list[Share]:
+        return [share_of(workflow) for workflow in self._tables.turns.backed_up if workflow not in held]
 
 
 def must_wait(context: RecordProcessorContext, live: LiveRun) -> bool:
-    """The run's workflow is slowed, so the run yields at once, and its backlog stays in its own lane of turns."""
-    return (
-        bool(context.slowed) and context.level >= 2 and live.active and share_of(live.header.workflow) in context.slowed
-    )
+    """The run's workflow is paused or slowed, so the run yields at once, and waits in its own lane of turns."""
+    if context.level < 2 or not live.active:
+        return False
+    run = live.header
+    slowed = bool(context.slowed) and share_of(run.workflow) in context.slowed
+    return slowed or live.tables.is_paused(EntryKind.WORKFLOW, run.lane)
 
 
 def _run_of(command: Command) -> str:

@@ -60,13 +60,16 @@ class Backend:
             await check_keys(self.journal, self._keyring)
 
     async def may_send(self, command: Command) -> bool:
-        """Whether the cluster has reached the command's format level. A level never falls, so a yes is remembered."""
-        if self._level < command.format_level:
+        return await self.has_reached(command.format_level)
+
+    async def has_reached(self, format_level: int) -> bool:
+        """A level never falls, so a yes is remembered."""
+        if self._level < format_level:
             level = await checkpointed_level(self.journal, await self.journal.describe_cluster())
             if level is None:
                 return True  # It is new. Should it have been held at a lower level, its engine refuses.
             self._level = max(self._level, level)
-        return self._level >= command.format_level
+        return self._level >= format_level
 
     async def call_home(self, command: Command) -> Reply:
         return await self.engines.call(command.home_among(partition_count(self.engines)), command)

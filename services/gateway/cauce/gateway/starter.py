@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from random import Random
 
+from msgspec.structs import replace
+
 from cauce.engine_client.api import Engines, NoOwner, OutcomeUnknown, Overloaded
 from cauce.gateway.catalog import partition_count
 from cauce.gateway.load import Waits
@@ -30,6 +32,7 @@ Prepare = Callable[[Trigger], Awaitable[tuple[StartRun, float]]]
 ENDED = frozenset({RunStatus.SUCCESS, RunStatus.ERROR, RunStatus.CANCELLED, RunStatus.SKIPPED})
 
 _MAX_CHECKS = 8
+_CHOSEN_ID_MS = 24 * 3_600_000
 _RESUME_PAUSE_S = 0.05
 
 
@@ -62,6 +65,8 @@ class Starter:
                     raise
                 trigger, fresh = current, True
                 continue
+            if trigger.options.gathering is not None:
+                command = self._to_gather(command)
             partition = partition_of(command.run, self._engines.partitions)
             reply = await self._send(partition, command, wait_s)
             if type(reply) is not Rejected:
@@ -76,6 +81,15 @@ class Starter:
         if type(reply) is Rejected:
             raise refusal(reply)
         return reply
+
+    def _to_gather(self, command: StartRun) -> StartRun:
+        """Its run may be one that others share, so an id that the caller chose only keeps it from counting twice."""
+        partitions = partition_count(self._engines)
+        if command.caller_chose_id:
+            key = f"id {command.run}"
+            command = replace(command, caller_chose_id=False, idempotency_key=key, idempotency_ttl_ms=_CHOSEN_ID_MS)
+        run = new_run_id_on(partition_of(command.workflow, partitions), partitions, now_ms(), self._random)
+        return replace(command, run=run, until=Until.COMMITTED if command.until is Until.ANSWERED else command.until)
 
     async def rejoin(self, workflow: str, run_id: str, wait_s: float) -> Reply | None:
         """What a repeated start gets if the run exists, without the risk of starting one."""

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 from cauce.workflow.config import (
     Choice,
     CredentialName,
+    Dynamic,
     Key,
     Location,
     Name,
@@ -16,11 +17,14 @@ from cauce.workflow.config import (
     Section,
     TemplatedText,
     TimeoutMs,
+    dynamic,
+    hint,
 )
 from cauce.workflow.definition.schedule import check_cron, check_timezone, seconds_look_first
 from cauce.workflow.headers import check_header_name
 from cauce.workflow.levels import Since
 from cauce.workflow.marks import Caution, Names
+from cauce.workflow.scalars import parse_integer
 from cauce.workflow.templates import Template
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
@@ -123,6 +127,32 @@ class Concurrency(Section):
     on_limit: Choice[Literal["queue", "skip"]] = Field(default="queue", description="What happens to a further run.")
 
 
+class Throttle(Section):
+    limit: PositiveCount = Field(description="Runs that may begin, across the cluster. The others queue in order.")
+    per_ms: TimeoutMs = Field(alias="per", description="In any span of this length.")
+    key: TemplatedText | None = Field(default=None, description="Apply the limit to each value of this separately.")
+
+
+class Debounce(Section):
+    wait_ms: TimeoutMs = Field(alias="wait", description="The run begins, with the last input, after this much quiet.")
+    max_wait_ms: TimeoutMs | None = Field(default=None, alias="maxWait", description="Or this long after the first.")
+    key: TemplatedText | None = Field(default=None, description="Each value of this has a run of its own.")
+
+
+class Batch(Section):
+    size: PositiveCount = Field(le=100_000, description="The run begins, with the list of inputs, at this many.")
+    wait_ms: TimeoutMs = Field(alias="wait", description="Or this long after the first.")
+    key: TemplatedText | None = Field(default=None, description="Each value of this has a run of its own.")
+
+
+FIRST_PRIORITY, USUAL_PRIORITY, LAST_PRIORITY = 1, 3, 5
+_Priority = Annotated[
+    Dynamic[int] | None,
+    dynamic(lambda value: parse_integer(value, FIRST_PRIORITY, LAST_PRIORITY)),
+    hint("template", "integer", "string"),
+]
+
+
 class WorkflowOptions(Section):
     description: str | None = Field(default=None, description="What the workflow is for.")
     schedule: Annotated[
@@ -144,8 +174,25 @@ class WorkflowOptions(Section):
     variables: dict[Key, Json] = Field(default_factory=dict, description="Memory variables and their first values.")
     parallel: bool = Field(default=False, description="Let effects on different branches overlap.")
     concurrency: Concurrency | None = Field(default=None, description="A limit on simultaneous runs.")
+    throttle: Annotated[Throttle | None, Since(2)] = Field(default=None, description="A limit on how fast runs begin.")
+    priority: Annotated[_Priority, Since(2)] = Field(
+        default=None, validate_default=False, description="Among queued runs, from 1 (first) to 5. The default is 3."
+    )
+    debounce: Annotated[Debounce | None, Since(2)] = Field(default=None, description="One run for a burst of starts.")
+    batch: Annotated[Batch | None, Since(2)] = Field(default=None, description="One run for several inputs.")
     timeout_ms: TimeoutMs | None = Field(default=None, alias="timeout", description="A run's deadline.")
     max_steps: PositiveCount = Field(default=100_000, description="Steps in a run, or in one iteration.")
     error_workflow: Annotated[Name | None, _BlankIsAbsent, Names("workflow")] = Field(
         default=None, description="The workflow to start when a run fails."
     )
+
+    @field_validator("batch")
+    @classmethod
+    def _check_gathers_one_way(cls, batch: Batch | None, info: ValidationInfo) -> Batch | None:
+        if batch is not None and info.data.get("debounce") is not None:
+            raise ValueError('a workflow may have "debounce" or "batch", and not both')
+        return batch
+
+    @property
+    def gathering(self) -> Debounce | Batch | None:
+        return self.debounce or self.batch

@@ -1,18 +1,13 @@
-"""Receipts, messages and concurrency pools, each on its home partition."""
-
-from msgspec.structs import replace
+"""Receipts and messages, each on its home partition."""
 
 from cauce.engine.appliers.registry import applier
 from cauce.engine.state.tables import Tables, subscriber_id
-from cauce.engine.state.values import Message, Pool, Receipt
+from cauce.engine.state.values import Message, Receipt
 from cauce.records.coordination_events import (
     MessageBuffered,
     MessageRemoved,
     ReceiptExpired,
     ReceiptIssued,
-    SlotGranted,
-    SlotQueued,
-    SlotReleased,
     Subscribed,
     Unsubscribed,
 )
@@ -53,29 +48,3 @@ def message_removed(tables: Tables, event: MessageRemoved) -> None:
     assert message is not None
     tables.clear_timer(message.expires_ms, f"message/{event.id}")
     tables.messages.remove(event.channel, event.id)
-
-
-@applier
-def slot_queued(tables: Tables, event: SlotQueued) -> None:
-    pool = tables.pools.get(event.pool)
-    tables.pools.put(event.pool, Pool(event.limit, pool.held if pool else 0))
-    tables.applicants.push(event.pool, event.run, event.ticket)
-
-
-@applier
-def slot_granted(tables: Tables, event: SlotGranted) -> None:
-    pool = tables.pools[event.pool]
-    tables.pools.put(event.pool, replace(pool, held=pool.held + 1))
-    tables.applicants.remove(event.pool, event.run)
-    tables.holders.create(f"{event.pool}/{event.run}", True)
-
-
-@applier
-def slot_released(tables: Tables, event: SlotReleased) -> None:
-    pool = tables.pools[event.pool]
-    if tables.holders.get(f"{event.pool}/{event.run}"):
-        tables.holders.delete(f"{event.pool}/{event.run}")
-        pool = replace(pool, held=pool.held - 1)
-    else:
-        tables.applicants.remove(event.pool, event.run)
-    tables.pools.put(event.pool, pool if pool.held or tables.applicants.first(event.pool) else None)

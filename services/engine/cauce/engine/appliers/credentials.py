@@ -3,7 +3,8 @@
 from msgspec.structs import replace
 
 from cauce.engine.appliers.registry import applier
-from cauce.engine.state.gates import line_of
+from cauce.engine.state import spans
+from cauce.engine.state.gates import Gate, line_of
 from cauce.engine.state.tables import Tables, subscriber_id
 from cauce.records.permits import (
     GateSet,
@@ -48,9 +49,8 @@ def permit_issued(tables: Tables, event: PermitIssued) -> None:
 def permit_spent(tables: Tables, event: PermitSpent) -> None:
     gates, gate = tables.gates, tables.gates[event.credential]
     gates.permits.put(permit_id(event.credential, event.step), True)
-    spent = dict(gate.spent)
-    spent[event.free_ms] = spent.get(event.free_ms, 0) + 1
-    gates.put(event.credential, replace(gate, unspent=gate.unspent - 1, spent=tuple(sorted(spent.items()))))
+    spent = spans.with_one_more(gate.spent, event.free_ms)
+    gates.put(event.credential, replace(gate, unspent=gate.unspent - 1, spent=spent))
 
 
 @applier
@@ -73,8 +73,10 @@ def gate_set(tables: Tables, event: GateSet) -> None:
         tables.clear_timer(gate.due_ms, f"gate/{credential}")
     if event.due_ms:
         tables.set_timer(event.due_ms, f"gate/{credential}", OpenGate(credential, event.due_ms))
-    spent = tuple(each for each in gate.spent if each[0] > event.now_ms)
-    tables.gates.put(credential, replace(gate, spent=spent, closed_until_ms=event.closed_until_ms, due_ms=event.due_ms))
+    spent = spans.still_counting(gate.spent, event.now_ms)
+    tables.gates.put(
+        credential, Gate(gate.held, gate.unspent, spent, event.closed_until_ms, event.due_ms, event.failures)
+    )
 
 
 @applier

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from cauce.engine.appliers.admission import discard_window
 from cauce.engine.appliers.blobs import discard_blobs
 from cauce.engine.appliers.coordination import receipt_issued
 from cauce.engine.appliers.loops import discard_scope
@@ -50,7 +51,7 @@ def slot_requested(tables: Tables, event: SlotRequested) -> None:
 
 @applier
 def run_admitted(tables: Tables, event: RunAdmitted) -> None:
-    tables.runs.put(event.run, replace(tables.runs[event.run], status=RunStatus.RUNNING))
+    tables.runs.put(event.run, replace(tables.runs[event.run], status=RunStatus.RUNNING, throttle=None))
 
 
 @applier
@@ -73,7 +74,7 @@ def memory_changed(tables: Tables, event: MemoryChanged) -> None:
 def run_yielded(tables: Tables, event: RunYielded) -> None:
     run = _without_continuation(tables, event.run, tables.runs[event.run])
     if event.scopes:
-        tables.set_turn(run.workflow, event.due_ms, event.run)
+        tables.set_turn(run.lane, event.due_ms, event.run)
         run = replace(run, runnable=event.scopes, yielded_ms=event.due_ms)
     tables.runs.put(event.run, run)
 
@@ -95,7 +96,7 @@ def run_ended(tables: Tables, event: RunEnded) -> None:
         answer = None if run.answered else answer_at_end(event, tables.json(event.run, event.output))
         _update_receipt(tables, event.run, run, event.status, answer)
     if event.status is RunStatus.ERROR or run.suspended:
-        run = replace(run, status=event.status, failure=event.failure, slot=None, awaits_parent=False)
+        run = replace(run, status=event.status, failure=event.failure, slot=None, throttle=None, awaits_parent=False)
         tables.runs.put(event.run, _expiring(tables, event.run, run, event.keep_until_ms))
         return
     remember_id(tables, event.run, run, event.status, event.keep_until_ms)
@@ -158,7 +159,7 @@ def _expiring(tables: Tables, id: str, run: Run, due_ms: int) -> Run:
 
 def _without_continuation(tables: Tables, id: str, run: Run) -> Run:
     if run.runnable:
-        tables.clear_turn(run.workflow, run.yielded_ms, id)
+        tables.clear_turn(run.lane, run.yielded_ms, id)
     return replace(run, runnable=(), yielded_ms=0)
 
 
@@ -181,6 +182,7 @@ def discard_run(tables: Tables, id: str, run: Run) -> None:
         tables.answers.delete(id)
     if run.has_memory:
         tables.memories.delete(id)
+    discard_window(tables, id, run)
     if run.has_link_answers:
         tables.link_answers.delete(id)
     if run.is_draft:

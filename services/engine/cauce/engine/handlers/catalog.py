@@ -7,6 +7,7 @@ from cauce.credentials.keyring import KeyringError, describe
 from cauce.credentials.registry import above
 from cauce.engine.handlers.permits import serve_gate
 from cauce.engine.handlers.schedules import update_schedule
+from cauce.engine.handlers.slots import stir_pools
 from cauce.engine.handlers.triggers import update_triggers
 from cauce.engine.handlers.variables import seed_variables
 from cauce.engine.topics import copies_topic
@@ -26,6 +27,7 @@ from cauce.workflow.limits import MIB
 from cauce.workflow.values import loads
 
 _PAGE_BYTES = 8 * MIB
+_KINDS_OF_LEVEL_2 = {EntryKind.NAMESPACE: "a namespace", EntryKind.HOLD: "pausing"}
 
 
 @handler
@@ -129,8 +131,8 @@ def change_entry(work: Work, kind: EntryKind, name: str, body: bytes | None) -> 
 
 def _above_level(work: Work, command: PutEntry) -> tuple[str, int] | None:
     level, keyring = work.tables.level, work.environment.keyring
-    if level < 2 and command.kind is EntryKind.NAMESPACE:
-        return "a namespace", 2
+    if level < 2 and (feature := _KINDS_OF_LEVEL_2.get(command.kind)):
+        return feature, 2
     if level < NEWEST_LEVEL and command.kind is EntryKind.CREDENTIAL and command.body is not None:
         with suppress(KeyringError):
             return above(level, keyring.open(command.name, command.body) if keyring else describe(command.body))
@@ -162,10 +164,17 @@ def _store(work: Work, copy: CopyEntry, awaited: tuple[int, ...]) -> None:
     if copy.kind is EntryKind.WORKFLOW:
         if copy.entry is not None:
             seed_variables(work, copy.entry)
+        stir_pools(work, copy.name)
         update_triggers(work, copy.name, copy.entry.body if copy.entry else None)
+    elif copy.kind is EntryKind.HOLD:
+        name, _, kind = copy.name.partition(" ")
+        if kind == EntryKind.WORKFLOW:
+            stir_pools(work, name)
+        else:
+            serve_gate(work, name)
     elif copy.kind is EntryKind.CREDENTIAL and work.tables.level >= 2:
         # Its limits may have changed, and a pause that was asked of the old secret is not the new one's.
-        serve_gate(work, copy.name, closed_until_ms=0)
+        serve_gate(work, copy.name, closed_until_ms=0, failures=0)
 
 
 def _answer_page(work: Work, keys: list[str], available: int) -> None:

@@ -12,7 +12,6 @@ from cauce.engine.runs.resuming import misfit, resume
 from cauce.engine.work import Work, handler
 from cauce.records.family import ChildEnded, RejoinChild, RetryParent, RunRejoined, StopChild
 from cauce.records.flow_events import RunForgotten
-from cauce.records.run_events import RunAdmitted
 from cauce.records.values import ROOT_SCOPE, CatalogEntry, Effort, EntryKind, Failure, RunStatus, StepRef, Verdict
 from cauce.workflow.errors import ErrorType
 
@@ -63,8 +62,6 @@ def rejoin_child(work: Work, command: RejoinChild) -> None:
             family.report_absence(work, step, id, Failure(ErrorType.OUTCOME_UNKNOWN, message))
     elif run.awaits_parent:
         work.result.append_record(RunRejoined(id, step))
-        if LiveRun(work, id).workflow.options.concurrency is None:
-            work.result.append_record(RunAdmitted(id))
         admit(LiveRun(work, id))
     elif step is not None:
         work.result.append_record(RunRejoined(id, step))

@@ -2,33 +2,33 @@
 
 A permit counts against `concurrency` until it is returned. It counts against `rateLimit` until `per` after the gate has
 heard that its call was made, so no delay between the two can bunch calls together at the receiver.
+
+A breaker is a state of the gate: after enough failures in a row it issues one permit at a time, with a pause between.
 """
 
 from cauce.credentials.terms import Terms
 from cauce.engine.appliers.credentials import permit_id
-from cauce.engine.state.gates import line_of
-from cauce.engine.state.tables import job_id, subscriber_id
+from cauce.engine.state import spans
+from cauce.engine.state.gates import Gate, line_of
+from cauce.engine.state.tables import subscriber_id
 from cauce.engine.work import Work, handler
 from cauce.records.internal import Relay
 from cauce.records.permits import (
     AskPermit,
     GateSet,
-    JobRequeued,
     OpenGate,
-    Permit,
     PermitAsked,
     PermitIssued,
     PermitReturned,
     PermitSpent,
     ReturnPermit,
     SpendPermit,
+    Use,
     UsePermit,
 )
-from cauce.records.values import StepRef
+from cauce.records.values import EntryKind, StepRef
 
 _PERMITS_PER_COMMAND = 100
-_TICKS_PER_SPAN = 100
-"""Calls are counted in this many groups, whatever the limit."""
 
 
 @handler
@@ -52,10 +52,18 @@ def spend_permit(work: Work, command: SpendPermit) -> None:
 def return_permit(work: Work, command: ReturnPermit) -> None:
     credential, step, gates = command.credential, command.step, work.tables.gates
     waits = gates.lines.get(line_of(credential, command.workflow), subscriber_id(step)) is not None
-    if waits or gates.permits.get(permit_id(credential, step)) is not None:
+    if not waits and gates.permits.get(permit_id(credential, step)) is None:
+        return
+    if command.use is not Use.NONE:
         _spend(work, credential, step)
-        work.result.append_record(PermitReturned(credential, command.workflow, step))
-        serve_gate(work, credential, max(gates[credential].closed_until_ms, work.result.now_ms + command.pause_ms))
+    work.result.append_record(PermitReturned(credential, command.workflow, step))
+    gate, terms, now_ms = gates[credential], work.terms(credential), work.result.now_ms
+    failures, closed_until_ms = gate.failures, gate.closed_until_ms
+    if command.use is Use.ANSWERED:
+        failures = 0
+    elif command.use is Use.FAILED and (failures := min(failures + 1, terms.breaks_after)) == terms.breaks_after:
+        closed_until_ms = max(closed_until_ms, now_ms + terms.probe_ms)
+    serve_gate(work, credential, max(closed_until_ms, now_ms + command.pause_ms), failures)
 
 
 @handler
@@ -64,49 +72,48 @@ def open_gate(work: Work, command: OpenGate) -> None:
         serve_gate(work, command.credential, rearm=True)
 
 
-@handler
-def use_permit(work: Work, command: UsePermit) -> None:
-    queued = work.tables.jobs.queued(id := job_id(command.step.step, command.step.attempt))
-    if queued is not None and queued.permit is Permit.ASKED:
-        work.result.append_record(JobRequeued(id, Permit.HELD, queued.slowdowns, queued.awaited_consent))
-
-
-def serve_gate(work: Work, credential: str, closed_until_ms: int | None = None, *, rearm: bool = False) -> None:
+def serve_gate(
+    work: Work, credential: str, closed_until_ms: int | None = None, failures: int | None = None, *, rearm: bool = False
+) -> None:
     """Issue what the limits allow, and set the timer for when they may allow more."""
     gates, terms, now_ms = work.tables.gates, work.terms(credential), work.result.now_ms
     gate = gates[credential]
     closed_until_ms = gate.closed_until_ms if closed_until_ms is None else closed_until_ms
     closed_until_ms = closed_until_ms if closed_until_ms > now_ms else 0
-    spent = [each for each in gate.spent if each[0] > now_ms]
-    room = 0 if closed_until_ms else _room(terms, gate.held, gate.unspent + sum(count for _, count in spent))
+    failures = gate.failures if failures is None else failures
+    if 0 < terms.breaks_after <= failures:
+        terms = terms._replace(concurrency=1)
+    spent = spans.still_counting(gate.spent, now_ms)
+    paused = work.tables.is_paused(EntryKind.CREDENTIAL, credential)
+    room = 0 if closed_until_ms or paused else _room(terms, gate, spent)
     while room and (turn := gates.turns.first(credential)) is not None:
         first = gates.lines.first(line_of(credential, turn[0]))
         assert first is not None
         work.result.append_record(PermitIssued(credential, turn[0]))
-        work.send(UsePermit(first[1]))
+        work.send(UsePermit(first[1], fair=not failures))
         room -= 1
-    if gates.turns.first(credential) is None:
+    if paused or gates.turns.first(credential) is None:
         # Only so that the gate is forgotten.
         due_ms = gate.due_ms if gate.due_ms > now_ms else max(closed_until_ms, spent[-1][0] if spent else 0)
     elif closed_until_ms:
         due_ms = closed_until_ms
-    elif _room(terms, gates[credential].held, gates[credential].unspent + sum(count for _, count in spent)):
+    elif _room(terms, gates[credential], spent):
         due_ms = now_ms
     else:
         due_ms = spent[0][0] if spent else 0
-    if rearm or (due_ms, closed_until_ms, len(spent)) != (gate.due_ms, gate.closed_until_ms, len(gate.spent)):
-        work.result.append_record(GateSet(credential, now_ms, closed_until_ms, due_ms))
+    before = gate.due_ms, gate.closed_until_ms, gate.spent, gate.failures
+    if rearm or (due_ms, closed_until_ms, spent, failures) != before:
+        work.result.append_record(GateSet(credential, now_ms, closed_until_ms, due_ms, failures))
 
 
-def _room(terms: Terms, held: int, counted: int) -> int:
-    limits = ((terms.concurrency, held), (terms.calls, counted))
+def _room(terms: Terms, gate: Gate, spent: spans.Spent) -> int:
+    limits = ((terms.concurrency, gate.held), (terms.calls, gate.unspent + spans.total(spent)))
     return max(min([_PERMITS_PER_COMMAND, *(limit - used for limit, used in limits if limit)]), 0)
 
 
 def _spend(work: Work, credential: str, step: StepRef) -> bool:
     if work.tables.gates.permits.get(permit_id(credential, step)) is not False:
         return False
-    per_ms = work.terms(credential).per_ms
-    tick_ms = max(per_ms // _TICKS_PER_SPAN, 1)
-    work.result.append_record(PermitSpent(credential, step, -(-(work.result.now_ms + per_ms) // tick_ms) * tick_ms))
+    free_ms = spans.free_at_ms(work.result.now_ms, work.terms(credential).per_ms)
+    work.result.append_record(PermitSpent(credential, step, free_ms))
     return True

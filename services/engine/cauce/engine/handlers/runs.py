@@ -4,7 +4,7 @@ import logging
 
 from cauce.engine.appliers.blobs import SWEEP_BLOBS
 from cauce.engine.runs import ending, family, freeing
-from cauce.engine.runs.admission import proceed
+from cauce.engine.runs.admission import begin, proceed, take_slot
 from cauce.engine.runs.execution import advance
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.state.values import Run
@@ -12,15 +12,18 @@ from cauce.engine.topics import run_topic
 from cauce.engine.work import Work, handler
 from cauce.records.answers import answer_at_end
 from cauce.records.commands import AwaitRun, CancelRun, Until
-from cauce.records.flow_events import BlobsSwept, RunForgotten
+from cauce.records.flow_events import BlobsSwept, DeadlineSet, RunForgotten
 from cauce.records.internal import AdmitRun, ContinueRun, ExpireRun, FreeBlobs, SetMemory, SweepBlobs
 from cauce.records.replies import Done, Reason, RunAccepted, RunAnswered, RunFinished
-from cauce.records.run_events import MemoryChanged, RunAdmitted, RunEnded, Traced
-from cauce.records.values import Failure, RunStatus
+from cauce.records.run_events import MemoryChanged, RunEnded, Traced
+from cauce.records.values import EntryKind, Failure, RunStatus
 from cauce.workflow.errors import ErrorType
 from cauce.workflow.values import dumps
 
 log = logging.getLogger(__name__)
+
+_PAUSED_DEADLINE_MS = 60_000
+"""The least by which a deadline that passes during a pause is put off."""
 
 
 @handler
@@ -46,7 +49,10 @@ def cancel_run(work: Work, command: CancelRun) -> None:
 
 @handler
 def continue_run(work: Work, command: ContinueRun) -> None:
-    if work.tables.runs.get(command.run) is None:
+    if (run := work.tables.runs.get(command.run)) is None:
+        return
+    if run.status is RunStatus.QUEUED and run.runnable:
+        begin(LiveRun(work, command.run))
         return
     advance(live := LiveRun(work, command.run))
     if live.active and not live.runnable and (node := next(iter(live.lacking.values()), None)):
@@ -64,11 +70,10 @@ def free_blobs(work: Work, command: FreeBlobs) -> None:
 @handler
 def admit_run(work: Work, command: AdmitRun) -> None:
     run = work.tables.runs.get(command.run)
-    if run is None or run.slot is None or run.slot.ticket != command.ticket:
+    if run is None or (claim := run.throttle or run.slot) is None or claim.ticket != command.ticket:
         return
     if command.granted:
-        work.result.append_record(RunAdmitted(command.run))
-        proceed(LiveRun(work, command.run))
+        take_slot(LiveRun(work, command.run), throttles=run.throttle is not None)
     else:
         ending.end(LiveRun(work, command.run), RunStatus.SKIPPED)
 
@@ -92,6 +97,9 @@ def expire_run(work: Work, command: ExpireRun) -> None:
         return
     if run.stopped:
         work.result.append_record(RunForgotten(command.run))
+    elif work.tables.is_paused(EntryKind.WORKFLOW, run.lane):
+        timeout_ms = LiveRun(work, command.run).workflow.options.timeout_ms or 0
+        work.result.append_record(DeadlineSet(command.run, work.result.now_ms + max(timeout_ms, _PAUSED_DEADLINE_MS)))
     else:
         failure = Failure(ErrorType.TIMEOUT, "the run passed its workflow's timeout")
         ending.end(LiveRun(work, command.run), RunStatus.ERROR, failure=failure)

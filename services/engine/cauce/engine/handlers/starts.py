@@ -8,20 +8,21 @@ from msgspec.structs import replace
 from cauce.engine.appliers.runs import receipt_of_id
 from cauce.engine.handlers.catalog import runnable
 from cauce.engine.handlers.runs import answer_about
-from cauce.engine.runs import family
-from cauce.engine.runs.admission import admit
+from cauce.engine.runs import family, windows
+from cauce.engine.runs.admission import admit, must_queue
 from cauce.engine.runs.live import INLINE_BYTES, LiveRun
 from cauce.engine.runs.polls import poll_ended
 from cauce.engine.state.tables import digest
 from cauce.engine.topics import run_topic
 from cauce.engine.work import Work, handler
+from cauce.records.admission import CloseWindow
 from cauce.records.commands import StartRun, Until
 from cauce.records.coordination_events import ReceiptExpired, ReceiptIssued
 from cauce.records.drafts import DRAFT_VERSION, DraftAttached, StartDraft
 from cauce.records.internal import ExpireReceipt
 from cauce.records.names import local_name
 from cauce.records.replies import Reason, RunAccepted, RunAnswered
-from cauce.records.routing import compound_key
+from cauce.records.routing import compound_key, new_run_id_on
 from cauce.records.run_events import BlobStored, RunStarted
 from cauce.records.triggers import RunTriggered, StartTriggered, is_poll
 from cauce.records.values import EntryKind, Failure, RunStatus
@@ -58,7 +59,10 @@ def start_run(work: Work, command: StartRun) -> None:
     if not command.version and (mistakes := _input_mistakes(work, workflow, command)):
         refuse_start(work, command, Reason.INVALID, f"the input fails the inputSchema of {workflow.name}: {mistakes}")
         return
-    _begin(work, command, workflow, entry.version, receipt)
+    if workflow.options.gathering is not None and work.environment.gathers:
+        _gather(work, command, workflow, entry.version, receipt)
+    else:
+        admit(_create(work, command, workflow, entry.version, receipt))
 
 
 @handler
@@ -75,7 +79,7 @@ def start_draft(work: Work, command: StartDraft) -> None:
     except DefinitionError as error:
         refuse_start(work, command, Reason.INVALID, f"this engine cannot run the draft: {error}")
         return
-    _begin(work, command, workflow, DRAFT_VERSION, "")
+    admit(_create(work, command, workflow, DRAFT_VERSION, ""))
 
 
 def refuse_start(work: Work, command: StartRun, reason: Reason, message: str) -> None:
@@ -95,17 +99,74 @@ def expire_receipt(work: Work, command: ExpireReceipt) -> None:
         work.result.append_record(ReceiptExpired(command.key))
 
 
-def _begin(work: Work, command: StartRun, workflow: Workflow, version: int, receipt: str) -> None:
-    result, id = work.result, command.run
-    if receipt:
-        result.append_record(
-            ReceiptIssued(receipt, id, command.workflow, version, result.now_ms + command.idempotency_ttl_ms)
+@handler
+def close_window(work: Work, command: CloseWindow) -> None:
+    run = work.tables.runs.get(command.run)
+    if run is not None and run.window and work.tables.windows[run.window].due_ms == command.due_ms:
+        _close_window(LiveRun(work, command.run))
+
+
+def _gather(work: Work, command: StartRun, workflow: Workflow, version: int, receipt: str) -> None:
+    gathering, home, parent = workflow.options.gathering, work.home_of(command.workflow), command.origin.parent
+    assert gathering is not None
+    if (parent is not None and parent.waits) or command.caller_chose_id:
+        message = (
+            f"{workflow.name} gathers several starts into one run, which no start can name or wait for as its child"
         )
+        refuse_start(work, command, Reason.INVALID, message)
+        return
+    if home != work.context.partition:
+        run = new_run_id_on(home, work.context.partitions, work.result.now_ms, work.environment.random)
+        work.send(replace(command, run=run))
+        return
+    try:
+        key = windows.window_key(work, command, _trigger_of(command), gathering)
+    except NodeError as error:
+        refuse_start(work, command, Reason.INVALID, f"{type(gathering).__name__.lower()}.key: {error.message}")
+        return
+    live = None if (window := work.tables.windows.get(key)) is None else LiveRun(work, window.run)
+    if live is not None and windows.has_room(live, version, command.input):
+        input = live.store(command.input)
+        _issue_receipt(work, command, receipt, live.id, version)
+        _accept(work, command, live.id, version, RunStatus.QUEUED)
+    else:
+        if live is not None:
+            _close_window(live)
+        live = _create(work, command, workflow, version, receipt, gathers=True)
+        input = live.header.input
+    if windows.join(live, key, input):
+        _close_window(live)
+
+
+def _close_window(live: LiveRun) -> None:
+    windows.close(live, live.workflow.options.batch is not None)
+    admit(live)
+
+
+def _issue_receipt(work: Work, command: StartRun, receipt: str, run: str, version: int) -> None:
+    if receipt:
+        expires_ms = work.result.now_ms + command.idempotency_ttl_ms
+        work.result.append_record(ReceiptIssued(receipt, run, command.workflow, version, expires_ms))
+
+
+def _accept(work: Work, command: StartRun, id: str, version: int, status: RunStatus) -> None:
+    if (parent := command.origin.parent) is not None and not parent.waits:
+        work.finish_step(
+            parent.step, dumps({"workflowId": id} | ({"existing": False} if command.caller_chose_id else {}))
+        )
+    work.result.with_response(RunAccepted(id, command.workflow, version, status), run_topic(id, command.until))
+
+
+def _create(
+    work: Work, command: StartRun, workflow: Workflow, version: int, receipt: str, gathers: bool = False
+) -> LiveRun:
+    result, id = work.result, command.run
+    _issue_receipt(work, command, receipt, id, version)
     observer, origin = work.environment.observer, command.origin
     if (traceparent := observer.traceparent_for_run(id, origin.traceparent)) != origin.traceparent:
         origin = replace(origin, traceparent=traceparent)
     inline = len(command.input) <= INLINE_BYTES
-    queued = workflow.options.concurrency is not None
+    queued = gathers or (version != DRAFT_VERSION and must_queue(work, command.workflow, workflow.options))
     start = workflow.triggers[trigger].start if (trigger := _trigger_of(command)) else workflow.start
     result.append_record(
         RunStarted(
@@ -121,13 +182,8 @@ def _begin(work: Work, command: StartRun, workflow: Workflow, version: int, rece
         result.append_post_commit_task(partial(observer.run_started, command.workflow))
     if not inline:
         result.append_record(BlobStored(id, 0, command.input))
-    if (parent := command.origin.parent) is not None and not parent.waits:
-        work.finish_step(
-            parent.step, dumps({"workflowId": id} | ({"existing": False} if command.caller_chose_id else {}))
-        )
-    status = RunStatus.QUEUED if queued else RunStatus.RUNNING
-    result.with_response(RunAccepted(id, command.workflow, version, status), run_topic(id, command.until))
-    admit(LiveRun(work, id, workflow))
+    _accept(work, command, id, version, RunStatus.QUEUED if queued else RunStatus.RUNNING)
+    return LiveRun(work, id, workflow)
 
 
 def _trigger_of(command: StartRun) -> str:
@@ -163,6 +219,8 @@ def _input_mistakes(work: Work, workflow: Workflow, command: StartRun) -> str:
     origin = command.origin
     if origin.parent is None and (origin.scheduled_ms or origin.failed_run):
         return ""
+    if workflow.options.batch is not None and not work.environment.gathers:
+        return ""  # The schema is each item's.
     try:
         mistakes = workflow.check_input.mistakes(command.input, work.environment.limits)
     except NodeError as error:

@@ -8,7 +8,7 @@ from cauce.engine.state.tables import digest, job_id
 from cauce.engine.work import Work, handler
 from cauce.records.flow_events import JobBegan
 from cauce.records.internal import BeginJob, FinishStep, RefuseStep, TimeOutWait, WakeStep
-from cauce.records.permits import DeferJob
+from cauce.records.permits import DeferJob, Permit, ReviewPermit, Use, UsePermit
 from cauce.records.replies import Done
 from cauce.records.values import Effort, Verdict
 
@@ -19,11 +19,14 @@ def finish_step(work: Work, command: FinishStep) -> None:
         drop_stray(work, command.step)
         return
     visit, step = found
-    permits.give_back(visit.live, command.step)
     if command.failure is None:
+        permits.give_back(visit.live, command.step, Use.ANSWERED)
         outcomes.succeed(visit, step, command.output)
     else:
-        attempts.fail(visit, outcomes.error_of(command.failure, command.retryable, command.retry_after_ms))
+        error = outcomes.error_of(command.failure, command.retryable, command.retry_after_ms)
+        if permits.waits_it_out(visit, error):
+            return
+        attempts.fail(visit, error)
     advance(visit.live, visit.scope_id)
 
 
@@ -35,9 +38,8 @@ def refuse_step(work: Work, command: RefuseStep) -> None:
         return
     visit = found[0]
     error = outcomes.error_of(command.failure, command.retryable, command.retry_after_ms, refused=True)
-    if permits.slow_down(visit, error):
+    if permits.waits_it_out(visit, error):
         return
-    permits.give_back(visit.live, ref)
     job = work.tables.jobs.with_request(job_id(ref.step, ref.attempt))
     assert job is not None
     visit.live.note(ref, Effort(digest(job.request), Verdict.REFUSED))
@@ -49,6 +51,19 @@ def refuse_step(work: Work, command: RefuseStep) -> None:
 def defer_job(work: Work, command: DeferJob) -> None:
     if (found := outcomes.awaiting(work, command.step)) is not None:
         permits.await_consent(found[0])
+
+
+@handler
+def use_permit(work: Work, command: UsePermit) -> None:
+    if (queued := permits.queued_job(work, command.step)) is not None and queued.permit is Permit.ASKED:
+        permits.take(work, queued, command.fair)
+
+
+@handler
+def review_permit(work: Work, command: ReviewPermit) -> None:
+    queued = permits.queued_job(work, command.step)
+    if queued is not None and queued.permit is not Permit.ASKED and not queued.job.begun:
+        permits.review(work, queued)
 
 
 @handler

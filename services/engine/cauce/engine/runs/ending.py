@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec import Raw
 
-from cauce.engine.runs import family
+from cauce.engine.runs import family, windows
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.polls import poll_ended
 from cauce.engine.runs.reporting import report_interruption
@@ -41,6 +41,9 @@ def end(
 ) -> None:
     """`verdict` is for a parent."""
     live.active = False
+    if live.header.window:
+        # History then shows what it had gathered.
+        windows.close(live, live.workflow.options.batch is not None)
     root = live.scope(ROOT_SCOPE)
     if root.open or root.queue:
         interrupt(live, list(live.scopes_under(ROOT_SCOPE)), status is RunStatus.ERROR or live.header.suspended)
@@ -57,8 +60,9 @@ def suspend(live: LiveRun) -> None:
 def conclude(live: LiveRun, status: RunStatus, output: Payload, failure: Failure | None, verdict: Verdict) -> None:
     """The part of an ending that reads neither steps nor definition, so that it works for a damaged run too."""
     work, run = live.work, live.header
-    if run.slot is not None:
-        work.result.send(run.slot.home, ReleaseSlot(run.slot.pool, live.id))
+    for claim in (run.slot, run.throttle):
+        if claim is not None:
+            work.result.send(claim.home, ReleaseSlot(claim.pool, live.id))
     json = live.json(output)
     if run.origin.parent is not None and run.origin.parent.waits:
         family.report_end(live, run.origin.parent.step, status, json, failure, verdict)

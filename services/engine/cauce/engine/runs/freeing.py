@@ -23,6 +23,8 @@ def free_blobs(live: LiveRun) -> None:
 def _references(live: LiveRun) -> Iterator[Payload | None]:
     """Every payload in the run's state. A new field that holds one must be added here."""
     yield live.header.input
+    if live.header.window:
+        yield from _in_pages(live, live.tables.windows[live.header.window].inputs)
     for id, scope in live.scopes_under(ROOT_SCOPE):
         yield from (scope.last, scope.frame.item if scope.frame else None, *scope.outputs.values())
         yield from _in_pages(live, scope.trail)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cauce.engine.runs import family
-from cauce.engine.runs.admission import admit
+from cauce.engine.runs.admission import admit, must_queue
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.work import Work
 from cauce.records.family import ParentAwaited, RetryParent
@@ -16,7 +16,7 @@ def resume(work: Work, id: str, entry: CatalogEntry, *, by_parent: bool = False)
     """Returns the status with which it starts again."""
     workflow = work.environment.compiled(entry.body)
     asks = None if by_parent or work.tables.level < family.LEVEL else family.waiting_step(work.tables.runs[id].origin)
-    queued = asks is not None or workflow.options.concurrency is not None
+    queued = asks is not None or must_queue(work, entry.name, workflow.options)
     work.result.append_record(RunResumed(id, entry.version, queued, workflow.reads_context, work.result.now_ms))
     if asks is None:
         admit(LiveRun(work, id, workflow))

@@ -1,6 +1,7 @@
 """On a credential's home partition: its permits, and the calls that wait for one, in a line for each workflow."""
 
 from cauce.engine.state.queues import Queues
+from cauce.engine.state.spans import Spent
 from cauce.logstream.records import Growable
 from cauce.records.values import StepRef
 from cauce.stream.processor import RecordProcessorContext
@@ -11,10 +12,11 @@ class Gate(Growable, frozen=True):
     held: int = 0
     unspent: int = 0
     """Of the permits that are held. These count against the rate for as long as that lasts."""
-    spent: tuple[tuple[int, int], ...] = ()
-    """When some calls stop counting against the rate, and how many."""
+    spent: Spent = ()
     closed_until_ms: int = 0
     due_ms: int = 0
+    failures: int = 0
+    """In a row. Counted only for a breaker, and no further than it needs."""
 
 
 class Gates:

@@ -30,6 +30,8 @@ class QueuedJob(Growable, frozen=True):
     slowdowns: int = 0
     """How often its receiver has asked it to slow down."""
     awaited_consent: bool = False
+    fair_tries: int = 0
+    """How many of its permits came while the receiver was answering others."""
 
     @property
     def workflow(self) -> str:
@@ -101,10 +103,8 @@ class Jobs:
         if event.permit is not Permit.ASKED:
             request = self._requests[id] if queued.request_apart else queued.job.request
             self.lanes.create(in_lane(queued.lane, id), len(request))
-        job = replace(queued.job, begun=False)
-        self._queued.put(
-            id, QueuedJob(job, queued.lane, queued.request_apart, event.permit, event.slowdowns, event.awaited_consent)
-        )
+        standing = event.permit, event.slowdowns, event.awaited_consent, event.fair_tries
+        self._queued.put(id, QueuedJob(replace(queued.job, begun=False), queued.lane, queued.request_apart, *standing))
 
     def withdraw(self, id: str) -> None:
         """An attempt that is being performed is cancelled."""

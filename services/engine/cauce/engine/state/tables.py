@@ -8,7 +8,19 @@ from cauce.engine.state.gates import Gates
 from cauce.engine.state.jobs import Jobs
 from cauce.engine.state.queues import Queues
 from cauce.engine.state.turns import turn_id, turn_lanes
-from cauce.engine.state.values import EntryHead, KeptBlobs, Loop, Message, Pool, Receipt, Run, Scope, Task, Token
+from cauce.engine.state.values import (
+    EntryHead,
+    KeptBlobs,
+    Loop,
+    Message,
+    Pool,
+    Receipt,
+    Run,
+    Scope,
+    Task,
+    Token,
+    Window,
+)
 from cauce.records.approvals import Approval, LinkAnswers
 from cauce.records.connectors import StoredConnector
 from cauce.records.drafts import Draft
@@ -17,7 +29,7 @@ from cauce.records.renewals import Renewal
 from cauce.records.routing import CATALOG_TABLE
 from cauce.records.trials import TryCredential
 from cauce.records.triggers import TriggerState
-from cauce.records.values import Answer, CatalogEntry, EntryKind, Payload, Schedule, StepRef
+from cauce.records.values import Answer, CatalogEntry, EntryKind, Payload, Schedule, StepRef, hold_name
 from cauce.stream.agenda import Agenda
 from cauce.stream.processor import RecordProcessorContext
 from cauce.stream.state import Table
@@ -81,6 +93,9 @@ class Tables:
         self.holders: Table[bool] = table("holder", bool)
         self.applicants: Queues[int] = Queues(context, "applicant", int)
         """Runs that wait for a slot, each with its ticket."""
+        self.crowded: Queues[bool] = Queues(context, "crowded", bool, level=2)
+        """For each workflow, its pools in which runs wait."""
+        self.windows: Table[Window] = table("window", Window, level=2)
 
     @property
     def level(self) -> int:
@@ -111,6 +126,10 @@ class Tables:
                 return None
             version = head.version
         return self.entries.get(f"{kind}/{name}/{version}")
+
+    def is_paused(self, kind: EntryKind, name: str) -> bool:
+        held = self.names.get(EntryKind.HOLD)
+        return bool(held) and hold_name(kind, name) in (held or ())
 
     def body(self, kind: EntryKind, name: str) -> bytes | None:
         return entry.body if (entry := self.entry(kind, name)) else None

@@ -4,6 +4,7 @@ from enum import IntEnum
 
 from cauce.logstream.extension import Extended
 from cauce.logstream.records import Growable, Value
+from cauce.records.admission import PoolTerms
 from cauce.records.drafts import DRAFT_VERSION
 from cauce.records.values import Answer, Effort, Failure, Origin, Payload, RunStatus, Sequel, StepRef, Waiting
 
@@ -56,6 +57,14 @@ class Run(Extended, frozen=True):
     """It was retried, and is queued until its parent has gone on too."""
     trigger: str = ""
     has_link_answers: bool = False
+    throttle: SlotClaim | None = None
+    window: str = ""
+    """The key of the window in which it still gathers inputs."""
+
+    @property
+    def lane(self) -> str:
+        """Where its jobs and turns queue. A draft's are apart, so that pausing its workflow does not hold them."""
+        return f"{self.workflow}?" if self.version == DRAFT_VERSION else self.workflow
 
     @property
     def is_draft(self) -> bool:
@@ -222,6 +231,26 @@ class Message(Value, frozen=True):
     expires_ms: int
 
 
-class Pool(Value, frozen=True):
+class Pool(Extended, frozen=True):
+    released_fields = 2
+
     limit: int
+    """Unless it has `terms`."""
     held: int
+    terms: PoolTerms | None = None
+    priorities: tuple[int, ...] = ()
+    """Those at which runs wait, but for the usual one."""
+    spent: tuple[tuple[int, int], ...] = ()
+    """When some released slots become free, and how many."""
+    due_ms: int = 0
+    """Of its `ServePool` timer."""
+    crowded: bool = False
+    """It is in its workflow's list of pools in which runs wait."""
+
+
+class Window(Growable, frozen=True):
+    run: str
+    inputs: Pages
+    count: int
+    size_bytes: int
+    due_ms: int

@@ -32,7 +32,7 @@ class EffectWait(Wait):
 
     def opened(self, tables: Tables, event: StepOpened, visit: int) -> None:
         job = job_for(tables, event, visit)
-        workflow = tables.runs[event.run].workflow
+        workflow = tables.runs[event.run].lane
         tables.jobs.enqueue(job_id(event.step, event.attempt), job, workflow)
 
     def let_go(self, live: LiveRun, ref: StepRef, step: OpenStep) -> None:

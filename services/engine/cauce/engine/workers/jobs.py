@@ -14,10 +14,10 @@ from cauce.engine.state.jobs import QueuedJob, share_of_lane
 from cauce.engine.state.values import Job
 from cauce.engine.workers.renewals import AskProvider
 from cauce.engine.workers.trials import RunTrial
-from cauce.engine.workers.vault import JobSecrets, Vault
+from cauce.engine.workers.vault import JobSecrets, Obstacle, Vault
 from cauce.records.internal import BeginJob, FinishStep, RefuseStep
 from cauce.records.names import local_name
-from cauce.records.permits import DeferJob
+from cauce.records.permits import DeferJob, ReviewPermit
 from cauce.records.replies import Done
 from cauce.records.trials import TryCredential
 from cauce.records.values import Failure
@@ -115,10 +115,13 @@ class JobWorker:
 
     async def _execute(self, lane: Lane, id: str, grant: Grant) -> None:
         partition = self._partition
-        job, queued, held = await partition.read(partial(self._look_up, id))
+        job, queued, obstacle = await partition.read(partial(self._look_up, id))
         if job is None:
             return
-        if held:
+        if obstacle is Obstacle.PERMIT:
+            await partition.execute(ReviewPermit(job.step))
+            return
+        if obstacle is Obstacle.CATALOG:
             self.held[lane.name] = lane
             self._lanes.put_back(lane, in_lane(lane.name, id), len(job.request))
             return
@@ -146,12 +149,13 @@ class JobWorker:
         else:
             partition.submit(outcome)
 
-    def _look_up(self, id: str) -> tuple[Job | None, QueuedJob | None, bool]:
+    def _look_up(self, id: str) -> tuple[Job | None, QueuedJob | None, Obstacle | None]:
         queued = self._jobs.queued(id)
-        return self._jobs.with_request(id), queued, queued is not None and self._vault.holds(queued)
+        return self._jobs.with_request(id), queued, None if queued is None else self._vault.obstacle(queued)
 
     def _look_again(self, changed: str) -> None:
-        for name in [name for name in self.held if local_name(changed) in map(local_name, name.split(" "))]:
+        named = local_name(changed.partition(" ")[0])
+        for name in [name for name in self.held if named in map(local_name, name.split(" "))]:
             self._lanes.stir(self.held.pop(name))
 
     async def _outcome(self, job: Job, secrets: Secrets, grant: Grant) -> FinishStep | RefuseStep:

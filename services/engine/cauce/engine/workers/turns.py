@@ -1,18 +1,25 @@
 """Lets runs that have yielded go on, each workflow's as far as its share of the partition allows."""
 
 import asyncio
+from functools import partial
 
 from cauce.engine.state.turns import command_of_turn
+from cauce.engine.workers.vault import Vault
 from cauce.records.shares import share_of
-from cauce.stream.lanes import Lane, Lanes
+from cauce.records.values import EntryKind
+from cauce.stream.lanes import Lane
 from cauce.stream.processor import PartitionHandle
 
 _TURNS_AT_A_TIME = 32
 
 
 class TurnWorker:
-    def __init__(self, turns: Lanes[bool]) -> None:
-        self._turns = turns
+    def __init__(self, vault: Vault) -> None:
+        self._tables = vault.tables
+        self._turns = vault.tables.turns
+        self.held: dict[str, Lane] = {}
+        """Of the workflows that are paused."""
+        vault.watchers.append(self._look_again)
         self._served: set[Lane] = set()
 
     async def run(self, partition: PartitionHandle) -> None:
@@ -27,10 +34,17 @@ class TurnWorker:
         """A turn is in the state until its command is committed."""
 
     async def _serve(self, partition: PartitionHandle, lane: Lane) -> None:
-        share = share_of(lane.name)
+        share = share_of(lane.name.removesuffix("?"))
         while lane.first is not None:
             await partition.room(share)
+            if await partition.read(partial(self._tables.is_paused, EntryKind.WORKFLOW, lane.name)):
+                self.held[lane.name] = lane
+                break
             for _ in range(_TURNS_AT_A_TIME):
                 if lane.first is not None:
                     partition.submit(command_of_turn(self._turns.take(lane)), share)
         self._served.remove(lane)
+
+    def _look_again(self, changed: str) -> None:
+        if (lane := self.held.pop(changed.partition(" ")[0], None)) is not None:
+            self._turns.stir(lane)

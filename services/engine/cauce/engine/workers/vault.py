@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
@@ -25,6 +26,13 @@ _SURELY_SENT_S = 0.2
 """After a job has read its credential. A call that ends sooner reports itself."""
 
 
+class Obstacle(Enum):
+    CATALOG = auto()
+    """The job, and so all in its lane, must wait for a change to the catalog."""
+    PERMIT = auto()
+    """See `ReviewPermit`."""
+
+
 class Stored(NamedTuple):
     terms: Terms
     consent: Consent | None
@@ -43,10 +51,18 @@ class Vault:
         self._asked: set[RefreshConsent] = set()
         tables.on_entry_changed = self._note_change
 
-    def holds(self, queued: QueuedJob) -> bool:
-        """Whether the job, and so all in its lane, must wait for a change to the catalog."""
-        name = queued.credential
-        return bool(name) and lacks_consent(self.tables, terms_of(self.tables, self.environment, name), name)
+    def obstacle(self, queued: QueuedJob) -> Obstacle | None:
+        tables, name = self.tables, queued.credential
+        if queued.job.begun:
+            return None  # Nothing more is sent for it.
+        if tables.is_paused(EntryKind.WORKFLOW, queued.workflow):
+            return Obstacle.PERMIT if queued.permit is Permit.HELD else Obstacle.CATALOG
+        if not name:
+            return None
+        terms = terms_of(tables, self.environment, name)
+        if tables.is_paused(EntryKind.CREDENTIAL, name) or lacks_consent(tables, terms, name):
+            return Obstacle.CATALOG
+        return Obstacle.PERMIT if terms.limited and queued.permit is Permit.NOT_NEEDED else None
 
     def consent(self, name: str) -> Stored:
         terms, entry = terms_of(self.tables, self.environment, name), self.tables.entry(EntryKind.CONSENT, name)

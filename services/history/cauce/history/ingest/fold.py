@@ -13,6 +13,7 @@ from cauce.history.storage.rows import BlobRow, Head, RunRow, TraceRow, as_key, 
 from cauce.history_client.views import StepStatus
 from cauce.logstream.records import Event
 from cauce.records import run_events as events
+from cauce.records.admission import WindowClosed
 from cauce.records.drafts import DRAFT_VERSION, DraftAttached
 from cauce.records.flow_events import RoundBegan, SequelSet
 from cauce.records.triggers import RunTriggered
@@ -76,6 +77,9 @@ class RunFold:
     @property
     def error_type(self) -> str | None:
         return as_key(self.head.failure.type) if self.head.failure and self._status == RunStatus.ERROR else None
+
+    def window_closed(self, event: WindowClosed, at_ms: int) -> None:
+        self.head.input = event.input
 
     def triggered(self, event: RunTriggered, at_ms: int) -> None:
         self.head.trigger = event.trigger
@@ -235,6 +239,7 @@ class RunFold:
 Handler = Callable[[RunFold, Any, int], None]
 
 HANDLERS: Mapping[type[Event], Handler] = {
+    WindowClosed: RunFold.window_closed,
     RunTriggered: RunFold.triggered,
     DraftAttached: RunFold.draft_attached,
     events.RunAdmitted: RunFold.admitted,
