@@ -117,7 +117,8 @@ class Workload:
         name = self._random.choice([*held, hold_name(EntryKind.CREDENTIAL, workflows.CREDENTIAL)])
         await call(self._world, CATALOG_PARTITION, PutEntry(EntryKind.HOLD, name, b"{}"))
         await asyncio.sleep(self._random.random() / 2)
-        await call(self._world, CATALOG_PARTITION, PutEntry(EntryKind.HOLD, name, None))
+        while await call(self._world, CATALOG_PARTITION, PutEntry(EntryKind.HOLD, name, None)) is None:
+            pass
 
     async def _raise_level(self, _):
         await call(self._world, self._random.choice(list(self._world.replicas)), RaiseLevel(NEWEST_LEVEL))

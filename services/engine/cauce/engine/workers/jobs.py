@@ -115,7 +115,7 @@ class JobWorker:
 
     async def _execute(self, lane: Lane, id: str, grant: Grant) -> None:
         partition = self._partition
-        job, queued, obstacle = await partition.read(partial(self._look_up, id))
+        job, queued, obstacle = await self._vault.read_afresh(partition, partial(self._look_up, id))
         if job is None:
             return
         if obstacle is Obstacle.PERMIT:

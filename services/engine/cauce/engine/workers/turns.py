@@ -15,7 +15,7 @@ _TURNS_AT_A_TIME = 32
 
 class TurnWorker:
     def __init__(self, vault: Vault) -> None:
-        self._tables = vault.tables
+        self._vault = vault
         self._turns = vault.tables.turns
         self.held: dict[str, Lane] = {}
         """Of the workflows that are paused."""
@@ -35,9 +35,10 @@ class TurnWorker:
 
     async def _serve(self, partition: PartitionHandle, lane: Lane) -> None:
         share = share_of(lane.name.removesuffix("?"))
+        is_paused = partial(self._vault.tables.is_paused, EntryKind.WORKFLOW, lane.name)
         while lane.first is not None:
             await partition.room(share)
-            if await partition.read(partial(self._tables.is_paused, EntryKind.WORKFLOW, lane.name)):
+            if await self._vault.read_afresh(partition, is_paused):
                 self.held[lane.name] = lane
                 break
             for _ in range(_TURNS_AT_A_TIME):

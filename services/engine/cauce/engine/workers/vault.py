@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from enum import Enum, auto
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from cauce.credentials.consent import Consent, awaits_consent, consent_for
 from cauce.credentials.keyring import KeyringError
@@ -21,6 +21,8 @@ from cauce.records.renewals import RefreshConsent
 from cauce.records.values import EntryKind
 from cauce.stream.processor import Clock, PartitionHandle
 from cauce.workflow.errors import ErrorType, NodeError
+
+T = TypeVar("T")
 
 _SURELY_SENT_S = 0.2
 """After a job has read its credential. A call that ends sooner reports itself."""
@@ -63,6 +65,14 @@ class Vault:
         if tables.is_paused(EntryKind.CREDENTIAL, name) or lacks_consent(tables, terms, name):
             return Obstacle.CATALOG
         return Obstacle.PERMIT if terms.limited and queued.permit is Permit.NOT_NEEDED else None
+
+    async def read_afresh(self, partition: PartitionHandle, look: Callable[[], T]) -> T:
+        """The catalog has not changed since, so the caller can begin to wait for it to."""
+        while True:
+            changed = self._changed
+            found = await partition.read(look)
+            if not changed.is_set():
+                return found
 
     def consent(self, name: str) -> Stored:
         terms, entry = terms_of(self.tables, self.environment, name), self.tables.entry(EntryKind.CONSENT, name)
