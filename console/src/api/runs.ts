@@ -1,5 +1,6 @@
 import { keepPreviousData, useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { useEffect, useRef } from "react";
+import { print } from "../json/print";
 import type { Json, JsonObject } from "../json/value";
 import { refresh } from "./client";
 import { call, hasStatus, path, type Query, send, withQuery } from "./http";
@@ -179,14 +180,25 @@ export type StepFilter = { nodeId?: string; status?: string; iteration?: string 
 export const useSteps = (run: Run, filter: StepFilter) => usePages<Step>(run, "steps", filter);
 export const useTraces = (run: Run, stepId?: string) => usePages<Trace>(run, "traces", { stepId });
 
-export async function startRun(workflow: string, input: Json): Promise<string> {
-  return (await call<{ workflowId: string }>("POST", path`/workflows/${workflow}/runs`, { body: { input } }))
-    .workflowId;
-}
+const randomId = () =>
+  Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 
-export async function startDraftRun(definition: JsonObject, input: Json, stopAfter: string): Promise<string> {
-  const body = { definition, input, stopAfter };
-  return (await call<{ workflowId: string }>("POST", "/draft-runs", { body })).workflowId;
+/** Starts runs, and gives their ids. A start whose answer was lost keeps its id, so trying it again makes no second run. */
+export function useStarter() {
+  const unanswered = useRef({ request: "", workflowId: "" });
+  async function start(route: string, body: Record<string, Json>): Promise<string> {
+    const request = route + print(body);
+    if (request !== unanswered.current.request) unanswered.current = { request, workflowId: randomId() };
+    const { workflowId } = unanswered.current;
+    await send("POST", route, { body: { ...body, workflowId } });
+    unanswered.current.request = "";
+    return workflowId;
+  }
+  return {
+    startRun: (workflow: string, input: Json) => start(path`/workflows/${workflow}/runs`, { input }),
+    startDraftRun: (definition: JsonObject, input: Json, stopAfter: string) =>
+      start("/draft-runs", { definition, input, stopAfter }),
+  };
 }
 
 export const cancelRun = (id: string) => send("POST", path`/runs/${id}/cancel`);

@@ -3,7 +3,7 @@ import { textOf } from "../json/print";
 import { asObject, graft, type Json, type JsonObject, setIn } from "../json/value";
 import { parsePath, type Problem } from "../workflow/problems";
 import { type Catalog, type ModuleType, type Schema, simplify } from "../workflow/schema";
-import { refresh } from "./client";
+import { queryClient, refresh } from "./client";
 import { call, hasStatus, listAll, onlyOver, path, send } from "./http";
 import type { RunSummary } from "./runs";
 
@@ -51,12 +51,25 @@ export const workflowQuery = (name: string) =>
       call<Workflow>("GET", path`/workflows/${name}`).catch((error) =>
         hasStatus(error, 404) ? null : Promise.reject(error),
       ),
+    refetchInterval: 5000,
+    // A definition is made of maps, which would otherwise count as new each time.
+    structuralSharing: (old, fresh) => (stamp(old) === stamp(fresh) ? old : fresh),
     gcTime: 0,
   });
 
-export const useVersions = (name: string) =>
+const stamp = (data: unknown) => data && `${(data as Workflow).version} ${(data as Workflow).deployedAt}`;
+
+/** Throws unless `version` is still live. */
+export async function checkLive(name: string, version: number | undefined) {
+  const live = (await queryClient.fetchQuery({ ...workflowQuery(name), retry: false }))?.version;
+  if (live === version) return;
+  throw new Error(`Nothing was started: ${live ? `version ${live} was deployed` : "it was deleted"} just now.`);
+}
+
+export const useVersions = ({ name, version }: Workflow) =>
   useQuery({
-    queryKey: ["workflows", name, "versions"],
+    queryKey: ["workflows", name, "versions", version],
+    placeholderData: keepPreviousData,
     queryFn: () => listAll<WorkflowSummary>(path`/workflows/${name}/versions`, "versions"),
   });
 
@@ -160,6 +173,13 @@ export const useVariables = (name: string, enabled = true) =>
     queryFn: async () => (await call<{ variables: Variable[] }>("GET", path`/workflows/${name}/variables`)).variables,
     refetchInterval: 5000,
   });
+
+/** Undefined if there is none. */
+export const getVariable = (name: string, key: string) =>
+  call<Variable>("GET", path`/workflows/${name}/variables/${key}`).then(
+    ({ value }) => value,
+    (error) => (hasStatus(error, 404) ? undefined : Promise.reject(error)),
+  );
 
 export const setVariable = (name: string, { key, value }: Variable, { ifAbsent = false } = {}) =>
   send("PUT", path`/workflows/${name}/variables/${key}`, { body: { value, ifAbsent } }).finally(() =>

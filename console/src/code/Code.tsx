@@ -28,7 +28,10 @@ export function Code({ label, value, extensions, className, onChange }: Props) {
     const root = host.current!.shadowRoot ?? host.current!.attachShadow({ mode: "open" });
     const listener = EditorView.updateListener.of((update) => {
       const typed = update.docChanged && !update.transactions.some((change) => change.annotation(fromProps));
-      if (typed) changed(update.state.doc.toString());
+      if (!typed) return;
+      changed(update.state.doc.toString());
+      // As any other field does. CodeMirror makes many edits itself, and the browser then fires none.
+      host.current?.dispatchEvent(new Event("input", { bubbles: true }));
     });
     const editor = new EditorView({ root, parent: root, extensions: [theme, listener, configured.of([])] });
     view.current = editor;

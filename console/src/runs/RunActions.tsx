@@ -2,7 +2,7 @@ import { Ban, Play, RotateCw } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
 import { useLock } from "../api/client";
-import { cancelRun, canRetry, isOpen, refreshRuns, retryRun, type Run, startRun, useRetryPreview } from "../api/runs";
+import { cancelRun, canRetry, isOpen, refreshRuns, retryRun, type Run, useRetryPreview, useStarter } from "../api/runs";
 import { runPage } from "../shell/routes";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
@@ -16,7 +16,7 @@ export function RunActions({ run }: { run: Run }) {
   const [cancelling, setCancelling] = useState(false);
   const live = useRetryPreview(run).data?.version ?? run.version;
   const retry = useAction({
-    mutationFn: (version: number) => retryRun(run.workflowId, version).then(refreshRuns),
+    mutationFn: (version: number) => retryRun(run.workflowId, version).finally(refreshRuns),
     onError: toastError,
   });
   const versions = live === run.version ? [live] : [run.version, live];
@@ -46,7 +46,7 @@ export function RunActions({ run }: { run: Run }) {
           danger
           title="Cancel this run?"
           label="Cancel run"
-          action={() => cancelRun(run.workflowId).then(refreshRuns)}
+          action={() => cancelRun(run.workflowId).finally(refreshRuns)}
           onClose={() => setCancelling(false)}
         >
           It stops where it is, and so do its child runs. What it has done is not undone.
@@ -60,6 +60,7 @@ export function RunActions({ run }: { run: Run }) {
 export function LateChanges({ run, titles }: { run: Run; titles: ReadonlyMap<string, string> }) {
   const locked = useLock("run");
   const [, navigate] = useLocation();
+  const { startRun } = useStarter();
   const [asking, setAsking] = useState(false);
   const preview = useRetryPreview(run).data;
   if (run.status !== "error" || !preview?.finishedChanges.length) return null;

@@ -1,4 +1,4 @@
-import { type ReactNode, useEffect, useId, useRef } from "react";
+import { type ReactNode, useEffect, useId, useRef, useState } from "react";
 import { Button } from "./Button";
 import { classes } from "./classes";
 import { Notice } from "./Notice";
@@ -16,14 +16,26 @@ interface Props {
 export function Dialog({ title, wide, submit, error, onClose, children }: Props) {
   const ref = useRef<HTMLDialogElement>(null);
   const titleId = useId();
+  const [typing, setTyping] = useState<"typed" | "warned">();
   useEffect(() => {
     const opener = document.activeElement as HTMLElement | null;
     ref.current?.showModal();
     return () => opener?.focus();
   }, []);
   return (
-    <dialog ref={ref} className={classes("dialog nokey", wide && "wide")} aria-labelledby={titleId} onClose={onClose}>
+    <dialog
+      ref={ref}
+      className={classes("dialog nokey", wide && "wide")}
+      aria-labelledby={titleId}
+      onClose={onClose}
+      onKeyDown={(event) => {
+        if (event.key !== "Escape" || event.defaultPrevented || typing !== "typed") return;
+        event.preventDefault();
+        setTyping("warned");
+      }}
+    >
       <form
+        onInput={() => setTyping("typed")}
         onSubmit={(event) => {
           event.preventDefault();
           submit?.run();
@@ -37,7 +49,9 @@ export function Dialog({ title, wide, submit, error, onClose, children }: Props)
           {error && <Notice tone="red">{error.message}</Notice>}
         </div>
         <footer className="row">
-          <span className="grow muted small">{submit?.disabled}</span>
+          <span className="grow muted small" aria-live="polite">
+            {typing === "warned" ? "Press Escape again to discard what you entered." : submit?.disabled}
+          </span>
           <Button onClick={onClose}>Close</Button>
           {submit && (
             <Button

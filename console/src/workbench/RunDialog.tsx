@@ -1,6 +1,7 @@
 import { useState } from "react";
 import { useLock } from "../api/client";
-import { startDraftRun, startRun } from "../api/runs";
+import { useStarter } from "../api/runs";
+import { checkLive } from "../api/workflows";
 import { Code } from "../code/Code";
 import { jsonEditing } from "../code/extensions";
 import { parse } from "../json/parse";
@@ -32,16 +33,19 @@ export function RunDialog({ upTo = "", onStarted, onClose }: Props) {
   const locked = useLock("admin");
   const nodes = useNodes().map((node) => [node.id, `Up to ${titleOf(node)} (${node.id})`] as const);
   const [text, setText] = useState(() => pretty(lastRun?.input ?? {}));
+  const { startRun, startDraftRun } = useStarter();
   const { mutate, isPending, error } = useAction({
     async mutationFn() {
       const input = parse(text.trim() || "{}");
-      return asDraft ? startDraftRun(store.getState().document, input, stopAfter) : startRun(name, input);
+      if (asDraft) return startDraftRun(store.getState().document, input, stopAfter);
+      await checkLive(name, version);
+      return startRun(name, input);
     },
     onSuccess: onStarted,
   });
   return (
     <Dialog
-      title={`Run ${name}`}
+      title={asDraft ? `Run ${name}` : `Run ${name}, version ${version}`}
       submit={{
         label: asDraft ? "Run draft" : "Run",
         run: mutate,

@@ -1,7 +1,7 @@
 import { Pencil, Plus, Trash2, Variable as VariableIcon } from "lucide-react";
 import { useState } from "react";
 import { useLock } from "../api/client";
-import { deleteVariable, setVariable, useVariables, type Variable } from "../api/workflows";
+import { deleteVariable, getVariable, setVariable, useVariables, type Variable } from "../api/workflows";
 import { Code } from "../code/Code";
 import { jsonEditing } from "../code/extensions";
 import { parse } from "../json/parse";
@@ -84,8 +84,21 @@ export function Variables({ name }: { name: string }) {
 function VariableDialog({ name, variable, onClose }: { name: string; variable: Variable; onClose: () => void }) {
   const [key, setKey] = useState(variable.key);
   const [text, setText] = useState(() => (variable.key ? pretty(variable.value) : ""));
+  const [seen, setSeen] = useState<string | undefined>(() => print(variable.value));
+  async function checkUnchanged() {
+    const value = await getVariable(name, key);
+    const now = value === undefined ? undefined : print(value);
+    if (now === seen) return;
+    setSeen(now);
+    const change = now === undefined ? "was deleted" : `became ${now.slice(0, 300)}`;
+    throw new Error(`While you were editing, it ${change}. Save again to set your value all the same.`);
+  }
   const { mutate, isPending, error } = useAction({
-    mutationFn: async () => setVariable(name, { key, value: parse(text) }, { ifAbsent: !variable.key }),
+    async mutationFn() {
+      const value = parse(text);
+      if (variable.key) await checkUnchanged();
+      await setVariable(name, { key, value }, { ifAbsent: !variable.key });
+    },
     onSuccess: onClose,
   });
   return (

@@ -17,7 +17,7 @@ import { DefinitionChanges } from "./DefinitionChanges";
 import { dropDraft } from "../editor/drafts";
 
 export function Versions({ current }: { current: Workflow }) {
-  const versions = useVersions(current.name);
+  const versions = useVersions(current);
   const [params, change] = useAddress();
   const shown = Number(params.version) || current.version;
   return (
@@ -55,7 +55,8 @@ export function Versions({ current }: { current: Workflow }) {
 
 function Comparison({ current, version, versions }: { current: Workflow; version: number; versions: number[] }) {
   const [params, change] = useAddress();
-  const [restoring, setRestoring] = useState(false);
+  /** The version that was live when the reader chose to replace it. */
+  const [replacing, setReplacing] = useState<number>();
   const base = Number(params.base) || (versions.find((other) => other < version) ?? version);
   const shown = useVersion(current.name, version);
   const before = useVersion(current.name, base);
@@ -65,7 +66,7 @@ function Comparison({ current, version, versions }: { current: Workflow; version
   );
   const restore = async () =>
     toast(
-      `Version ${version} is live again, as version ${await deploy(current.name, shown.data!.definition, current.version)}`,
+      `Version ${version} is live again, as version ${await deploy(current.name, shown.data!.definition, replacing!)}`,
     );
   const actions = (
     <>
@@ -80,7 +81,7 @@ function Comparison({ current, version, versions }: { current: Workflow; version
         <Button
           icon={Undo2}
           disabled={locked || (!shown.data && "This version has yet to load.")}
-          onClick={() => setRestoring(true)}
+          onClick={() => setReplacing(current.version)}
         >
           Roll back to this
         </Button>
@@ -102,12 +103,12 @@ function Comparison({ current, version, versions }: { current: Workflow; version
           }
         </Loaded>
       </div>
-      {restoring && (
+      {replacing && (
         <Confirm
           title={`Roll back to version ${version}?`}
           label="Roll back"
           action={restore}
-          onClose={() => setRestoring(false)}
+          onClose={() => setReplacing(undefined)}
         >
           Its definition is deployed again as a new version. Runs under way stay on their own version.
         </Confirm>

@@ -195,3 +195,44 @@ def test_a_double_click_acts_once(page, cluster, name, pause_ms):
         expect(page.get_by_role("dialog")).to_have_count(0)
         assert sent.count(request) == 1
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+@pytest.mark.parametrize("label", ["Run", "Run draft"])
+def test_a_start_whose_answer_was_lost_is_repeated_without_a_second_run(page, cluster, name, label):
+    started = []
+
+    def lose_the_first_answer(route):
+        answer = route.fetch()
+        started.append(answer.json()["workflowId"])
+        route.fulfill(response=answer) if len(started) > 1 else route.abort()
+
+    open_node(page, cluster.deploy(greeter(name)))
+    page.route("**/api/v1/**/*runs" if label == "Run" else "**/draft-runs", lose_the_first_answer)
+    if label == "Run draft":
+        write(page, "Output", "edited")
+    button(page, "Run").click()
+    button(page.get_by_role("dialog"), label).click()
+    expect(page.get_by_role("dialog")).to_contain_text("does not answer")
+    confirm(page, label)
+    button(page, "Run").click()
+    confirm(page, label)
+    assert started[0] == started[1] != started[2]
+
+
+def test_an_open_editor_follows_a_deploy_and_runs_no_version_unseen(page, cluster, name):
+    expect(field(open_node(page, cluster.deploy(greeter(name))), "Output")).to_have_text("hello")
+    cluster.deploy(greeter(name, "second"))
+    expect(field(page, "Output")).to_have_text("second")
+    button(page, "Run").click()
+    cluster.deploy(greeter(name, "third"))
+    button(page.get_by_role("dialog"), "Run").click()
+    expect(page.get_by_role("dialog", name="version 3")).to_contain_text("Nothing was started")
+
+
+def test_one_escape_does_not_discard_what_was_typed_in_a_dialog(page, cluster, name):
+    button(open_node(page, cluster.deploy(greeter(name))), "Run").click()
+    write(page.get_by_role("dialog"), "Input", "[1]")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("dialog")).to_contain_text("Press Escape again")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("dialog")).to_have_count(0)

@@ -86,3 +86,17 @@ def test_those_who_use_a_credential_are_listed_and_named_on_deleting(page, clust
     button(page, "Close").click()
     page.get_by_role("link", name=f"{name}-user").click()
     expect(page.get_by_role("combobox", name="Credential")).to_have_value(name)
+
+
+def test_an_edit_of_a_variable_tells_of_a_change_made_meanwhile(page, cluster, name):
+    path = f"/workflows/{cluster.deploy(chain(name, ('a', 'start', {})))}/variables/cursor"
+    put(cluster, path, {"value": 1})
+    page.goto(f"/workflows/{name}/variables")
+    button(page, "Edit cursor").click()
+    write(page, "Value", "2")
+    put(cluster, path, {"value": 50})
+    button(page, "Save").click()
+    expect(page.get_by_role("alert")).to_contain_text("it became 50")
+    assert get(cluster, path)["value"] == 50
+    confirm(page, "Save")
+    assert get(cluster, path)["value"] == 2
