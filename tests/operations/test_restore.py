@@ -2,6 +2,7 @@ import subprocess
 
 from tests.operations.services import Stack
 from tests.support.definitions import chain, node
+from tests.support.files import MIB, download, noise, upload
 from tests.support.mock_api import MockApi
 
 RUNS = 10
@@ -30,6 +31,7 @@ def test_runs_that_slept_in_a_dump_finish_after_its_restore(postgres, database_u
             sleepers = [old.run(sleeping, input={"order": order})["workflowId"] for order in range(RUNS)]
             waiter = old.run(waiting)["workflowId"]
             finished = old.run(old.deploy(chain()), input={"kept": True}, wait=True)["workflowId"]
+            file = upload(old.api, noise(3 * MIB))
             subprocess.run([postgres.bin / "pg_dump", "--format=custom", f"--file={dump}", database_url], check=True)
             too_late = old.run(sleeping, input={"order": RUNS})["workflowId"]
 
@@ -44,6 +46,7 @@ def test_runs_that_slept_in_a_dump_finish_after_its_restore(postgres, database_u
             new.wait_for_success(waiting, [waiter])
             assert too_late not in new.statuses(sleeping)
             assert new.api.get(f"/api/v1/runs/{finished}").json()["output"] == {"kept": True}
+            assert download(new.api, file) == noise(3 * MIB)
 
     assert sorted(request.json()["order"] for request in shop.requests) == list(range(RUNS))
     assert {request.headers["Authorization"] for request in shop.requests} == {"Bearer hunter2"}

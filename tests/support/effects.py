@@ -9,6 +9,8 @@ from cauce.credentials.keyring import Keyring
 from cauce.credentials.registry import parse_credential
 from cauce.effects.capacity import Capacity
 from cauce.effects.runner import EffectRunner, Secrets
+from cauce.file_store.files import Files
+from cauce.file_store.memory import MemoryFileStore
 from cauce.records.shares import share_of
 from cauce.workflow.errors import NodeError
 from cauce.workflow.limits import Limits
@@ -27,7 +29,8 @@ def result_of(node_type, data=None, *, context=None, **config):
 
 
 class Nodes(Secrets):
-    def __init__(self, runner, keyring, capacity):
+    def __init__(self, runner, keyring, capacity, files):
+        self.files = files
         self._capacity = capacity
         self.idempotency_key = "visit-1"
         self.trace_headers = {}
@@ -69,5 +72,6 @@ class Nodes(Secrets):
 @asynccontextmanager
 async def open_nodes(limits=None, *, allow_private=True, capacity=None, **network):
     keyring = Keyring.parse(Keyring.generate())
-    async with EffectRunner(limits or Limits(), keyring, allow_private=allow_private, **network) as runner:
-        yield Nodes(runner, keyring, capacity or Capacity())
+    limits, store = limits or Limits(), MemoryFileStore()
+    async with EffectRunner(limits, keyring, allow_private=allow_private, file_store=store, **network) as runner:
+        yield Nodes(runner, keyring, capacity or Capacity(), Files(store, "default", limits.max_file_bytes))

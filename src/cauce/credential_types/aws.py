@@ -1,4 +1,6 @@
+import hashlib
 import re
+from collections.abc import AsyncIterator
 from typing import Literal
 from urllib.parse import SplitResult, quote, unquote_to_bytes, urlsplit
 
@@ -64,7 +66,7 @@ def _strict(text: str, safe: str = "") -> str:
     return quote(unquote_to_bytes(text), safe)
 
 
-def _sign(fields: Stored, request: Unsigned) -> Proof:
+def _sign(fields: Stored, request: Unsigned, digest: str | None) -> Proof:
     from botocore.auth import S3SigV4Auth, SigV4Auth
     from botocore.awsrequest import AWSRequest
     from botocore.credentials import Credentials
@@ -76,13 +78,24 @@ def _sign(fields: Stored, request: Unsigned) -> Proof:
     headers = {k: v for k, v in request.headers.items() if k.startswith("x-amz-") or k in ("host", "content-type")}
     signed = AWSRequest(request.method, url, headers, request.content or b"")
     keys = Credentials(fields["accessKeyId"], fields["secretAccessKey"], fields.get("sessionToken"))
-    (S3SigV4Auth if service in ("s3", "aoss") else SigV4Auth)(keys, service, region).add_auth(signed)
+    signer = (S3SigV4Auth if service in ("s3", "aoss") else SigV4Auth)(keys, service, region)
+    if digest is not None:
+        signer.payload = lambda _: digest
+    signer.add_auth(signed)
     return Proof({name.lower(): value for name, value in signed.headers.items()}, url=url)
+
+
+async def _digest(chunks: AsyncIterator[bytes]) -> str:
+    digest = hashlib.sha256()
+    async for chunk in chunks:
+        digest.update(chunk)
+    return digest.hexdigest()
 
 
 async def _authorize(use: Use, request: Unsigned) -> Proof:
     await preload("botocore.credentials")
-    proof = await off_loop(_sign, use.fields, request, small=len(request.content or b"") <= _SMALL_BYTES)
+    digest = await _digest(request.stream()) if request.stream else None
+    proof = await off_loop(_sign, use.fields, request, digest, small=len(request.content or b"") <= _SMALL_BYTES)
     use.context.mask(proof.headers["authorization"].rpartition("Signature=")[2])
     return proof
 

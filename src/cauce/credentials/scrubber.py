@@ -4,7 +4,7 @@ import base64
 import html
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import quote, quote_plus, unquote
@@ -37,6 +37,19 @@ class Scrubber:
             return value
         longest_first = sorted(self._forms, key=len, reverse=True)
         return _scrub(value, re.compile("|".join(map(_pattern, longest_first))))
+
+    async def scrub_stream(self, chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+        """Short secrets are left, since any large file holds those by chance."""
+        forms = [form.encode() for form in sorted(self._forms, key=len, reverse=True) if len(form) >= DISTINCTIVE_CHARS]
+        held, longest = b"", max(map(len, forms), default=0)
+        async for chunk in chunks:
+            content = held + chunk
+            for form in forms:
+                content = content.replace(form, MASK.encode())
+            cut = max(len(content) - longest, 0)  # A secret may go on in the next chunk.
+            held = content[cut:]
+            yield content[:cut]
+        yield held
 
 
 def _pattern(form: str) -> str:

@@ -1,7 +1,7 @@
 """What a type of credential is. The types are in `cauce.credential_types`, one to a file."""
 
 import builtins
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -31,6 +31,8 @@ class Unsigned(NamedTuple):
     content: bytes | None
     refused: str = ""
     """The `token` with which it has just got a 401."""
+    stream: Callable[[], AsyncIterator[bytes]] | None = None
+    """In place of `content`, reads a body that holds stored files."""
 
 
 class Proof(NamedTuple):

@@ -1,4 +1,4 @@
-"""Files, which travel through a run as `{"filename", "contentType", "base64"}`."""
+"""Files as they travel through a run: whole, with their `base64`, or by the `id` under which they are stored."""
 
 import base64
 import re
@@ -6,8 +6,11 @@ from contextlib import suppress
 from email.message import Message
 from functools import lru_cache
 from typing import NamedTuple, Self
+from urllib.parse import quote
 
 from cauce.effects.text import decode_text
+from cauce.file_store.api import Description
+from cauce.file_store.ids import is_id
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.values import Json
 
@@ -24,22 +27,51 @@ class File(NamedTuple):
     @classmethod
     def from_json(cls, value: Json, place: str) -> Self:
         """`place` is the config key that gave the value, for the error."""
-        if not is_file(value):
+        if not is_file(value) or is_stored(value):
             raise NodeError(ErrorType.TEMPLATE_ERROR, f"{place}: expected a file, {{filename, contentType, base64}}")
         try:
             content = base64.b64decode("".join(value["base64"].split()), validate=True)
         except ValueError as error:
             raise NodeError(ErrorType.TEMPLATE_ERROR, f"{place}: the file's base64 is not valid ({error})") from None
-        filename = " ".join(str(value.get("filename") or "file").splitlines())
-        return cls(filename, one_line(str(value.get("contentType") or BINARY), f"{place}.contentType"), content)
+        return cls(*labels_of(value, place), content)
 
     def to_json(self) -> Json:
         encoded = base64.b64encode(self.content).decode()
         return {"filename": self.filename, "contentType": self.content_type, "base64": encoded}
 
 
+class StoredFile(NamedTuple):
+    filename: str
+    content_type: str
+    size: int
+    id: str
+
+    @classmethod
+    def of(cls, id: str, description: Description) -> Self:
+        return cls(description.filename, description.content_type, description.size, id)
+
+    def to_json(self) -> Json:
+        return {"filename": self.filename, "contentType": self.content_type, "size": self.size, "id": self.id}
+
+
 def is_file(value: Json) -> bool:
-    return isinstance(value, dict) and isinstance(value.get("base64"), str)
+    """Of either form."""
+    return isinstance(value, dict) and (isinstance(value.get("base64"), str) or is_id(value.get("id")))
+
+
+def is_stored(value: Json) -> bool:
+    return isinstance(value, dict) and is_id(value.get("id")) and not isinstance(value.get("base64"), str)
+
+
+def labels_of(value: Json, place: str) -> tuple[str, str]:
+    """A file's name and type, which a workflow may have changed."""
+    filename = " ".join(str(value.get("filename") or "file").splitlines())
+    return filename, one_line(str(value.get("contentType") or BINARY), f"{place}.contentType")
+
+
+def as_attachment(filename: str) -> str:
+    """A Content-Disposition that keeps a browser from opening the file as one of the site's pages."""
+    return f"attachment; filename*=UTF-8''{quote(filename, safe='')}"
 
 
 def one_line(text: str, place: str) -> str:

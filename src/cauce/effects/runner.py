@@ -1,8 +1,8 @@
 """Carries out effects: gives a module its context, bounds its time and output, and keeps secrets out of both."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
@@ -12,8 +12,12 @@ from cauce.credentials.scrubber import Scrubber
 from cauce.effects.capacity import Grant
 from cauce.effects.issued import Revoked
 from cauce.effects.network import NetworkPolicy, Proxy, network_policy
+from cauce.effects.stored import as_node_error
 from cauce.effects.threads import CURRENT_SHARE
 from cauce.fairness.pool import Pool
+from cauce.file_store.api import FileError, FileStore
+from cauce.file_store.files import Files, RecentPieces
+from cauce.file_store.memory import MemoryFileStore
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import Limits
 from cauce.workflow.module import EffectContext, Module
@@ -21,6 +25,9 @@ from cauce.workflow.values import Json, encode_payload, loads
 
 ResourceT = TypeVar("ResourceT")
 T = TypeVar("T")
+
+LONE_OWNER = "default"
+"""Of the files of an effect that is performed outside an engine."""
 
 _MAX_MESSAGE_CHARS = 2_000
 
@@ -55,11 +62,13 @@ class EffectRunner:
         allow_private: bool = False,
         fallback_smtp: str | None = None,
         proxy: Proxy | None = None,
+        file_store: FileStore | None = None,
     ) -> None:
+        """Without a `file_store`, files are stored in memory."""
         self._limits = limits
         self._keyring = keyring
         policy = NetworkPolicy(allowed_networks, allow_private=allow_private, fallback_smtp=fallback_smtp, proxy=proxy)
-        self._resources = _Resources({network_policy: policy})
+        self._resources = _Resources({network_policy: policy}, file_store or MemoryFileStore())
         credential_types()  # Imported now, rather than on the loop in the middle of an effect.
 
     async def __aenter__(self) -> Self:
@@ -84,7 +93,7 @@ class EffectRunner:
             raise NodeError(ErrorType.UNKNOWN_ERROR, f"the module {module.type!r} gave an effect but has no `perform`")
 
         async def effect(attempt: _Attempt) -> bytes:
-            return self._encode(await perform(loads(request), attempt), attempt.scrubber)
+            return attempt.masked(await perform(loads(request), attempt))
 
         return await self._attempt(effect, idempotency_key, timeout_ms, trace_headers, secrets, grant or Grant.alone())
 
@@ -122,6 +131,8 @@ class EffectRunner:
                 return await function(attempt)
         except NodeError as error:
             failure = error
+        except FileError as error:
+            failure = as_node_error(error, self._limits)
         except Revoked:
             raise
         except Exception as error:
@@ -130,19 +141,13 @@ class EffectRunner:
             else:
                 failure = NodeError(ErrorType.UNKNOWN_ERROR, f"{type(error).__name__}: {error}", retryable=True)
         # Raised out here so that it is not chained to an exception that holds a secret.
-        raise self._scrubbed(failure, attempt.scrubber)
+        raise self._scrubbed(failure, attempt)
 
-    def _encode(self, value: Json, scrubber: Scrubber) -> bytes:
-        encoded = encode_payload(value, self._limits)
-        if scrubber.finds_any(encoded):
-            return encode_payload(scrubber.scrub(loads(encoded)), self._limits)
-        return encoded
-
-    def _scrubbed(self, error: NodeError, scrubber: Scrubber) -> NodeError:
+    def _scrubbed(self, error: NodeError, attempt: "_Attempt") -> NodeError:
         # Cut after scrubbing, or half a secret would be left.
-        message = scrubber.scrub(error.message)[:_MAX_MESSAGE_CHARS].encode(errors="replace").decode()
+        message = attempt.scrubber.scrub(error.message)[:_MAX_MESSAGE_CHARS].encode(errors="replace").decode()
         try:
-            details = loads(self._encode(error.details, scrubber))
+            details = loads(attempt.masked(error.details))
         except NodeError as unfit:
             details, message = None, f"{message} (details left out: {unfit.message})"
         return NodeError(
@@ -158,7 +163,9 @@ class EffectRunner:
 class _Resources:
     """What effects share, by the function that opened it."""
 
-    def __init__(self, given: dict[object, Any]) -> None:
+    def __init__(self, given: dict[object, Any], file_store: FileStore) -> None:
+        self.file_store = file_store
+        self.recent_pieces = RecentPieces()
         self._open = given
         self._opening: dict[object, asyncio.Lock] = {}
         self._stack = AsyncExitStack()
@@ -190,6 +197,16 @@ class _Attempt:
     _deadline: asyncio.Timeout
     scrubber: Scrubber = field(default_factory=Scrubber)
 
+    @property
+    def files(self) -> Files:
+        store, recent = self._resources.file_store, self._resources.recent_pieces
+        return Files(store, self._grant.share[0] or LONE_OWNER, self.limits.max_file_bytes, self._extend, recent)
+
+    def _extend(self) -> None:
+        if self._deadline.when() is not None and not self._deadline.expired():
+            with suppress(RuntimeError):  # A request's body may still be going out when its effect has ended.
+                self._deadline.reschedule(asyncio.get_running_loop().time() + self.timeout_ms / 1000)
+
     async def credential(self, name: str) -> Mapping[str, Json] | None:
         if (sealed := await self._secrets.sealed(name)) is None:
             return None
@@ -213,6 +230,15 @@ class _Attempt:
 
     def mask(self, secret: str) -> None:
         self.scrubber.add(secret)
+
+    def masked(self, value: Json) -> bytes:
+        encoded = encode_payload(value, self.limits)
+        if self.scrubber.finds_any(encoded):
+            return encode_payload(self.scrubber.scrub(loads(encoded)), self.limits)
+        return encoded
+
+    def masked_stream(self, chunks: AsyncIterable[bytes]) -> AsyncIterable[bytes]:
+        return self.scrubber.scrub_stream(chunks)
 
     async def shared(self, opener: Callable[[], AbstractAsyncContextManager[ResourceT]]) -> ResourceT:
         return await self._resources.get(opener)

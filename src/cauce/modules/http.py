@@ -87,7 +87,8 @@ class HttpConfig(NodeConfig):
     `Idempotency-Key` header, unless `headers` sets it or makes it null.
 
     An answer packed with gzip, deflate, br or zstd is unpacked, and any other coding is an error. Text is
-    [read as a webhook's is](webhooks.md#text).
+    [read as a webhook's is](webhooks.md#text). One that is too large for a node's output becomes a
+    [stored file](files.md), unless it is JSON.
     """
 
     url: Annotated[TemplatedText, Caution(_secrets_in_url)] | None = Field(
@@ -133,6 +134,11 @@ class HttpConfig(NodeConfig):
     paginate: Annotated[Paginate | None, Since(2)] = Field(
         default=None, description="Fetch [every page](apis.md#paging), and output the list of all their items."
     )
+    stream: Annotated[bool, Since(2)] = Field(
+        default=False,
+        description="Output the body as a [stored file](files.md), whatever its size and type. With `paginate`, output "
+        "the items as a dataset.",
+    )
 
     @model_validator(mode="after")
     def _has_one_output(self) -> Self:
@@ -168,6 +174,8 @@ def run(data: Json, config: HttpConfig, context: Context) -> Result:
         request["followRedirects"] = False
     if config.full_response:
         request["fullResponse"] = True
+    if config.stream:
+        request["stream"] = True
     if config.retry_on is not None:
         request["retryOn"] = list(config.retry_on)
     return first_page(request) if config.paginate else {"_action": Effect(request)}

@@ -1,23 +1,24 @@
 import re
 from functools import partial
 from typing import Annotated
-from urllib.parse import quote
 
 from pydantic import AfterValidator, Field
 
-from cauce.effects.files import File, encode_text, is_file, parse_content_type
+from cauce.effects.files import File, as_attachment, encode_text, is_file, is_stored, labels_of, parse_content_type
 from cauce.effects.http.request import encode_fields
 from cauce.workflow.config import INPUT, Dynamic, NodeConfig, Templated, dynamic, hint
 from cauce.workflow.context import Context
-from cauce.workflow.headers import check_header_name
+from cauce.workflow.datasets import Dataset
+from cauce.workflow.headers import STORED_BODY, check_header_name
 from cauce.workflow.module import Module, Response, Result
 from cauce.workflow.scalars import parse_integer
 from cauce.workflow.templates import Escape, Template, to_text
-from cauce.workflow.values import Json, check_size, encode_payload
+from cauce.workflow.values import Json, check_size, dumps, encode_payload
 from cauce.workflow.wording import show
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _SET_BY_SERVER = frozenset({"content-length", "transfer-encoding", "connection", "upgrade", "cauce-run-id"})
+_FILE_KEYS = ({"filename", "contentType", "base64"}, {"filename", "contentType", "size", "id"})
 _WITHOUT_BODY = (204, 205, 304)
 
 Headers = list[tuple[str, str]]
@@ -73,8 +74,10 @@ def _body(template: Template, content_type: str | None, context: Context) -> tup
     """With the headers that describe it, unless the node gives its own."""
     value = template.render(context)
     escape = Escape.for_content_type(content_type or "")
-    if is_file(value) and value.keys() == {"filename", "contentType", "base64"} and escape is not Escape.JSON:
-        return _download(File.from_json(value, "body"))
+    if is_file(value) and value.keys() in _FILE_KEYS and escape is not Escape.JSON:
+        return _download(value)
+    if (dataset := Dataset.of(value)) and (content_type is None or escape is Escape.JSON):
+        return b"", [("Content-Type", "application/json"), (STORED_BODY, dumps(dataset.to_json()).decode())]
     if content_type is None:
         if isinstance(value, str):
             return value.encode(), [("Content-Type", "text/plain; charset=utf-8")]
@@ -84,10 +87,12 @@ def _body(template: Template, content_type: str | None, context: Context) -> tup
     return encode_text(template.render_text(context, escape), content_type), []
 
 
-def _download(file: File) -> tuple[bytes, Headers]:
-    # The file may be a caller's, so a browser must not open it as one of this site's pages.
-    disposition = f"attachment; filename*=UTF-8''{quote(file.filename, safe='')}"
-    return file.content, [("Content-Type", _CONTROL.sub("", file.content_type)), ("Content-Disposition", disposition)]
+def _download(file: Json) -> tuple[bytes, Headers]:
+    filename, content_type = labels_of(file, "body")
+    headers = [("Content-Type", _CONTROL.sub("", content_type)), ("Content-Disposition", as_attachment(filename))]
+    if is_stored(file):
+        return b"", [*headers, (STORED_BODY, dumps({"id": file["id"]}).decode())]
+    return File.from_json(file, "body").content, headers
 
 
 def _with_charset(content_type: str) -> str:

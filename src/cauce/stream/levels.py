@@ -24,6 +24,23 @@ async def checkpointed_level(journal: Journal, cluster: Cluster) -> int | None:
     return msgspec.msgpack.decode(stored[key], type=int) if key in stored else 1
 
 
+class ClusterLevel:
+    """For those outside a partition."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._known = 1
+
+    async def has_reached(self, level: int) -> bool:
+        """A level never falls, so a yes is remembered."""
+        if self._known < level:
+            found = await checkpointed_level(self._journal, await self._journal.describe_cluster())
+            if found is None:
+                return True  # It is new. Should it have been held at a lower level, its engine refuses.
+            self._known = max(self._known, found)
+        return self._known >= level
+
+
 class Levels:
     """The platform's processor of levels. Level 1 is stored as nothing, since its readers know no such table."""
 

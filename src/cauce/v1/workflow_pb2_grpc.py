@@ -195,6 +195,16 @@ class WorkflowServiceStub:
                 request_serializer=cauce_dot_v1_dot_workflow__pb2.TestCredentialRequest.SerializeToString,
                 response_deserializer=cauce_dot_v1_dot_workflow__pb2.TestCredentialResponse.FromString,
                 _registered_method=True)
+        self.UploadFile = channel.stream_unary(
+                '/cauce.v1.WorkflowService/UploadFile',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.UploadFileRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.File.FromString,
+                _registered_method=True)
+        self.DownloadFile = channel.unary_stream(
+                '/cauce.v1.WorkflowService/DownloadFile',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.DownloadFileRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.DownloadFileResponse.FromString,
+                _registered_method=True)
 
 
 class WorkflowServiceServicer:
@@ -423,6 +433,20 @@ class WorkflowServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UploadFile(self, request_iterator, context):
+        """Stores a file, and answers once it is durable. Scope: run.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DownloadFile(self, request, context):
+        """Sends a stored file, or a dataset as JSON Lines. Scope: read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_WorkflowServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -580,6 +604,16 @@ def add_WorkflowServiceServicer_to_server(servicer, server):
                     servicer.TestCredential,
                     request_deserializer=cauce_dot_v1_dot_workflow__pb2.TestCredentialRequest.FromString,
                     response_serializer=cauce_dot_v1_dot_workflow__pb2.TestCredentialResponse.SerializeToString,
+            ),
+            'UploadFile': grpc.stream_unary_rpc_method_handler(
+                    servicer.UploadFile,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.UploadFileRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.File.SerializeToString,
+            ),
+            'DownloadFile': grpc.unary_stream_rpc_method_handler(
+                    servicer.DownloadFile,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.DownloadFileRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.DownloadFileResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -1425,6 +1459,60 @@ class WorkflowService:
             '/cauce.v1.WorkflowService/TestCredential',
             cauce_dot_v1_dot_workflow__pb2.TestCredentialRequest.SerializeToString,
             cauce_dot_v1_dot_workflow__pb2.TestCredentialResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UploadFile(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/cauce.v1.WorkflowService/UploadFile',
+            cauce_dot_v1_dot_workflow__pb2.UploadFileRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.File.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DownloadFile(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/DownloadFile',
+            cauce_dot_v1_dot_workflow__pb2.DownloadFileRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.DownloadFileResponse.FromString,
             options,
             channel_credentials,
             insecure,

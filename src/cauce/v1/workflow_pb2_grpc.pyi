@@ -101,6 +101,10 @@ class WorkflowServiceStub:
     """Gives the address at which a user consents. It works once, within 30 minutes. Scope: admin."""
     TestCredential: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.TestCredentialRequest, _workflow_pb2.TestCredentialResponse]
     """Has an engine try a credential. Scope: admin."""
+    UploadFile: _grpc.StreamUnaryMultiCallable[_workflow_pb2.UploadFileRequest, _workflow_pb2.File]
+    """Stores a file, and answers once it is durable. Scope: run."""
+    DownloadFile: _grpc.UnaryStreamMultiCallable[_workflow_pb2.DownloadFileRequest, _workflow_pb2.DownloadFileResponse]
+    """Sends a stored file, or a dataset as JSON Lines. Scope: read."""
 
 @_typing.type_check_only
 class WorkflowServiceAsyncStub(WorkflowServiceStub):
@@ -175,6 +179,10 @@ class WorkflowServiceAsyncStub(WorkflowServiceStub):
     """Gives the address at which a user consents. It works once, within 30 minutes. Scope: admin."""
     TestCredential: _aio.UnaryUnaryMultiCallable[_workflow_pb2.TestCredentialRequest, _workflow_pb2.TestCredentialResponse]  # type: ignore[assignment]
     """Has an engine try a credential. Scope: admin."""
+    UploadFile: _aio.StreamUnaryMultiCallable[_workflow_pb2.UploadFileRequest, _workflow_pb2.File]  # type: ignore[assignment]
+    """Stores a file, and answers once it is durable. Scope: run."""
+    DownloadFile: _aio.UnaryStreamMultiCallable[_workflow_pb2.DownloadFileRequest, _workflow_pb2.DownloadFileResponse]  # type: ignore[assignment]
+    """Sends a stored file, or a dataset as JSON Lines. Scope: read."""
 
 class WorkflowServiceServicer(metaclass=_abc_1.ABCMeta):
     """Deploys workflows, and starts and inspects their runs.
@@ -432,5 +440,21 @@ class WorkflowServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_workflow_pb2.TestCredentialResponse, _abc.Awaitable[_workflow_pb2.TestCredentialResponse]]:
         """Has an engine try a credential. Scope: admin."""
+
+    @_abc_1.abstractmethod
+    def UploadFile(
+        self,
+        request_iterator: _MaybeAsyncIterator[_workflow_pb2.UploadFileRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.File, _abc.Awaitable[_workflow_pb2.File]]:
+        """Stores a file, and answers once it is durable. Scope: run."""
+
+    @_abc_1.abstractmethod
+    def DownloadFile(
+        self,
+        request: _workflow_pb2.DownloadFileRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_workflow_pb2.DownloadFileResponse], _abc.AsyncIterator[_workflow_pb2.DownloadFileResponse]]:
+        """Sends a stored file, or a dataset as JSON Lines. Scope: read."""
 
 def add_WorkflowServiceServicer_to_server(servicer: WorkflowServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -6,6 +6,9 @@ from cauce.workflow.wording import show
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
+STORED_BODY = ":stored"
+"""No user can give this name. In an answer to a caller, its JSON names the file or dataset that is the body."""
+
 
 def check_header_name(name: str) -> str:
     if not _TOKEN.fullmatch(name):

@@ -11,6 +11,10 @@ class Limits(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="CAUCE_", env_ignore_empty=True, frozen=True)
 
     max_payload_bytes: PositiveInt = Field(default=16 * MIB, description="Size of a request or of a node's output")
+    max_file_bytes: PositiveInt = Field(default=5 * 1024 * MIB, description="Size of a stored file or a dataset")
+    max_loaded_file_bytes: PositiveInt = Field(
+        default=64 * MIB, description="Stored files that a node must hold whole, such as a mail's attachments"
+    )
     max_definition_bytes: PositiveInt = Field(default=4 * MIB, description="Size of a definition")
     max_nodes: PositiveInt = Field(default=5_000, description="Nodes in a definition")
     max_definition_steps: PositiveInt = Field(default=4_000_000, description="Work of reading a definition")
@@ -26,6 +30,7 @@ class Limits(BaseSettings):
     max_code_seconds: float = Field(default=5, gt=0, description="Running time of a `code` node")
     max_code_memory_bytes: PositiveInt = Field(default=128 * MIB, description="Memory of a `code` node")
     history_retention_seconds: PositiveInt = Field(default=14 * DAY_S, description="Age of history, from a run's end")
+    unused_file_seconds: PositiveInt = Field(default=DAY_S, description="Life of a stored file that nothing names")
 
     def describe(self, name: str) -> str:
         """For a refusal: "the limit of 200 (CAUCE_MAX_JSON_DEPTH)"."""

@@ -1,7 +1,7 @@
 """The module API, which the built-in modules and plug-ins share."""
 
 import builtins
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -10,6 +10,7 @@ from typing import Any, Generic, Protocol, TypedDict, TypeVar
 from msgspec import Struct
 
 from cauce.fairness.pool import Pool
+from cauce.file_store.files import Files
 from cauce.workflow.actions import Action
 from cauce.workflow.config import NodeConfig
 from cauce.workflow.context import Context
@@ -88,6 +89,10 @@ class EffectContext(Protocol):
     @property
     def limits(self) -> Limits: ...
 
+    @property
+    def files(self) -> Files:
+        """The run's namespace in the store of files. Each piece that is read or written starts the timeout anew."""
+
     async def credential(self, name: str) -> Mapping[str, Json] | None:
         """The credential's fields, `type` among them. Its secrets are masked in whatever `perform` gives back."""
 
@@ -102,6 +107,12 @@ class EffectContext(Protocol):
 
     def mask(self, secret: str) -> None:
         """Also mask this, such as a token obtained with a credential."""
+
+    def masked(self, value: Json) -> bytes:
+        """As JSON, without secrets. For what is stored, since only what `perform` gives back is masked unasked."""
+
+    def masked_stream(self, chunks: AsyncIterable[bytes]) -> AsyncIterable[bytes]:
+        """Likewise, for a file's bytes."""
 
     async def shared(self, opener: Callable[[], AbstractAsyncContextManager[ResourceT]]) -> ResourceT:
         """A client or pool that is opened once for each `opener`, and closed when the engine stops."""

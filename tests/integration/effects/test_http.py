@@ -193,9 +193,10 @@ async def test_a_redirect_loop_ends(nodes, api):
 
 
 @pytest.mark.parametrize("compressed", [False, True])
-async def test_an_answer_is_bounded(api, compressed):
+async def test_an_answer_in_json_is_bounded(api, compressed):
     body = b"0" * 1_000_000
-    answer = reply(gzip.compress(body), headers={"Content-Encoding": "gzip"}) if compressed else reply(body)
+    headers = {"Content-Type": "application/json"} | ({"Content-Encoding": "gzip"} if compressed else {})
+    answer = reply(gzip.compress(body) if compressed else body, headers=headers)
     async with open_nodes(Limits(max_payload_bytes=10_000)) as nodes:
         error = await nodes.failure("http", url=api.route("/", answer))
     assert error.type == "LIMIT_EXCEEDED"

@@ -29,7 +29,11 @@ def scope_of_route(method, path):
 
 
 def scope_of_rpc(name):
-    by_name = {"Task": "worker", "^(Get|List|Watch|Validate)": "read", "^(Start|Cancel|Retry|Publish)": "run"}
+    by_name = {
+        "Task": "worker",
+        "^(Get|List|Watch|Validate|Download)": "read",
+        "^(Start|Cancel|Retry|Publish|Answer|Upload)": "run",
+    }
     return next((scope for pattern, scope in by_name.items() if re.search(pattern, name)), "admin")
 
 

@@ -21,6 +21,8 @@ from tests.support.definitions import chain, node, unique
 from tests.support.gateway import ADMIN_TOKEN, Gateway
 from tests.support.local import PATIENCE_S, wait_for
 
+AS_JSON = "Content-Type: application/json\r\n"
+
 
 @pytest.fixture(scope="module")
 def small(cluster):
@@ -47,7 +49,7 @@ def answer(connection):
 
 
 def test_what_will_be_refused_is_refused_before_its_body_is_sent(small, hook):
-    status, text = answer(send(small, f"POST {hook} HTTP/1.1\r\nContent-Length: 1001\r\n\r\n"))
+    status, text = answer(send(small, f"POST {hook} HTTP/1.1\r\n{AS_JSON}Content-Length: 1001\r\n\r\n"))
     assert (status, "CAUCE_MAX_PAYLOAD_BYTES" in text) == (413, True)
     signed = {"auth": "github", "credential": small.credential(type="secret", value="s")}
     for path in (small.hook(), small.hook(webhook=signed), "/api/v1/messages"):
@@ -56,7 +58,9 @@ def test_what_will_be_refused_is_refused_before_its_body_is_sent(small, hook):
 
 def test_a_chunked_body_is_refused_once_it_passes_the_limit(small, hook):
     chunk = f"258\r\n{'x' * 600}\r\n"
-    assert answer(send(small, f"POST {hook} HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n{chunk * 2}"))[0] == 413
+    assert (
+        answer(send(small, f"POST {hook} HTTP/1.1\r\n{AS_JSON}Transfer-Encoding: chunked\r\n\r\n{chunk * 2}"))[0] == 413
+    )
 
 
 def test_slow_callers_of_one_workflow_leave_room_for_another(small, hook):

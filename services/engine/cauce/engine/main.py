@@ -26,6 +26,8 @@ from cauce.engine.workers.jobs import Executor
 from cauce.engine_client.channels import Channels
 from cauce.engine_client.directory import Directory
 from cauce.engine_client.key_check import check_keys
+from cauce.file_store.api import FILES_LEVEL
+from cauce.file_store.remote import RemoteFileStore
 from cauce.journal_client.api import Member
 from cauce.journal_client.errors import JournalError, JournalUnavailable
 from cauce.journal_client.remote import RemoteJournal
@@ -38,6 +40,7 @@ from cauce.service.rpc import grpc_server
 from cauce.service.rpc.options import BRISK_PINGS
 from cauce.service.tracing.setup import open_tracer
 from cauce.stream.host import Host
+from cauce.stream.levels import ClusterLevel
 from cauce.stream.partition import Application
 from cauce.v1.engine_pb2_grpc import add_EngineServiceServicer_to_server
 from cauce.v1.rehearsal_pb2_grpc import add_RehearsalServiceServicer_to_server
@@ -61,7 +64,8 @@ async def _serve(settings: Settings, lifecycle: Lifecycle, environment: Environm
     member = Member(f"{socket.gethostname()}-{secrets.token_hex(4)}", _advertised(settings))
     async with (
         RemoteJournal(settings, settings.journal, pings=BRISK_PINGS) as journal,
-        _effect_runner(settings, environment) as runner,
+        RemoteFileStore(settings, settings.journal, partial(ClusterLevel(journal).has_reached, FILES_LEVEL)) as files,
+        _effect_runner(settings, environment, files) as runner,
     ):
         directory = Directory(journal)
         channels = Channels(settings, directory)
@@ -149,7 +153,7 @@ def _proxy(settings: Settings) -> Proxy | None:
         raise StartupError(f"CAUCE_OUTBOUND_PROXY: {error}") from None
 
 
-def _effect_runner(settings: Settings, environment: Environment) -> EffectRunner:
+def _effect_runner(settings: Settings, environment: Environment, files: RemoteFileStore) -> EffectRunner:
     networks = [network.strip() for network in settings.allowed_networks.split(",") if network.strip()]
     proxy = _proxy(settings)
     try:
@@ -160,6 +164,7 @@ def _effect_runner(settings: Settings, environment: Environment) -> EffectRunner
             allow_private=settings.dev,
             fallback_smtp=settings.dev_smtp,
             proxy=proxy,
+            file_store=files,
         )
     except ValueError as error:
         raise StartupError(f"CAUCE_ALLOWED_NETWORKS: {error}") from None

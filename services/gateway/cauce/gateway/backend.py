@@ -1,8 +1,13 @@
 """Everything that an operation can reach."""
 
+from functools import partial
+
 from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.engine_client.api import Engines
 from cauce.engine_client.key_check import check_keys
+from cauce.file_store.api import FILES_LEVEL
+from cauce.file_store.files import Files
+from cauce.file_store.remote import RemoteFileStore
 from cauce.gateway.catalog import Catalog, partition_count
 from cauce.gateway.connectors import ConnectorStore
 from cauce.gateway.health import Health
@@ -19,7 +24,7 @@ from cauce.history_client.remote import RemoteHistory
 from cauce.journal_client.api import Journal
 from cauce.logstream.records import Command, Reply
 from cauce.service.errors import StartupError
-from cauce.stream.levels import checkpointed_level
+from cauce.stream.levels import ClusterLevel
 from cauce.workflow.limits import Limits
 
 
@@ -47,7 +52,8 @@ class Backend:
         self.waits = Waits()
         self.offload = Offload()
         self.starter = Starter(engines, history, self.triggers, self.waits)
-        self._level = 1
+        self._level = ClusterLevel(journal)
+        self.file_store = RemoteFileStore(settings, settings.journal, partial(self._level.has_reached, FILES_LEVEL))
 
     @property
     def keyring(self) -> Keyring:
@@ -63,13 +69,10 @@ class Backend:
         return await self.has_reached(command.format_level)
 
     async def has_reached(self, format_level: int) -> bool:
-        """A level never falls, so a yes is remembered."""
-        if self._level < format_level:
-            level = await checkpointed_level(self.journal, await self.journal.describe_cluster())
-            if level is None:
-                return True  # It is new. Should it have been held at a lower level, its engine refuses.
-            self._level = max(self._level, level)
-        return self._level >= format_level
+        return await self._level.has_reached(format_level)
+
+    def files(self, namespace: str) -> Files:
+        return Files(self.file_store, namespace, self.limits.max_file_bytes)
 
     async def call_home(self, command: Command) -> Reply:
         return await self.engines.call(command.home_among(partition_count(self.engines)), command)

@@ -7,12 +7,14 @@ from typing import TypeVar
 from msgspec import Struct
 
 from cauce.engine_client.api import NoOwner, OutcomeUnknown, Overloaded
+from cauce.file_store.api import FILES_LEVEL, FileError, FileMissing, FilesNotEnabled, FilesUnavailable
 from cauce.history_client.errors import HistoryUnavailable, InvalidQuery
 from cauce.journal_client.errors import JournalUnavailable
 from cauce.logstream.records import Reply
 from cauce.records.replies import Reason, Rejected
 from cauce.service.tracing.traceparent import trace_id
 from cauce.workflow.errors import NodeError
+from cauce.workflow.levels import above_level
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
 
@@ -116,5 +118,13 @@ def as_problem(error: Exception, traceparent: str = "") -> Problem:
             return Problem(503, "history cannot be reached or is catching up; asking again is safe")
         case JournalUnavailable():
             return Problem(503, "the journal cannot be reached; asking again is safe")
+    if isinstance(error, FileError):
+        return _file_problem(error)
     log.error("a request failed unexpectedly", exc_info=error, extra={"trace_id": trace_id(traceparent)})
     return Problem(500, "the gateway failed unexpectedly; its log has the cause")
+
+
+def _file_problem(error: FileError) -> Problem:
+    if isinstance(error, FilesNotEnabled):
+        return Problem(409, above_level("storing a file", FILES_LEVEL))
+    return Problem({FileMissing: 404, FilesUnavailable: 503}.get(type(error), 500), str(error))

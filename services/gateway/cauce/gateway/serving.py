@@ -23,6 +23,7 @@ async def serving(backend: Backend, lifecycle: Lifecycle, tracer: Tracer | None)
     # Not `engines.ready`: one partition without an owner must not take every gateway out of service.
     lifecycle.ready_when(lambda: backend.engines.partitions > 0)
     async with (
+        backend.file_store,
         grpc_server(
             backend.settings,
             lifecycle,

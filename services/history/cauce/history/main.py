@@ -7,6 +7,8 @@ from functools import partial
 
 from pydantic import Field, PositiveInt, SecretStr
 
+from cauce.file_store.remote import RemoteFileStore
+from cauce.history.collector import Collector
 from cauce.history.ingest.followers import Followers
 from cauce.history.ingest.writer import Writer
 from cauce.history.pruner import Pruner
@@ -41,10 +43,12 @@ async def serve(settings: Settings, lifecycle: Lifecycle) -> None:
 @asynccontextmanager
 async def history_server(settings: Settings, lifecycle: Lifecycle, journal: Journal) -> AsyncIterator[str]:
     """Follow the journal and serve queries. Yields the address."""
-    retention_ms = Limits().history_retention_seconds * 1000
+    limits = Limits()
+    retention_ms = limits.history_retention_seconds * 1000
     # Two pools, so that no crowd of queries can hold history back, and with it the start of new runs.
     pool = partial(open_pool, settings.database_url.get_secret_value(), max_size=settings.database_connections)
-    async with pool() as writes, pool() as reads, asyncio.TaskGroup() as tasks:
+    files = RemoteFileStore(settings, settings.journal)
+    async with pool() as writes, pool() as reads, files, asyncio.TaskGroup() as tasks:
         await migrate(writes, "history", MIGRATIONS)
         followers = Followers(journal, Writer(writes))
         lifecycle.ready_when(followers.found.is_set)
@@ -52,6 +56,7 @@ async def history_server(settings: Settings, lifecycle: Lifecycle, journal: Jour
         background = [
             tasks.create_task(followers.run()),
             tasks.create_task(Pruner(writes, followers, now_ms, retention_ms).run()),
+            tasks.create_task(Collector(writes, followers, files, now_ms, limits).run()),
         ]
         async with grpc_server(settings, lifecycle, register, ["cauce.v1.HistoryService"]) as address:
             yield address

@@ -22,8 +22,9 @@ _SQL = load_queries(Path(__file__).with_name("queries.sql"))
 
 
 class Database:
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Pool, queries: Mapping[str, str] = _SQL) -> None:
         self._pool = pool
+        self._queries = queries
         self._running: set[asyncio.Task[list[Row]]] = set()
         self._logged_cause = ""
 
@@ -45,7 +46,7 @@ class Database:
 
     async def _run(self, query: str, parameters: Parameters) -> list[Row]:
         try:
-            return await self._execute(_SQL[query], parameters)
+            return await self._execute(self._queries[query], parameters)
         except PoolTimeout:
             cause = f"no connection to Postgres came within {self._pool.timeout:g} s"
         except psycopg.Error as error:

@@ -5,16 +5,21 @@ import logging
 from functools import partial
 from pathlib import Path
 
-from pydantic import Field, SecretStr
+import grpc
+from pydantic import Field, NonNegativeInt, PositiveInt, SecretStr
 
+from cauce.file_store.api import FilesUnavailable
 from cauce.journal.database import Database
+from cauce.journal.files.servicer import FileServicer, open_bucket
 from cauce.journal.postgres import PostgresStore
 from cauce.journal.servicer import Servicer
 from cauce.journal.watch import Watch
 from cauce.service.database import migrate, open_pool
+from cauce.service.errors import StartupError
 from cauce.service.lifecycle import Lifecycle
 from cauce.service.rpc import grpc_server
 from cauce.service.settings import Address, ServiceSettings
+from cauce.v1.file_pb2_grpc import add_FileServiceServicer_to_server
 from cauce.v1.journal_pb2_grpc import add_JournalServiceServicer_to_server
 
 log = logging.getLogger(__name__)
@@ -28,17 +33,30 @@ class Settings(ServiceSettings):
     listen: Address = Field(default="127.0.0.1:7701", description="host:port on which to serve gRPC")
     database_url: SecretStr = Field(description="Postgres, as postgresql://user:password@host:5432/database")
     database_connections: int = Field(default=16, ge=2, description="Most connections that this replica opens")
+    file_connections: PositiveInt = Field(default=4, description="Most further connections, for stored files")
+    file_bucket: str | None = Field(
+        default=None, pattern="^s3://[^/]", description="s3://bucket/prefix for new stored files, in place of Postgres"
+    )
+    file_bucket_keep_seconds: NonNegativeInt = Field(
+        default=7 * 24 * 60 * 60, description="How long a collected file stays in its bucket, for the sake of backups"
+    )
 
 
 async def serve(settings: Settings, lifecycle: Lifecycle) -> None:
     url = settings.database_url.get_secret_value()
-    async with open_pool(url, min_size=2, max_size=settings.database_connections, timeout_s=_CONNECTION_WAIT_S) as pool:
+    _check_bucket(settings.file_bucket)
+    async with (
+        open_pool(url, min_size=2, max_size=settings.database_connections, timeout_s=_CONNECTION_WAIT_S) as pool,
+        # Their own, so that no append waits behind a file.
+        open_pool(url, min_size=0, max_size=settings.file_connections) as file_pool,
+    ):
         await migrate(pool, "journal", Path(__file__).with_name("migrations"))
         database = Database(pool)
         if await database.run("fsync") == [("off",)]:
             log.warning("Postgres runs with fsync off: a power cut can lose acknowledged writes")
         watch = Watch(database)
-        register = partial(add_JournalServiceServicer_to_server, Servicer(PostgresStore(database, watch)))
+        files = FileServicer(file_pool, settings.file_bucket, settings.file_bucket_keep_seconds)
+        register = partial(_register, Servicer(PostgresStore(database, watch)), files)
         async with (
             grpc_server(settings, lifecycle, register, ["cauce.v1.JournalService"]),
             asyncio.TaskGroup() as tasks,
@@ -48,3 +66,17 @@ async def serve(settings: Settings, lifecycle: Lifecycle) -> None:
             await lifecycle.stopping.wait()
             watching.cancel()
         await database.finish(_LAST_COMMITS_WAIT_S)
+
+
+def _register(journal: Servicer, files: FileServicer, server: grpc.aio.Server) -> None:
+    add_JournalServiceServicer_to_server(journal, server)
+    add_FileServiceServicer_to_server(files, server)
+
+
+def _check_bucket(address: str | None) -> None:
+    """Its settings only: runs that use no files go on while it is down."""
+    try:
+        if address:
+            open_bucket(address)
+    except FilesUnavailable as error:
+        raise StartupError(f"CAUCE_FILE_BUCKET: {error}") from None

@@ -21,7 +21,7 @@ _MAX_RETRY_AFTER_S = 7 * DAY_S
 def read_body(answer: Answer, limits: Limits) -> Json:
     """Parsed JSON, else text, else a file. What is not what it claims to be comes as the next of those."""
     if not answer.body:
-        return {}
+        return answer.stored or {}
     content_type = answer.headers.get("content-type", "")
     media_type, charset = parse_content_type(content_type)
     if is_json_type(media_type):
@@ -29,7 +29,7 @@ def read_body(answer: Answer, limits: Limits) -> Json:
             return read_json(answer.body, charset, limits)[0]
     if (text := read_text(answer.body, content_type)) is not None:
         return text
-    return File(_filename(answer), content_type or BINARY, answer.body).to_json()
+    return File(filename_of(answer), content_type or BINARY, answer.body).to_json()
 
 
 def raise_for_status(answer: Answer, limits: Limits, retry_on: Collection[int | str] | None = None) -> None:
@@ -57,7 +57,7 @@ def _is_worth_retrying(answer: Answer, retry_on: Collection[int | str] | None) -
     return status >= 500 or status in _WORTH_RETRYING or (status == 403 and "retry-after" in answer.headers)
 
 
-def _filename(answer: Answer) -> str:
+def filename_of(answer: Answer) -> str:
     name = filename_in(answer.headers.get("content-disposition", "")) or answer.request.url.path
     return name.replace("\\", "/").rpartition("/")[2] or "download"
 

@@ -4,7 +4,7 @@ from cauce.credentials.registry import credential_types
 from cauce.credentials.type import Proof, Unsigned, Use
 from cauce.effects.http.call import Call
 from cauce.effects.http.client import send
-from cauce.effects.http.messages import Answer
+from cauce.effects.http.messages import Answer, Streamed
 from cauce.workflow.module import EffectContext
 
 
@@ -14,7 +14,8 @@ async def send_authorized(call: Call, context: EffectContext) -> Answer:
     authorize = credential_types()[call.credential["type"]].authorize
     assert authorize is not None
     use = Use(call.credential_name, call.credential, context)
-    request = Unsigned(call.method, str(call.url), call.headers, call.content)
+    content, stream = (None, call.content.chunks) if isinstance(call.content, Streamed) else (call.content, None)
+    request = Unsigned(call.method, str(call.url), call.headers, content, stream=stream)
     answer = await send(call.outgoing(proof := await authorize(use, request)), context)
     if answer.status != 401 or not proof.token:
         return answer

@@ -11,7 +11,7 @@ from cauce.credentials.registry import credential_types
 from cauce.credentials.type import Proof
 from cauce.effects.http.body import encode_body
 from cauce.effects.http.cookies import Cookies
-from cauce.effects.http.messages import Answer, Outgoing
+from cauce.effects.http.messages import Answer, Outgoing, Storing, Streamed
 from cauce.effects.http.request import DEFAULT_HEADERS, HttpRequest, add_query, encode_fields
 from cauce.effects.http.urls import join, lies_under, parse_url, same_origin
 from cauce.effects.lookup import require_credential
@@ -28,11 +28,12 @@ class Call:
     method: str
     url: httpx.URL
     headers: dict[str, str]
-    content: bytes | None
+    content: bytes | Streamed | None
     credential: Mapping[str, Json] | None
     credential_name: str
     base: httpx.URL | None
     tls: Tls
+    storing: Storing
     cookies: Cookies = field(default_factory=Cookies)
     secret_query: Mapping[str, str] = field(default_factory=dict)
     """What the last proof added."""
@@ -42,7 +43,7 @@ class Call:
         if lacking := {name: value for name, value in proof.query.items() if value not in url.params.get_list(name)}:
             url = httpx.URL(add_query(str(url), encode_fields(lacking, "credential")))
         headers = self.cookies.added_to({**self.headers, **proof.headers}, url)
-        return Outgoing(self.method, url, headers, self.content, self.tls)
+        return Outgoing(self.method, url, headers, self.content, self.tls, self.storing)
 
     def follow(self, answer: Answer) -> None:
         try:
@@ -79,13 +80,13 @@ async def prepare(request: HttpRequest, context: EffectContext) -> Call:
     content = None
     if "bodyType" in request:
         declared = headers.get("content-type")
-        content, headers["content-type"] = encode_body(request["bodyType"], request["body"], declared)
+        content, headers["content-type"] = await encode_body(request["bodyType"], request["body"], declared, context)
     for header in request.get("withoutHeaders", ()):
         headers.pop(header, None)
     tls = Tls.of(credential) if credential else USUAL_TLS
-    return Call(
-        request["method"], url, headers, content, credential, name or "", parse_url(base) if base else None, tls
-    )
+    storing = Storing.NEVER if "paged" in request else Storing.ALWAYS if "stream" in request else Storing.IF_LARGE
+    base_url = parse_url(base) if base else None
+    return Call(request["method"], url, headers, content, credential, name or "", base_url, tls, storing)
 
 
 def _without_server(request: HttpRequest) -> str:

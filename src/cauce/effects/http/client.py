@@ -15,8 +15,9 @@ import aiohttp
 import httpx
 import yarl
 
-from cauce.effects.codings import TooLarge, UnknownCoding, unpack
-from cauce.effects.http.messages import Answer, Outgoing
+from cauce.effects.codings import TooLarge, unpack
+from cauce.effects.http.downloads import may_be_stored, not_unpacked, receive
+from cauce.effects.http.messages import Answer, Outgoing, Streamed
 from cauce.effects.http.tunnel import TunnelConnector
 from cauce.effects.network import NetworkPolicy, Proxy, network_policy
 from cauce.effects.tls import USUAL_TLS, tls_context
@@ -37,21 +38,27 @@ async def send(request: Outgoing, context: EffectContext) -> Answer:
     session = await context.shared(_GuardedSession(policy, proxy))
     # True stands for the connector's own context.
     tls = request.tls == USUAL_TLS or await tls_context(request.tls, httpx.create_ssl_context, context)
+    headers, data = request.headers, request.content or None
+    if isinstance(data, Streamed):
+        headers = headers | {"content-length": str(data.size)}
     try:
         async with session.request(
             request.method,
             yarl.URL(str(request.url), encoded=True),
-            headers=request.headers,
-            data=request.content or None,
+            headers=headers,
+            data=data.chunks() if isinstance(data, Streamed) else data,
             allow_redirects=False,
             ssl=tls,
         ) as response:
+            answer = Answer.of(request, response.status, response.raw_headers, b"")
+            if may_be_stored(answer):
+                return await receive(answer, response.content.iter_any(), context)
             body = await _read(response.content.iter_any(), context)
     except (aiohttp.ClientError, ValueError) as error:
         raise _failure(request, error) from None
     except _Dropped as dropped:
         raise _failure(request, dropped.args[0]) from None
-    return await _unpacked(Answer.of(request, response.status, response.raw_headers, body), context)
+    return await _unpacked(answer._replace(body=body), context)
 
 
 @dataclass(frozen=True)
@@ -115,14 +122,12 @@ async def _read(stream: AsyncIterator[bytes], context: EffectContext) -> bytes:
 async def _unpacked(answer: Answer, context: EffectContext) -> Answer:
     if "content-encoding" not in answer.headers and "transfer-encoding" not in answer.headers:
         return answer
-    codings = f"{answer.headers.get('content-encoding', '')},{answer.headers.get('transfer-encoding', '')}"
     try:
-        return answer._replace(body=await _unpack(answer.body, codings, context))
+        return answer._replace(body=await _unpack(answer.body, answer.codings, context))
     except ValueError as error:
         if answer.status >= 400:  # The status says more than that its page is broken.
             return answer._replace(body=b"")
-        message = f"the answer to {answer.request} cannot be unpacked: {error}"
-        raise NodeError(ErrorType.HTTP_ERROR, message, retryable=not isinstance(error, UnknownCoding)) from None
+        raise not_unpacked(answer, error) from None
 
 
 async def _unpack(body: bytes, codings: str, context: EffectContext) -> bytes:

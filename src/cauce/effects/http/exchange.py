@@ -3,14 +3,17 @@
 from cauce.effects.http.answer import details_of, raise_for_status, read_body
 from cauce.effects.http.authorization import send_authorized
 from cauce.effects.http.call import Call, prepare
+from cauce.effects.http.downloads import may_be_stored, with_body_stored
 from cauce.effects.http.messages import Answer
 from cauce.effects.http.request import HttpRequest
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.module import EffectContext
-from cauce.workflow.values import Json
+from cauce.workflow.values import Json, dumps
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MAX_REDIRECTS = 10
+_JSON_GROWTH = 7
+"""No text takes more than six times its bytes as JSON."""
 
 
 async def exchange(request: HttpRequest, context: EffectContext) -> Json:
@@ -20,6 +23,13 @@ async def exchange(request: HttpRequest, context: EffectContext) -> Json:
         error.refused = True
         raise
     answer = await _final_answer(call, request, context)
+    output, limit_bytes = _output(answer, request, context), context.limits.max_payload_bytes
+    if _JSON_GROWTH * len(answer.body) > limit_bytes and may_be_stored(answer) and len(dumps(output)) > limit_bytes:
+        return _output(await with_body_stored(answer, context), request, context)
+    return output
+
+
+def _output(answer: Answer, request: HttpRequest, context: EffectContext) -> Json:
     body = read_body(answer, context.limits)
     if request.get("paged"):
         url = str(answer.request).partition(" ")[2]

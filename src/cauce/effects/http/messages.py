@@ -1,20 +1,50 @@
 """One request as it is sent, and its answer."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
+from contextlib import aclosing
+from enum import Enum, auto
 from typing import NamedTuple, Self
 
 import httpx
 
 from cauce.effects.tls import USUAL_TLS, Tls
+from cauce.file_store.files import Files
 from cauce.workflow.values import Json
+
+
+class Streamed(NamedTuple):
+    """A body with stored files in it, which are read as it is sent."""
+
+    files: Files
+    parts: list[bytes | str]
+    """Texts are the files' ids."""
+    size: int
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        for part in self.parts:
+            if isinstance(part, bytes):
+                yield part
+                continue
+            async with aclosing(self.files.read(part)) as chunks:
+                async for chunk in chunks:
+                    yield chunk
+
+
+class Storing(Enum):
+    """When the body of a success goes to the store of files."""
+
+    NEVER = auto()
+    IF_LARGE = auto()
+    ALWAYS = auto()
 
 
 class Outgoing(NamedTuple):
     method: str
     url: httpx.URL
     headers: dict[str, str]
-    content: bytes | None
+    content: bytes | Streamed | None
     tls: Tls = USUAL_TLS
+    storing: Storing = Storing.NEVER
 
     def __str__(self) -> str:
         """For messages: without the user and the query, where secrets are often put."""
@@ -30,6 +60,8 @@ class Answer(NamedTuple):
     cookies: list[str]
     """Each Set-Cookie. These are not in `headers`, since their dates hold commas."""
     body: bytes
+    stored: Json = None
+    """The file that the body has become, in which case `body` is empty."""
 
     @classmethod
     def of(cls, request: Outgoing, status: int, raw_headers: Iterable[tuple[bytes, bytes]], body: bytes) -> Self:
@@ -42,6 +74,10 @@ class Answer(NamedTuple):
             else:
                 headers[name] = f"{headers[name]}, {value}" if name in headers else value
         return cls(request, status, headers, cookies, body)
+
+    @property
+    def codings(self) -> str:
+        return f"{self.headers.get('content-encoding', '')},{self.headers.get('transfer-encoding', '')}"
 
     def headers_with_cookies(self) -> dict[str, Json]:
         if not self.cookies:

@@ -33,6 +33,8 @@ class HttpRequest(TypedDict, total=False):
     followRedirects: bool
     """True if absent."""
     fullResponse: bool
+    stream: bool
+    """The body is stored as a file, whatever its size and type."""
     paged: bool
     """The output is the full response, with the `url` that gave it, less its query."""
     retryOn: list[int | str]

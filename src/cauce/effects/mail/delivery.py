@@ -6,11 +6,13 @@ from contextlib import asynccontextmanager, suppress
 
 import aiosmtplib
 
+from cauce.effects.files import is_stored
 from cauce.effects.lookup import require_credential
 from cauce.effects.mail.addresses import ascii_domain
 from cauce.effects.mail.message import Mail, build_mail
 from cauce.effects.mail.submission import Submission
 from cauce.effects.network import network_policy
+from cauce.effects.stored import Loader
 from cauce.effects.threads import off_loop
 from cauce.effects.tls import Tls, tls_context
 from cauce.workflow.errors import ErrorType, NodeError
@@ -25,7 +27,10 @@ _SMALL_BYTES = 4_000
 async def deliver(request: Json, context: EffectContext) -> Json:
     try:
         server = await _find_server(request["credential"], context)
-        small = len(dumps(request)) <= _SMALL_BYTES
+        loader, given = Loader(context), request.get("attachments", ())
+        loaded = {at: await loader.load(each, "attachments") for at, each in enumerate(given) if is_stored(each)}
+        small = not loaded and len(dumps(request)) <= _SMALL_BYTES
+        request = request | {"attachments": [loaded.get(at, each) for at, each in enumerate(given)]}
         mail = await off_loop(build_mail, request, server.get("from"), context.idempotency_key, small=small)
     except NodeError as error:
         error.refused = True

@@ -56,7 +56,7 @@ def mime_body(request: Json) -> EmailMessage:
     else:
         message.set_content(request["html"], subtype="html")
     for attachment in request.get("attachments", ()):
-        _attach(message, File.from_json(attachment, "attachments"))
+        _attach(message, attachment if isinstance(attachment, File) else File.from_json(attachment, "attachments"))
     return message
 
 

@@ -3,33 +3,44 @@
 import psycopg
 from psycopg import generators, pq
 
-from cauce.effects.files import File, is_file
+from cauce.effects.files import File, is_file, is_stored
 from cauce.effects.sql.catalog import Shape, shapes_of
 from cauce.effects.sql.connections import Connection
 from cauce.effects.sql.conversion import BYTEA, JSON, JSON_TYPES, UNTYPED, to_bytes
 from cauce.effects.sql.literals import array_item
 from cauce.effects.sql.statement import Parameter, Statement
+from cauce.effects.stored import Loader
 from cauce.effects.threads import off_loop
+from cauce.file_store.ids import names_a_file
 from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.module import EffectContext
 from cauce.workflow.templates import to_text
 from cauce.workflow.values import Json, dumps
 
 
-async def settle_containers(connection: Connection, statement: Statement) -> None:
+async def settle_containers(connection: Connection, statement: Statement, context: EffectContext) -> None:
     shapes = await _ask_shapes(connection, statement)
     if spread := [each for each, shape in shapes.items() if each.can_spread and not _takes_list(shape)]:
         for parameter in spread:
             parameter.is_spread = True
         shapes = await _ask_shapes(connection, statement)
-    small = statement.is_small
+    small, loader = statement.is_small, Loader(context)
     for parameter, shape in shapes.items():
-        is_list = isinstance(parameter.value, list)
+        value, is_list = parameter.value, isinstance(parameter.value, list)
+        if shape.base == BYTEA and names_a_file(parameter.text or b""):
+            value, small = await _loaded(value, loader), False
         if is_list and shape.is_array:
-            parameter.text = to_bytes(await off_loop(_array, parameter.value, shape, small=small))
+            parameter.text = to_bytes(await off_loop(_array, value, shape, small=small))
         elif shape.base == BYTEA and not shape.is_array:
-            parameter.text = to_bytes(await off_loop(_file_bytes, parameter.value, small=small))
+            parameter.text = to_bytes(await off_loop(_file_bytes, value, small=small))
         elif is_list and shape.is_text:
             await _refuse_comparison(connection, statement, parameter)
+
+
+async def _loaded(value: Json, loader: Loader) -> Json:
+    if isinstance(value, list):
+        return [await _loaded(item, loader) for item in value]
+    return (await loader.load(value, "query")).to_json() if is_stored(value) else value
 
 
 def _takes_list(shape: Shape) -> bool:

@@ -72,7 +72,7 @@ class _Execution:
         try:
             async with connections.transaction(url, self._context) as connection:
                 if any(parameter.is_open for parameter in statement.parameters):
-                    await settle_containers(connection, statement)
+                    await settle_containers(connection, statement, self._context)
                 self._send(connection, statement)
                 output = await receive(connection, self._context)
         except psycopg.Error as error:

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
 from inspect import isasyncgen
-from typing import Annotated, Any, get_type_hints, overload
+from typing import Annotated, Any, NamedTuple, get_type_hints, overload
 
 import msgspec
 from msgspec import Meta, Struct
 
+from cauce.file_store.api import Description
+from cauce.file_store.files import Files
 from cauce.gateway.backend import Backend
 from cauce.gateway.discretion import without_links
 from cauce.gateway.problems import checked, invalid
@@ -58,6 +60,16 @@ class Call:
     traceparent: str
     namespace: str = DEFAULT_NAMESPACE
     """From the header `Cauce-Namespace`. It exists."""
+    content: AsyncIterator[bytes] | None = None
+    """The bytes that an operation with `Body.BYTES` is sent, not yet read."""
+
+
+class Download(NamedTuple):
+    """An answer that is a stored file."""
+
+    files: Files
+    id: str
+    description: Description
 
 
 class Body(Enum):
@@ -70,6 +82,8 @@ class Body(Enum):
     """The field `document`, as bytes."""
     CREDENTIAL = auto()
     """The field `credential`."""
+    BYTES = auto()
+    """A file, which the handler reads as `call.content`. The fields come from the query and the headers."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +107,7 @@ class Operation:
             message, _, location = str(error).partition(" - at `$")
             raise invalid(location.strip(".`"), message) from None
         answer = self.handler(backend, request, call) if self.takes_call else self.handler(backend, request)
-        if call.caller.may(TokenScope.RUN) or self.scope is not TokenScope.READ:
+        if call.caller.may(TokenScope.RUN) or self.scope is not TokenScope.READ or self.response is Download:
             return answer
         return _each_without_links(answer, call) if isasyncgen(answer) else _without_links(answer, call)
 

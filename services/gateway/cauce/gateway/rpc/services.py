@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
 from typing import Any
 
 import grpc
@@ -11,10 +12,11 @@ from google.protobuf.message_factory import GetMessageClass
 from grpc import StatusCode
 from msgspec import Struct
 
+from cauce.file_store.writer import TRANSFER_BYTES
 from cauce.gateway.backend import Backend
 from cauce.gateway.load import Seat, request_counter, too_slow
 from cauce.gateway.operations import OPERATIONS
-from cauce.gateway.operations.operation import Call, Operation
+from cauce.gateway.operations.operation import Body, Call, Operation
 from cauce.gateway.problems import Problem, as_problem
 from cauce.gateway.rpc.messages import message_fields, request_fields
 from cauce.gateway.tokens import DEVELOPER, Caller
@@ -100,6 +102,11 @@ class _Method:
                 fields = self._decode(encoded, context.time_remaining())
                 seat.take(fields.get("workflow", ""))
                 seat.hold(len(encoded))
+                if self._operation.body is Body.BYTES:
+                    seat.hold(min(TRANSFER_BYTES, backend.limits.max_payload_bytes))
+                    call = replace(
+                        call, content=self._content(context, fields.pop("content", b""), fields.pop("last", False))
+                    )
                 yield self._operation.invoke(backend, call, fields)
             finally:
                 seat.leave()
@@ -134,6 +141,14 @@ class _Method:
             limit = self._backend.limits.describe("max_payload_bytes")
             raise Problem(413, f"the request is missing, or has more bytes than {limit}")
         return encoded
+
+    async def _content(self, context: Context, first: bytes, last: bool) -> AsyncIterator[bytes]:
+        """A stream that was cancelled ends like one that is whole, so its last message must say that it is."""
+        yield first
+        while not last:
+            fields = self._decode(await self._read(context), None)
+            last = fields.get("last", False)
+            yield fields.get("content", b"")
 
     def _decode(self, encoded: bytes, time_left_s: float | None) -> dict[str, Any]:
         try:

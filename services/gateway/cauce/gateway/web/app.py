@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from starlette.types import Receive, Scope, Send
 
+from cauce.file_store.writer import TRANSFER_BYTES
 from cauce.gateway.backend import Backend
 from cauce.gateway.load import Seat, request_counter
 from cauce.gateway.pages.approval import serve_approval
@@ -13,7 +14,8 @@ from cauce.gateway.problems import as_problem
 from cauce.gateway.tracing import RequestSpan
 from cauce.gateway.web import oauth, rest
 from cauce.gateway.web.console import serve_console
-from cauce.gateway.web.exchange import Request, Response, problem_response
+from cauce.gateway.web.downloads import send_stream
+from cauce.gateway.web.exchange import Request, Response, Stream, problem_response
 from cauce.gateway.web.probes import Probes
 from cauce.gateway.webhooks import handler as webhooks
 from cauce.service.lifecycle import Lifecycle
@@ -60,16 +62,26 @@ class App:
                 response = await handler(backend, request)
             finally:
                 seat.leave()
+            if type(response.body) is Stream:
+                seat.take(named[1] if named else "")
+                seat.hold(min(response.body.size or TRANSFER_BYTES, TRANSFER_BYTES, backend.limits.max_payload_bytes))
         except Exception as error:
+            seat.leave()
             response = problem_response(as_problem(error, request.traceparent))
         request_counter(surface, response.status)()
         if span:
             span.end_http(request.method, request.route, response.status)
-        await _send(send, response)
+        if type(response.body) is not Stream:
+            return await _send(send, response)
+        try:
+            await send_stream(request, send, response, backend.settings.read_timeout_seconds)
+        finally:
+            seat.leave()
 
 
 async def _send(send: Send, response: Response) -> None:
     status, headers, body = response
+    assert isinstance(body, bytes)
     if status in _WITHOUT_BODY:
         body = b""
     else:

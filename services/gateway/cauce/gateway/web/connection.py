@@ -14,7 +14,8 @@ from cauce.gateway.web.exchange import problem_response
 MAX_HEAD_BYTES = 64 * 1024
 HEAD_TOO_LARGE = f"the URL and headers exceed {MAX_HEAD_BYTES:,} bytes"
 
-
+_BYTES_PER_TIMEOUT = 1024 * 1024
+"""A large upload gets the time anew for each of these."""
 _FINAL_STATUS_LINES = (b"HTTP/1.1 2", b"HTTP/1.1 3", b"HTTP/1.1 4", b"HTTP/1.1 5")
 
 
@@ -46,6 +47,7 @@ class _Output:
 class Connection(HttpToolsProtocol):
     _head_bytes = 0
     """Received since the request began or its body last grew: headers or trailers, which the parser keeps."""
+    _body_bytes = 0
     _seen: tuple[object, bool] | None = None
     """The request that the last look found, and whether it had been answered."""
     _seen_since_s = 0.0
@@ -69,10 +71,13 @@ class Connection(HttpToolsProtocol):
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
+        self._body_bytes += len(body)
+        if self._body_bytes >= _BYTES_PER_TIMEOUT:
+            self._body_bytes, self._seen = 0, None
         super().on_body(body)
 
     def on_message_begin(self) -> None:
-        self._head_bytes = 0
+        self._head_bytes = self._body_bytes = 0
         super().on_message_begin()
 
     def on_response_complete(self) -> None:
@@ -109,6 +114,7 @@ class Connection(HttpToolsProtocol):
 
     def _refuse(self, status: int, detail: str) -> None:
         _, headers, body = problem_response(Problem(status, detail))
+        assert isinstance(body, bytes)
         lines = [b"%b: %b\r\n" % header for header in (*headers, (b"connection", b"close"))]
         line = b"HTTP/1.1 %d %b\r\ncontent-length: %d\r\n" % (status, HTTPStatus(status).phrase.encode(), len(body))
         if not self.transport.is_closing():

@@ -10,7 +10,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from cauce.credentials.registry import credential_types, schema_of
 from cauce.gateway.operations import OPERATIONS
-from cauce.gateway.operations.operation import Body, Operation
+from cauce.gateway.operations.operation import Body, Download, Operation
 from cauce.gateway.problems import FieldError
 from cauce.workflow.values import Json, dumps
 
@@ -19,6 +19,7 @@ PREFIX = "/api/v1"
 _COMPONENTS = "#/components/schemas/"
 _DEFINITION = {"schema": {"type": "object", "description": f"A definition; {PREFIX}/schema describes it."}}
 _DOCUMENT = {"schema": {"type": "object", "description": "An OpenAPI 3 or Swagger 2 document."}}
+_BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _PRECONDITIONS = [
     {"name": "If-Match", "in": "header", "schema": {"type": "string"}, "description": 'The current version: "3".'},
     {"name": "If-None-Match", "in": "header", "schema": {"const": "*"}, "description": "Only if there is none."},
@@ -38,7 +39,7 @@ class Problem(Struct):
 @cache
 def openapi_json() -> bytes:
     operations = [operation for operation in OPERATIONS if operation.routes]
-    types = [Problem, *(operation.response for operation in operations)]
+    types = [Problem, *(NoneType if each.response is Download else each.response for each in operations)]
     (_, *answers), components = msgspec.json.schema_components(types, ref_template=_COMPONENTS + "{name}")
     paths: dict[str, dict[str, Json]] = {}
     for operation, answer in zip(operations, answers, strict=True):
@@ -69,6 +70,9 @@ def _request(operation: Operation, method: str, path: str) -> dict[str, Json]:
         {"name": name, "in": "path", "required": True, "schema": fields.pop(name)}
         for name in re.findall(r"{(\w+)}", path)
     ]
+    if operation.body is Body.BYTES:
+        parameters += [{"name": name, "in": "query", "schema": each} for name, each in fields.items()]
+        return {"parameters": parameters, "requestBody": {"required": False, "content": _BYTES}}
     if method not in ("POST", "PUT"):
         return {"parameters": parameters + [{"name": n, "in": "query", "schema": s} for n, s in fields.items()]}
     required = [name for name in schema["required"] if name in fields]
@@ -98,6 +102,13 @@ def _inline(schema: Json, named: dict[str, Json]) -> Json:
 def _responses(operation: Operation, answer: Json) -> dict[str, Json]:
     problem = {"application/problem+json": {"schema": {"$ref": _COMPONENTS + "Problem"}}}
     refused = {"default": {"description": "Refused", "content": problem}}
+    if operation.response is Download:
+        any_type: Json = {"content": {"*/*": {}}}
+        return {
+            "200": {"description": "The file", **any_type},
+            "206": {"description": "A range", **any_type},
+            **refused,
+        }
     if operation.response is NoneType:
         return {"204": {"description": "Done"}, **refused}
     return {"200": {"description": "Done", "content": {"application/json": {"schema": answer}}}, **refused}

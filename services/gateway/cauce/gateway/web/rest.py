@@ -1,18 +1,21 @@
 """Serves the operations as REST."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from starlette.routing import compile_path
 
+from cauce.effects.files import parse_content_type
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations import OPERATIONS
-from cauce.gateway.operations.operation import Body, Call, Operation
+from cauce.gateway.operations.operation import Body, Call, Download, Operation
 from cauce.gateway.operations.workflows import Deployed, Workflow
 from cauce.gateway.problems import Problem, invalid
 from cauce.gateway.web.callers import identify
-from cauce.gateway.web.exchange import JSON, Request, Response, json_body, method_not_allowed
+from cauce.gateway.web.downloads import download_response
+from cauce.gateway.web.exchange import FORM, JSON, Request, Response, json_body, method_not_allowed
 from cauce.gateway.web.openapi import PREFIX, openapi_json
 from cauce.workflow.values import Json, dumps
 from cauce.workflow.wording import show
@@ -42,12 +45,16 @@ async def serve_api(backend: Backend, request: Request) -> Response:
     operation, parameters = _find(request)
     caller = await identify(backend, request)
     caller.require(operation.scope)
-    has_body = request.method in ("POST", "PUT")
+    has_body = request.method in ("POST", "PUT") and operation.body is not Body.BYTES
     fields = await _body_fields(backend, request, operation) if has_body else _query_fields(request)
     call = Call(caller, request.traceparent, await backend.namespaces.named(request.header(b"cauce-namespace")))
+    if operation.body is Body.BYTES:
+        fields, call = _upload_fields(request) | fields, replace(call, content=request.stream())
     view = await operation.invoke(backend, call, fields | parameters, from_text=not has_body)
     if view is None:
         return Response(204)
+    if isinstance(view, Download):
+        return download_response(request, view)
     tag = [(b"etag", b'"%d"' % view.version)] if isinstance(view, Workflow | Deployed) else []
     return Response(200, [*_HEADERS, *tag], dumps(view))
 
@@ -67,6 +74,14 @@ def _find(request: Request) -> tuple[Operation, dict[str, str]]:
 
 def _query_fields(request: Request) -> dict[str, Json]:
     return {name: value for name, value in request.query if value}
+
+
+def _upload_fields(request: Request) -> dict[str, Json]:
+    content_type = request.header(b"content-type")
+    if parse_content_type(content_type)[0] == "multipart/form-data":
+        raise Problem(415, "send the file's own bytes as the body, as `curl --data-binary @FILE` does, not a form")
+    # curl gives this type to any body for which it was told none.
+    return {"contentType": "" if content_type == FORM else content_type, "size": request.declared_bytes}
 
 
 async def _body_fields(backend: Backend, request: Request, operation: Operation) -> dict[str, Json]:

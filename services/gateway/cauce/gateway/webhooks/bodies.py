@@ -3,19 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from python_multipart import MultipartParser
-from python_multipart.exceptions import FormParserError
-from python_multipart.multipart import parse_options_header
-
-from cauce.effects.files import BINARY, File, filename_in, parse_content_type
+from cauce.effects.files import BINARY, File, StoredFile, filename_in, parse_content_type
 from cauce.effects.media import is_json_type, read_text
 from cauce.effects.text import decode_text, is_charset
-from cauce.gateway.problems import Problem
-from cauce.gateway.web.exchange import FORM, MAX_FIELDS, json_body, parse_form
+from cauce.gateway.web.exchange import FORM, json_body, parse_form
+from cauce.gateway.webhooks.multipart import MULTIPART, Head, Multipart
 from cauce.workflow.limits import Limits
 from cauce.workflow.values import Json, encode_payload
-
-_MULTIPART = "multipart/form-data"
 
 
 def collect(pairs: Iterable[tuple[str, Json]]) -> dict[str, Json]:
@@ -37,8 +31,8 @@ def read_data(body: bytes, content_type: str, query: dict[str, Json], limits: Li
             return fields, text
     elif media_type == FORM:
         fields = collect(parse_form(body, charset, "the form"))
-    elif media_type == _MULTIPART:
-        fields = collect(_fields_of(_Multipart(content_type).read(body)))
+    elif media_type == MULTIPART:
+        fields = collect(fields_of(_parts_of(body, content_type)))
     else:
         fields = {"body": _text_or_file(body, content_type, "body")}
     data = query | fields
@@ -49,7 +43,7 @@ def text_fields(data: Json, content_type: str, query: dict[str, Json]) -> set[st
     """The fields that came by a form or the query, where a number can only be written as text."""
     if not isinstance(data, dict):
         return set()
-    is_form = parse_content_type(content_type)[0] in (FORM, _MULTIPART)
+    is_form = parse_content_type(content_type)[0] in (FORM, MULTIPART)
     return {name for name, value in data.items() if is_form or (name in query and query[name] is value)}
 
 
@@ -61,79 +55,44 @@ def _text_or_file(content: bytes, content_type: str, name: str) -> Json:
     return File(name, content_type if charset else media_type or BINARY, content).to_json()
 
 
-class _Part(NamedTuple):
-    name: bytes
-    filename: bytes | None
-    headers: dict[bytes, bytes]
-    content: bytes
+class Part(NamedTuple):
+    head: Head
+    content: bytes | StoredFile
 
 
-def _fields_of(parts: list[_Part]) -> Iterator[tuple[str, Json]]:
-    charset = next((part.content.decode("latin-1") for part in parts if part.name == b"_charset_"), "")
-    charset = charset.strip() if is_charset(charset) else ""
-    for part in parts:
-        name, content_type = (
-            decode_text(part.name, charset, "replace"),
-            part.headers.get(b"content-type", b"").decode("latin-1"),
-        )
-        disposition = part.headers[b"content-disposition"]
-        if b"filename*=" in disposition and (filename := filename_in(disposition.decode("latin-1"))):
-            yield name, File(filename, content_type or BINARY, part.content).to_json()
-        elif part.filename is None:
+def _parts_of(body: bytes, content_type: str) -> list[Part]:
+    multipart = Multipart(content_type)
+    gathered: list[tuple[Head, list[bytes]]] = []
+    for found in multipart.feed(body):
+        if isinstance(found, Head):
+            gathered.append((found, []))
+        else:
+            gathered[-1][1].append(found)
+    multipart.check_complete()
+    return [Part(head, b"".join(pieces)) for head, pieces in gathered]
+
+
+def fields_of(parts: list[Part]) -> Iterator[tuple[str, Json]]:
+    charset = charset_of(parts)
+    for head, content in parts:
+        name = decode_text(head.name, charset, "replace")
+        if isinstance(content, StoredFile):
+            yield name, content.to_json()
+        elif (filename := filename_of(head, charset)) is None:
             implied = charset and f"text/plain; charset={charset}"
-            yield name, _text_or_file(part.content, content_type or implied, name)
-        elif part.filename or part.content:  # A browser sends an empty part for a file that was not chosen.
-            filename = decode_text(part.filename, charset, "replace")
-            yield name, File(filename, content_type or BINARY, part.content).to_json()
+            yield name, _text_or_file(content, head.content_type or implied, name)
+        elif filename or content:  # A browser sends an empty part for a file that was not chosen.
+            yield name, File(filename, head.content_type or BINARY, content).to_json()
 
 
-class _Multipart:
-    """Gathers what the streaming parser reports, in memory."""
+def charset_of(parts: list[Part]) -> str:
+    named = (content for head, content in parts if head.name == b"_charset_" and isinstance(content, bytes))
+    charset = next(named, b"").decode("latin-1")
+    return charset.strip() if is_charset(charset) else ""
 
-    def __init__(self, content_type: str) -> None:
-        self._boundary = parse_options_header(content_type)[1].get(b"boundary")
-        self._parts: list[_Part] = []
-        self._headers: dict[bytes, bytes] = {}
-        self._name, self._value, self._content = bytearray(), bytearray(), bytearray()
-        self._complete = False
 
-    def read(self, body: bytes) -> list[_Part]:
-        if not self._boundary:
-            raise Problem(400, "the multipart Content-Type names no boundary")
-        try:
-            MultipartParser(
-                self._boundary,
-                {
-                    "on_header_field": lambda data, start, end: self._name.extend(data[start:end]),
-                    "on_header_value": lambda data, start, end: self._value.extend(data[start:end]),
-                    "on_header_end": self._end_header,
-                    "on_part_data": lambda data, start, end: self._content.extend(data[start:end]),
-                    "on_part_end": self._end_part,
-                    "on_end": self._end,
-                },
-            ).write(body)
-        except FormParserError as error:
-            raise Problem(400, f"the multipart body is malformed: {error}") from None
-        if not self._complete:
-            raise Problem(400, "the multipart body ends before its closing boundary")
-        return self._parts
-
-    def _end_header(self) -> None:
-        self._headers[bytes(self._name).lower()] = bytes(self._value)
-        self._name.clear()
-        self._value.clear()
-
-    def _end_part(self) -> None:
-        disposition = parse_options_header(self._headers.get(b"content-disposition"))[1]
-        if b"name" not in disposition:
-            raise Problem(400, "a part of the multipart body has no name")
-        if len(self._parts) == MAX_FIELDS:
-            raise Problem(413, f"the multipart body has more than {MAX_FIELDS:,} parts")
-        self._parts.append(
-            _Part(disposition[b"name"], disposition.get(b"filename"), self._headers, bytes(self._content))
-        )
-        self._headers = {}
-        self._content.clear()
-
-    def _end(self) -> None:
-        self._complete = True
+def filename_of(head: Head, charset: str) -> str | None:
+    """None unless the part is an upload."""
+    if b"filename*=" in head.disposition and (filename := filename_in(head.disposition.decode("latin-1"))):
+        return filename
+    return None if head.filename is None else decode_text(head.filename, charset, "replace")

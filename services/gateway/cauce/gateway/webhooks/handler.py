@@ -1,30 +1,36 @@
 """From a webhook's request to a run, and from the run's answer to a response."""
 
+from contextlib import suppress
 from functools import partial
 
 from cauce.effects.files import parse_content_type
 from cauce.effects.media import is_json_type
+from cauce.file_store.api import FilesNotEnabled
 from cauce.gateway.backend import Backend
 from cauce.gateway.offload import SMALL_BODY_BYTES
 from cauce.gateway.problems import Problem, as_problem, expect, not_found
 from cauce.gateway.tracing import WEBHOOK_ROUTE
 from cauce.gateway.triggers import Trigger
-from cauce.gateway.web.exchange import JSON, Request, Response, method_not_allowed, problem_response
+from cauce.gateway.web.downloads import with_stored_body
+from cauce.gateway.web.exchange import JSON, BodyTooLarge, Request, Response, method_not_allowed, problem_response
 from cauce.gateway.web.openapi import PREFIX
 from cauce.gateway.webhooks.auth import authenticate
 from cauce.gateway.webhooks.bodies import collect, read_data, text_fields
 from cauce.gateway.webhooks.context import describe_request, idempotency_key
 from cauce.gateway.webhooks.cors import cors_headers
 from cauce.gateway.webhooks.handshakes import Handshake, answer_slack_challenge, answer_unsigned, cloudevents_consent
+from cauce.gateway.webhooks.large_bodies import can_be_stored, stored_fields
 from cauce.gateway.webhooks.signatures import SCHEMES
 from cauce.gateway.webhooks.twilio import BODY_HASH
 from cauce.logstream.records import Reply
 from cauce.records.commands import StartRun, Until
+from cauce.records.names import namespace_of
 from cauce.records.replies import RunAccepted, RunAnswered
 from cauce.records.values import Origin, RunStatus
 from cauce.workflow.definition.options import WebhookOptions
+from cauce.workflow.errors import NodeError
 from cauce.workflow.limits import MIB
-from cauce.workflow.values import Json, dumps, loads
+from cauce.workflow.values import Json, dumps, encode_payload, loads
 
 _STARTING_NOTHING = ("HEAD", "OPTIONS")
 _FRAMING = frozenset({b"content-length", b"transfer-encoding", b"connection", b"upgrade", b"cauce-run-id"})
@@ -48,6 +54,8 @@ async def serve_webhook(backend: Backend, request: Request) -> Response:
             response = _describe(request, await backend.triggers.refresh(name))
         else:
             response = answer_of(await backend.starter.start(name, partial(_prepare, backend, request)))
+            if not response.body:
+                response = await with_stored_body(response, backend.files(namespace_of(name)))
     except Handshake as handshake:
         response = handshake.response
     except Exception as error:
@@ -83,12 +91,17 @@ async def _prepare(backend: Backend, request: Request, trigger: Trigger) -> tupl
     described, described_json = describe_request(request, query, trigger, options)
     trusted_query = query and _trusted(query, options.auth)
     content_type = request.header(b"content-type")
-    body, limits = await request.body(), backend.limits
-    if len(body) <= SMALL_BODY_BYTES or (len(body) <= MIB and is_json_type(parse_content_type(content_type)[0])):
-        data, data_json = read_data(body, content_type, trusted_query, limits)
-    else:
-        read = partial(read_data, body, content_type, trusted_query, limits)
-        data, data_json = await backend.offload.run(trigger.workflow, read)
+    limits = backend.limits
+    try:
+        body = await request.body()
+        if len(body) <= SMALL_BODY_BYTES or (len(body) <= MIB and is_json_type(parse_content_type(content_type)[0])):
+            data, data_json = read_data(body, content_type, trusted_query, limits)
+        else:
+            read = partial(read_data, body, content_type, trusted_query, limits)
+            data, data_json = await backend.offload.run(trigger.workflow, read)
+    except (BodyTooLarge, NodeError) as refusal:
+        data = trusted_query | await _stored_instead(backend, request, trigger, refusal)
+        data_json = encode_payload(data, limits)
     if options.auth == "slack":
         answer_slack_challenge(data)
     if not trigger.input_check.accepts_at_once(data, data_json):
@@ -108,6 +121,13 @@ async def _prepare(backend: Backend, request: Request, trigger: Trigger) -> tupl
         idempotency_key=key,
         idempotency_ttl_ms=options.idempotency_ttl_ms if key else 0,
     ), options.timeout_ms / 1000
+
+
+async def _stored_instead(backend: Backend, request: Request, trigger: Trigger, refusal: Exception) -> dict[str, Json]:
+    with suppress(FilesNotEnabled):
+        if can_be_stored(request.header(b"content-type")):
+            return await stored_fields(request, backend.files(namespace_of(trigger.workflow)), backend.limits)
+    raise refusal
 
 
 def _trusted(query: dict[str, Json], auth: str) -> dict[str, Json]:

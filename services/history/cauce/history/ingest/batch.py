@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from cauce.file_store.ids import names_a_file
+from cauce.history.ingest.claims import Claims
 from cauce.history.ingest.fold import HANDLERS, Handler, RunFold
 from cauce.history.storage.activity import Activity
 from cauce.history.storage.rows import as_key
@@ -35,11 +37,15 @@ class Batch:
         self.approvals: dict[str, Approval | None] = {}
         """None for one that has closed."""
         self.forgotten: list[str] = []
+        self.claims = Claims()
         self._partition = partition
         self._waiting: dict[str, list[tuple[Handler, Event, int]]] = {}
         for entry in entries:
+            has_files = names_a_file(entry.data)
             for at_ms, _, events in CODEC.transactions(entry):
                 self._add(events, at_ms)
+                if has_files:
+                    self.claims.add(events, at_ms)
 
     @property
     def continued(self) -> list[str]:

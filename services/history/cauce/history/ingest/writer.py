@@ -50,6 +50,7 @@ class Writer:
 
     async def skip_to(self, partition: int, index: int) -> None:
         async with writing(self._pool) as connection:
+            await connection.execute(_SQL["note_gap"])
             await connection.execute(_SQL["move_cursor"], {"partition": partition, "index": index})
 
     async def store(self, partition: int, entries: Sequence[Entry]) -> int:
@@ -107,6 +108,8 @@ async def _write_runs(connection: Connection, batch: Batch, ids_recur: bool) -> 
     await _copy(connection, "segments", rows.segments)
     await _copy(connection, "blobs", rows.blobs)
     await _copy(connection, "traces", rows.traces)
+    if claims := list(batch.claims.rows(set(batch.continued) - found.keys())):
+        await connection.execute(_SQL["put_claims"], [list(column) for column in zip(*claims, strict=True)])
 
 
 async def _load_open_steps(connection: Connection, batch: Batch, folds: dict[str, RunFold]) -> None:

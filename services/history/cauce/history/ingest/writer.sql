@@ -103,3 +103,12 @@ DELETE FROM cauce_history.approvals WHERE id = ANY(%s) OR run = ANY(%s);
 -- name: open_approvals
 INSERT INTO cauce_history.approvals (id, run, workflow, opened_ms, approval)
 SELECT * FROM unnest(%s::text[], %s::text[], %s::text[], %s::bigint[], %b::bytea[]);
+
+-- name: put_claims
+-- Partitions share these rows as well, so they come in order.
+INSERT INTO cauce_history.claims AS c (file, kind, holder, key, until_ms)
+SELECT * FROM unnest(%s::text[], %s::text[], %s::text[], %s::text[], %s::bigint[])
+ON CONFLICT (file, kind, holder, key) DO UPDATE SET until_ms = excluded.until_ms WHERE c.until_ms < excluded.until_ms;
+
+-- name: note_gap
+INSERT INTO cauce_history.gaps VALUES (extract(epoch FROM clock_timestamp()) * 1000);
