@@ -43,6 +43,8 @@ export function withQuery(route: string, query: Query): string {
 
 interface Options {
   body?: Printable;
+  /** Sent as it is, instead of `body`. */
+  file?: Blob;
   headers?: Record<string, string>;
   signal?: AbortSignal;
 }
@@ -66,13 +68,17 @@ function watchOver(route: string) {
   return { signal: watch.signal, end: () => clearInterval(timer) };
 }
 
-export async function send(method: string, route: string, { body, headers, signal }: Options = {}): Promise<Response> {
+export async function send(
+  method: string,
+  route: string,
+  { body, file, headers, signal }: Options = {},
+): Promise<Response> {
   const token = useToken.getState();
   const watch = method === "GET" ? watchOver(route) : undefined;
   const response = await fetch(`/api/v1${route}`, {
     method,
     signal: AbortSignal.any([signal, watch?.signal].filter((each) => each !== undefined)),
-    body: body === undefined ? undefined : print(body),
+    body: body === undefined ? file : print(body),
     headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }), ...headers },
   })
     .catch((error) => {

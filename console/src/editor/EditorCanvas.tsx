@@ -5,6 +5,7 @@ import { useActivity } from "../api/runs";
 import { type CanvasActions, CanvasActionsContext } from "../canvas/actions";
 import { Canvas, FIT } from "../canvas/Canvas";
 import { useReveal } from "../canvas/useReveal";
+import { object } from "../json/value";
 import { Button, IconButton } from "../ui/Button";
 import { useShortcuts } from "../ui/keys";
 import { Empty } from "../ui/states";
@@ -13,7 +14,7 @@ import { startOf } from "../workflow/nodes";
 import { nodeOf } from "../workflow/problems";
 import type { Commands, Placement } from "./commands";
 import { useEditor, useNodes, useWorkbench } from "./context";
-import { DRAGGED_TYPE, Palette } from "./Palette";
+import { DRAGGED_TYPE, Palette, type Offer } from "./Palette";
 import { useCanvasKeys } from "./useCanvasKeys";
 import { useFlowState } from "./useFlowState";
 
@@ -67,14 +68,14 @@ export function EditorCanvas({ commands, traced }: { commands: Commands; traced:
     source,
     port: nodes.find(({ id }) => id === source)!.ports.find(({ id }) => id === portId)!,
   });
-  const add = (type: string, where: Placement) => {
-    commands.add(type, where, middle());
+  const add = ({ type, preset }: Offer, where: Placement) => {
+    commands.add(type, where, middle(), object(preset));
     setPlacement(undefined);
   };
   const drop = (event: DragEvent) => {
     event.preventDefault();
-    const type = event.dataTransfer.getData(DRAGGED_TYPE);
-    if (type) add(type, { ...placement, at: cardAt(event.clientX, event.clientY) });
+    const dragged = event.dataTransfer.getData(DRAGGED_TYPE);
+    if (dragged) add(JSON.parse(dragged), { ...placement, at: cardAt(event.clientX, event.clientY) });
   };
   /** A connection may be dropped anywhere on a node, or on the empty canvas to add one. */
   const endConnection: OnConnectEnd = (event, { isValid, fromHandle }) => {
@@ -146,7 +147,7 @@ export function EditorCanvas({ commands, traced }: { commands: Commands; traced:
           </Empty>
         </div>
       )}
-      {placement && <Palette onPick={(type) => add(type, placement)} onClose={() => setPlacement(undefined)} />}
+      {placement && <Palette onPick={(offer) => add(offer, placement)} onClose={() => setPlacement(undefined)} />}
     </div>
   );
 }

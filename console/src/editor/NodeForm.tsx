@@ -12,7 +12,9 @@ import { titleOf } from "../workflow/appearance";
 import { configPath, ERROR_PORT, type WorkflowNode } from "../workflow/nodes";
 import { nodeOf, type Problem } from "../workflow/problems";
 import { fieldsOf } from "../workflow/schema";
+import { ApiFields } from "./ApiFields";
 import { useEditor, useNodes, useWorkbench } from "./context";
+import { useExpected } from "./useExpected";
 import { useRecorded } from "./useRecorded";
 
 const ON_FAILURE = ["retries", "retryDelay", "timeout", "continueOnError", ERROR_PORT];
@@ -24,13 +26,14 @@ function useSurroundings(id: string) {
   const declared = useEditor((state) => state.document.get("variables"));
   const stored = useVariables(name, lastRun !== undefined).data;
   const recorded = useRecorded(lastRun);
+  const expected = useExpected(id, nodes);
   const sample = useMemo(() => {
     const variables = new Map([
       ...asObject(declared),
       ...(stored ?? []).map(({ key, value }) => [key, value] as const),
     ]);
-    return sampleFor(id, nodes, recorded, variables);
-  }, [id, nodes, recorded, declared, stored]);
+    return sampleFor(id, nodes, recorded, variables, expected);
+  }, [id, nodes, recorded, declared, stored, expected]);
   return {
     sample,
     problems: verdict.problems.filter((problem) => nodeOf(problem) === id),
@@ -95,7 +98,16 @@ export function NodeForm({ node }: { node: WorkflowNode }) {
           onCommit={(label) => rename({ node: id, label })}
         />
       </Field>
-      {fields(own)}
+      {node.type === "api" ? (
+        <ApiFields
+          node={node}
+          keys={own}
+          fields={fields}
+          onChange={(key, value) => set([...configPath(id), key], value)}
+        />
+      ) : (
+        fields(own)
+      )}
       {connections.length > 0 && (
         <Section title="Connections" open>
           {fields(connections)}

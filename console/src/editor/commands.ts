@@ -61,7 +61,7 @@ export function commandsFor(store: EditorStore, catalog: Catalog, rename: typeof
     return port && { source: node.id, port };
   }
 
-  function add(type: string, placement: Placement, middle: Point) {
+  function add(type: string, placement: Placement, middle: Point, config = object()) {
     const after = placement.at ? placement.after : (placement.after ?? afterSelection());
     const { before } = placement;
     const id = idMaker(modulesOf(store.getState().document).keys())(type);
@@ -77,7 +77,7 @@ export function commandsFor(store: EditorStore, catalog: Catalog, rename: typeof
           new Map([...positions, ...pushed]),
           from ? { x: from.x + COLUMN + labelWidth(after.port), y: from.y } : middle,
         );
-      let changed = moveNodes(addNode(document, id, object({ type, config: object() })), [...pushed, [id, at]]);
+      let changed = moveNodes(addNode(document, id, object({ type, config })), [...pushed, [id, at]]);
       if (after) changed = connect(changed, { ...after, target: id });
       const [port] = sidePorts(nodesOf(changed, catalog).find((node) => node.id === id)!);
       if (after && before && port)

@@ -1,5 +1,5 @@
 import type { Run, Step } from "../api/runs";
-import { asObject, type Json, type JsonObject, number, object } from "../json/value";
+import { asArray, asObject, asText, type Json, type JsonObject, number, object } from "../json/value";
 import { ERROR_PORT, type WorkflowNode } from "../workflow/nodes";
 
 /** What a node's templates could read in a recorded run. */
@@ -14,6 +14,8 @@ export interface Sample {
   variables: JsonObject;
   request: Json;
   iteration: { item: Json; index: number } | undefined;
+  /** The shapes that connectors promise, for completion where no run tells. */
+  expected: { input: Json | undefined; steps: ReadonlyMap<string, Json> };
 }
 
 /** A run, with the steps of it that are at hand. */
@@ -87,7 +89,25 @@ function approach(id: string, nodes: WorkflowNode[], visits: Step[]) {
   return { place: [] };
 }
 
-export function sampleFor(id: string, nodes: WorkflowNode[], recorded: Recorded, variables: JsonObject): Sample {
+function expectedInput(id: string, nodes: WorkflowNode[], expected: ReadonlyMap<string, Json>): Json | undefined {
+  const sources = sourcesOf(nodes);
+  const givenTo = (target: string) =>
+    sources(target)
+      .flatMap(({ node, onError }) => (onError ? [] : [expected.get(node.id)]))
+      .find(Boolean);
+  const loop = sources(id).find(isLoop)?.node;
+  if (!loop) return givenTo(id);
+  const field = /^\{\{\s*(\w+)\s*\}\}$/.exec(asText(loop.config.get("items")))?.[1] ?? "_input";
+  return asArray(field === "_input" ? givenTo(loop.id) : asObject(givenTo(loop.id)).get(field))[0];
+}
+
+export function sampleFor(
+  id: string,
+  nodes: WorkflowNode[],
+  recorded: Recorded,
+  variables: JsonObject,
+  expected: ReadonlyMap<string, Json> = new Map(),
+): Sample {
   const steps = recorded.steps.filter(({ truncated }) => !truncated);
   const found: { input?: Json; place: number[]; invented?: boolean } = approach(
     id,
@@ -108,13 +128,16 @@ export function sampleFor(id: string, nodes: WorkflowNode[], recorded: Recorded,
     variables,
     request: recorded.run?.request ?? null,
     iteration: first && { item: first.input, index: first.iteration.at(-1)! },
+    expected: { input: expectedInput(id, nodes, expected), steps: expected },
   };
 }
 
 export const labelReference = (label: string) => `@${label.replaceAll(" ", "_")}`;
 
 /** Every name that a template may begin with. Null stands for a value that is not known. */
-export function rootsOf({ input, steps, labels, variables, request, iteration }: Sample): JsonObject {
+export function rootsOf({ labels, variables, request, iteration, expected, ...recorded }: Sample): JsonObject {
+  const input = recorded.input ?? expected.input;
+  const steps = new Map([...recorded.steps].map(([id, output]) => [id, output ?? expected.steps.get(id)]));
   const unknown = (...keys: string[]) => new Map(keys.map((key) => [key, null]));
   return new Map([
     ...asObject(input),

@@ -7,7 +7,7 @@ import {
   useCredentialTypes,
 } from "../api/credentials";
 import { SchemaForm } from "../forms/SchemaForm";
-import { type JsonObject, object, setIn } from "../json/value";
+import { asText, type JsonObject, object, setIn } from "../json/value";
 import { Dialog } from "../ui/Dialog";
 import { list, sentence } from "../ui/format";
 import { Field, Select, TextInput } from "../ui/inputs";
@@ -19,6 +19,8 @@ import { CredentialUses } from "./CredentialUses";
 
 interface Props {
   replacing: Credential | undefined;
+  /** What a new one starts with. Its fields include `type`. */
+  preset?: { name: string; fields: JsonObject; onSaved?: (name: string) => void };
   taken: string[];
   onClose: () => void;
 }
@@ -26,23 +28,26 @@ interface Props {
 const keysOf = (schema: Schema) =>
   [...new Set([...(schema.required ?? []), ...fieldsOf(schema).map(([key]) => key)])].filter((key) => key !== "type");
 
-export function CredentialDialog({ replacing, taken, onClose }: Props) {
+export function CredentialDialog({ replacing, preset, taken, onClose }: Props) {
   const types = useCredentialTypes();
   const detail = useCredential(replacing);
   // Held as it was first read, so that saving is refused if someone has changed it since.
   const [stored, setStored] = useState<CredentialDetail>();
   if (detail.data && !stored) setStored(detail.data);
 
-  const [name, setName] = useState(replacing?.name ?? "");
-  const [chosenType, setType] = useState<string>();
-  const [typed, setFields] = useState<JsonObject>();
+  const [name, setName] = useState(replacing?.name ?? preset?.name ?? "");
+  const [chosenType, setType] = useState(preset && asText(preset.fields.get("type")));
+  const [typed, setFields] = useState(preset?.fields);
   const type = chosenType ?? stored?.type ?? "bearer";
   const fields = typed ?? stored?.fields ?? object();
   const schema = types.data?.get(type) ?? {};
 
   const { mutate, isPending, error } = useAction({
     mutationFn: () => putCredential(name, setIn(fields, ["type"], type), stored?.version ?? null),
-    onSuccess: onClose,
+    onSuccess() {
+      preset?.onSaved?.(name);
+      onClose();
+    },
     gcTime: 0,
   });
   const retype = (changed: string) => {

@@ -23,6 +23,7 @@ import { SignIn } from "./SignIn";
 // These bring the graph and the code editor, which are most of the console's weight.
 const WorkflowPage = lazy(() => import("../workbench/WorkflowPage"));
 const RunPage = lazy(() => import("../runs/RunPage"));
+const ConnectorsPage = lazy(() => import("../pages/ConnectorsPage"));
 const CredentialsPage = lazy(() => import("../pages/CredentialsPage"));
 
 /** The router's own parameters are only partly decoded, and a run's id may be any text. */
@@ -41,6 +42,7 @@ function Pages() {
       </Route>
       <Route path="/runs/:id">{() => <RunPage id={subject()} />}</Route>
       <Route path="/schedules" component={SchedulesPage} />
+      <Route path="/connectors" component={ConnectorsPage} />
       <Route path="/credentials" component={CredentialsPage} />
       <Route path="/cluster" component={ClusterPage} />
       <Route>

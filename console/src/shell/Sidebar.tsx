@@ -7,6 +7,7 @@ import {
   LogOut,
   type LucideIcon,
   Moon,
+  Plug,
   Server,
   Sun,
   Workflow,
@@ -25,6 +26,7 @@ const PAGES: [href: string, label: string, icon: LucideIcon][] = [
   ["/workflows", "Workflows", Workflow],
   ["/runs", "Runs", Activity],
   ["/schedules", "Schedules", CalendarClock],
+  ["/connectors", "Connectors", Plug],
   ["/credentials", "Credentials", KeyRound],
   ["/cluster", "Cluster", Server],
 ];

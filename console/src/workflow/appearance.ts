@@ -12,6 +12,7 @@ import {
   Merge,
   OctagonX,
   Play,
+  Plug,
   Puzzle,
   Repeat,
   Reply,
@@ -49,6 +50,7 @@ const LOOKS = new Map<string, Look>(
     variable: ["Variable", Variable, "violet", "key"],
     logger: ["Logger", ScrollText, "violet", "message"],
     http: ["HTTP request", Globe, "blue", "url"],
+    api: ["API operation", Plug, "blue"],
     sql: ["SQL query", Database, "blue", "query"],
     sendmail: ["Send mail", Mail, "blue", "to"],
     task: ["Worker task", Wrench, "blue", "taskType"],
@@ -83,7 +85,9 @@ export function subtitleOf({ type, config }: WorkflowNode): string {
   const written = display(operator ?? "equals");
   const parts = field
     ? [field, SIGNS.get(written) ?? written.replaceAll("_", " "), value]
-    : [config.get(appearance(type).telling ?? "")];
+    : type === "api"
+      ? [config.get("connector"), config.get("operation")]
+      : [config.get(appearance(type).telling ?? "")];
   const text = parts.flatMap((part) => (part == null ? [] : display(part))).join(" ");
   return text.replace(/^https?:\/\//, "").slice(0, 80);
 }
