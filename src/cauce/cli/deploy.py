@@ -86,9 +86,10 @@ def _read(path: Path) -> _File:
 def _documents_for(files: list[_File]) -> dict[str, Path]:
     """The OpenAPI documents that lie beside a workflow that names them."""
     found: dict[str, Path] = {}
-    for file in files:
-        for name, path in documents_beside(file.path).items():
-            if name.encode() in file.text and found.setdefault(name, path).read_bytes() != path.read_bytes():
+    for one in {file.path.parent: file.path for file in files}.values():
+        for name, path in documents_beside(one).items():
+            named = any(file.path.parent == path.parent and name.encode() in file.text for file in files)
+            if named and found.setdefault(name, path).read_bytes() != path.read_bytes():
                 fail(f"{found[name]} and {path} differ, but would both be the connector {name}")
     return found
 

@@ -50,7 +50,7 @@ class ApiConfig(NodeConfig):
         description="The operation's id."
     )
     credential: CredentialName | None = Field(
-        default=None, description="As for `http`. Its `baseUrl`, if it has one, replaces the connector's server."
+        default=None, description="What to authenticate with. Its `baseUrl`, if any, replaces the connector's server."
     )
     params: Fields | None = Field(
         default=None, description="Path, query and header parameters by name. Null leaves one out."

@@ -7,6 +7,7 @@ import yaml
 
 from cauce.connectors.model import Errors, Operation
 from cauce.connectors.openapi.importing import import_document
+from cauce.connectors.openapi.process import import_apart
 from cauce.connectors.packing import INDEX, pack, read_index, read_operation
 from cauce.workflow.limits import Limits
 from cauce.workflow.values import dumps
@@ -248,6 +249,11 @@ def test_an_answer_that_must_say_ok_may_be_a_failure():
 def test_what_is_no_document_is_refused_with_its_cause(data, cause):
     with pytest.raises(ValueError, match=cause):
         import_document(data, Limits(max_payload_bytes=100_000))
+
+
+async def test_an_import_that_takes_too_long_is_ended():
+    outcome = await import_apart(b"a: [" + b"1," * 8_000_000 + b"]", Limits(), max_seconds=1)
+    assert outcome.packed is None and "more than 1 s" in outcome.refusal
 
 
 @pytest.mark.parametrize("document", [SHOP, SWAGGER], ids=["openapi", "swagger"])

@@ -26,8 +26,8 @@ class Outcome(Struct, frozen=True):
     refusal: str = ""
 
 
-async def import_apart(data: bytes, limits: Limits) -> Outcome:
-    command = sys.executable, "-P", "-m", __name__, limits.model_dump_json()
+async def import_apart(data: bytes, limits: Limits, max_seconds: int = MAX_SECONDS) -> Outcome:
+    command = sys.executable, "-P", "-m", __name__, limits.model_dump_json(), str(max_seconds)
     process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, start_new_session=True)
     try:
         output, _ = await process.communicate(data)
@@ -36,7 +36,7 @@ async def import_apart(data: bytes, limits: Limits) -> Outcome:
             process.kill()
         await process.wait()
     if process.returncode and process.returncode < 0:
-        return Outcome(refusal=f"importing the document takes more than {MAX_SECONDS} s, or too much memory")
+        return Outcome(refusal=f"importing the document takes more than {max_seconds} s, or too much memory")
     return msgspec.msgpack.decode(output, type=Outcome)
 
 
@@ -57,7 +57,7 @@ def _import(data: bytes, limits: Limits) -> Outcome:
 
 if __name__ == "__main__":
     os.nice(10)
-    for kind, most in ((resource.RLIMIT_CPU, MAX_SECONDS), (resource.RLIMIT_DATA, _MAX_MEMORY_BYTES)):
+    for kind, most in ((resource.RLIMIT_CPU, int(sys.argv[2])), (resource.RLIMIT_DATA, _MAX_MEMORY_BYTES)):
         with suppress(ValueError):  # A lower limit is in force already.
             resource.setrlimit(kind, (most, most))
     outcome = _import(sys.stdin.buffer.read(), Limits.model_validate_json(sys.argv[1]))
