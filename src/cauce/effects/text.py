@@ -31,5 +31,5 @@ def standard_label(label: str) -> str | None:
 
 def codec_of(label: str) -> codecs.CodecInfo:
     """For writing in an encoding that `is_charset`."""
-    codec: codecs.CodecInfo = webencodings.lookup(label).codec_info
+    codec: codecs.CodecInfo = (webencodings.lookup(label) or webencodings.UTF8).codec_info
     return codec

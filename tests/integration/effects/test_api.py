@@ -108,6 +108,26 @@ async def test_a_mail_that_is_wrong_is_not_sent(call, nodes, api, mail):
     assert (error.type, error.refused, api.requests) == ("TEMPLATE_ERROR", True, [])
 
 
+async def test_stored_files_and_datasets_go_as_their_content(call, nodes, api):
+    async with nodes.files.new_file() as writer:
+        await writer.write(b'{"name":"Ana"}\n')
+        await writer.seal("rows.jsonl", "text/plain")
+    stored = {"id": writer.id, "filename": "rows.jsonl"}
+    for path in ("/upload/drive/v3/files", "/drafts", CELLS + "%211%3A1", CELLS + "%21A1:append"):
+        api.route(path)
+    await call("drive.uploadFile", body={"file": stored})
+    await call("gmail.createDraft", body={"attachments": stored})
+    upload, draft = api.requests
+    mail = message_from_bytes(base64.urlsafe_b64decode(draft.json()["message"]["raw"]), policy=policy.default)
+    assert next(mail.iter_attachments()).get_content() == b'{"name":"Ana"}\n'
+    assert b'\r\n\r\n{"name":"Ana"}\n\r\n--' in upload.body
+    async with nodes.files.new_dataset() as writer:
+        await writer.write(b'{"name":"Ana"}\n')
+        await writer.seal()
+    await call("sheets.appendRows", {"dataset": writer.id, "count": 1}, params=SHEET, body="{{_input}}")
+    assert api.requests[-1].json() == {"values": [["name"], ["Ana"]]}
+
+
 async def test_an_upload_is_one_request_of_two_parts(call, api):
     api.route("/upload/drive/v3/files")
     await call("drive.uploadFile", body={"file": FILE, "parents": ["f"]})

@@ -8,6 +8,8 @@ from cauce.connectors.request import ApiRequest
 from cauce.connectors.shipped._google import by_page_token, google_api
 from cauce.connectors.shipped._writing import body, choice, file, flag, integer, listing, parameter, polling, text
 from cauce.effects.files import File
+from cauce.effects.stored import Loader
+from cauce.effects.threads import off_loop
 from cauce.workflow.context import Context
 from cauce.workflow.module import EffectContext
 from cauce.workflow.values import Json, dumps
@@ -20,16 +22,19 @@ def query(source: Json, context: Context, others: Json) -> Json:
 async def upload_file(request: ApiRequest, send: Send, context: EffectContext) -> Json:
     """One request, whose two parts are what is known of the file and its content."""
     given = request["body"] if isinstance(request["body"], dict) else {}
-    upload = File.from_json(given.get("file"), "body.file")
-    metadata = {"name": upload.filename} | {
-        key: each for key, each in given.items() if key != "file" and each is not None
-    }
-    parts = [("application/json; charset=UTF-8", dumps(metadata)), (upload.content_type, upload.content)]
+    upload = await Loader(context).load(given.get("file"), "body.file")
+    details = {key: each for key, each in given.items() if key != "file" and each is not None}
+    return await send({**request, "bodyType": "file", "body": await off_loop(_in_two_parts, details, upload)})
+
+
+def _in_two_parts(details: dict[str, Json], upload: File) -> Json:
+    described = dumps({"name": upload.filename} | details)
+    parts = [("application/json; charset=UTF-8", described), (upload.content_type, upload.content)]
     # No content can hold its own hash.
-    boundary = hashlib.sha256(b"".join(content for _, content in parts)).hexdigest()[:40]
+    boundary = hashlib.sha256(described + upload.content).hexdigest()[:40]
     pieces = [f"--{boundary}\r\nContent-Type: {kind}\r\n\r\n".encode() + content + b"\r\n" for kind, content in parts]
-    whole = File("upload", f"multipart/related; boundary={boundary}", b"".join(pieces) + f"--{boundary}--".encode())
-    return await send({**request, "bodyType": "file", "body": whole.to_json()})
+    whole = b"".join([*pieces, f"--{boundary}--".encode()])
+    return File("upload", f"multipart/related; boundary={boundary}", whole).to_json()
 
 
 _api = google_api("Google Drive", "Find, upload, download and share files.", "https://www.googleapis.com", "drive")

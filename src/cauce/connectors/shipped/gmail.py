@@ -1,6 +1,5 @@
 """Gmail. Mails are written as for `sendmail`, and read into the same fields."""
 
-import asyncio
 import base64
 import hashlib
 import re
@@ -18,7 +17,9 @@ from cauce.effects.mail.addresses import parse_addresses
 from cauce.effects.mail.headers import address_header, text_header
 from cauce.effects.mail.message import mime_body
 from cauce.effects.mail.rendering import render_addresses
+from cauce.effects.stored import Loader
 from cauce.effects.text import decode_text
+from cauce.effects.threads import off_loop
 from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.module import EffectContext
@@ -51,18 +52,18 @@ def html(source: Json, context: Context, others: Json) -> Json:
 
 
 async def send_mail(request: ApiRequest, send: Send, context: EffectContext) -> Json:
-    message = await asyncio.to_thread(_written, request["body"], context.idempotency_key, needs_recipient=True)
+    message = await _message(request["body"], context, needs_recipient=True)
     return await send({**request, "body": message})
 
 
 async def create_draft(request: ApiRequest, send: Send, context: EffectContext) -> Json:
-    message = await asyncio.to_thread(_written, request["body"], context.idempotency_key, needs_recipient=False)
+    message = await _message(request["body"], context, needs_recipient=False)
     return await send({**request, "body": {"message": message}})
 
 
 async def get_message(request: ApiRequest, send: Send, context: EffectContext) -> Json:
     answer = await send(request)
-    mail = await asyncio.to_thread(_read, base64.urlsafe_b64decode(answer["raw"] + "=="))
+    mail = await off_loop(_read, base64.urlsafe_b64decode(answer["raw"] + "=="))
     return (
         {key: answer.get(key) for key in ("id", "threadId", "snippet")}
         | {"labelIds": answer.get("labelIds", [])}
@@ -70,7 +71,7 @@ async def get_message(request: ApiRequest, send: Send, context: EffectContext) -
     )
 
 
-def _written(given: Json, idempotency_key: str, needs_recipient: bool) -> Json:
+async def _message(given: Json, context: EffectContext, needs_recipient: bool) -> Json:
     if not isinstance(given, dict):
         raise NodeError(
             ErrorType.TEMPLATE_ERROR, f"body: expected an object with to, subject and body, found {show(given)}"
@@ -79,14 +80,19 @@ def _written(given: Json, idempotency_key: str, needs_recipient: bool) -> Json:
         raise NodeError(
             ErrorType.TEMPLATE_ERROR, f"body: unknown field {show(unknown[0])}{suggest(unknown[0], _FIELDS)}"
         )
+    loader, files = Loader(context), given.get("attachments") or []
+    loaded = [await loader.load(each, "body.attachments") for each in (files if isinstance(files, list) else [files])]
+    return await off_loop(_written, given | {"attachments": loaded}, context.idempotency_key, needs_recipient)
+
+
+def _written(given: Json, idempotency_key: str, needs_recipient: bool) -> Json:
     fields = {key: value for key, value in given.items() if value is not None}
     people = {key: parse_addresses(fields.get(key), f"body.{key}") for key in _ADDRESSES}
     if needs_recipient and not (people["to"] or people["cc"] or people["bcc"]):
         raise NodeError(ErrorType.TEMPLATE_ERROR, "body: expected a recipient in to, cc or bcc")
     texts = {key: to_text(fields[key]) for key in ("body", "html") if key in fields} or {"body": ""}
     subject = one_line(to_text(fields.get("subject", "")).strip(), "body.subject")
-    files = fields.get("attachments") or []
-    fields |= texts | {"attachments": files if isinstance(files, list) else [files]}
+    fields |= texts
     # Gmail fills in From, and has no envelope: it takes Bcc out before it delivers.
     head = "".join(address_header(_ADDRESSES[key], each) for key, each in people.items() if each)
     head += text_header("Subject", subject)

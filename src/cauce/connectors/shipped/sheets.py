@@ -8,11 +8,13 @@ from cauce.connectors.request import ApiRequest
 from cauce.connectors.shipped._google import google_api
 from cauce.connectors.shipped._writing import anything, body, choice, integer, listing, parameter, polling, record, text
 from cauce.effects.columns import distinct_names
+from cauce.effects.stored import rows_as_json
+from cauce.workflow.datasets import Dataset
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.module import EffectContext
 from cauce.workflow.scalars import parse_integer
 from cauce.workflow.templates import to_text
-from cauce.workflow.values import Json
+from cauce.workflow.values import Json, loads
 from cauce.workflow.wording import show, suggest
 
 ROW = "_row"
@@ -36,6 +38,8 @@ async def get_rows(request: ApiRequest, send: Send, context: EffectContext) -> J
 
 async def append_rows(request: ApiRequest, send: Send, context: EffectContext) -> Json:
     given = request["body"]
+    if dataset := Dataset.of(given):
+        given = loads(await rows_as_json(dataset, context))
     rows = [_fields(row) for row in (given if isinstance(given, list) else [given])]
     if not any(rows):
         return {"updatedRows": 0}
