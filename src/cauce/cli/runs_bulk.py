@@ -124,7 +124,8 @@ def _change(
         if change.body:
             _warn_of_late_changes(api, [run["workflowId"] for run in runs], change.body["version"])
         return
-    chosen = ids or [run["workflowId"] for run in _find(api, change, query)]
+    found = {} if ids else {run["workflowId"]: run for run in _find(api, change, query)}
+    chosen = ids or list(found)
     if change.body:
         _warn_of_late_changes(api, chosen, change.body["version"])
     if chosen and not ids and not yes and sys.stdin.isatty():
@@ -133,7 +134,7 @@ def _change(
 
     def apply(run_id: str) -> None:
         try:
-            api.send("POST", f"/runs/{{}}/{change.verb}", run_id, body=change.body)
+            _send(api, change, run_id, found.get(run_id))
             errors[run_id] = None
         except ApiError as error:
             if error.exit_code is not Exit.FAILED:
@@ -151,6 +152,21 @@ def _change(
         raise typer.Exit(Exit.FAILED)
 
 
+def _send(api: "Api", change: _Change, run_id: str, listed: Any) -> None:
+    """Retrying one run of a family resumes others that were listed, and those must not be retried a second time."""
+
+    def went_on() -> bool:
+        in_family = change.verb == "retry" and listed is not None and listed["parent"] is not None
+        return in_family and api.get("/runs/{}", run_id)["endedAt"] != listed["endedAt"]
+
+    try:
+        if not went_on():
+            api.send("POST", f"/runs/{{}}/{change.verb}", run_id, body=change.body)
+    except ApiError as error:
+        if error.status != 409 or not went_on():
+            raise
+
+
 def _find(api: "Api", change: _Change, query: dict[str, str]) -> list[Any]:
     """All of them before any is changed, since a change moves a run from one list to another."""
     filters: list[dict[str, Any]] = [query] if "status" in query else [query | {"status": s} for s in change.statuses]
@@ -158,7 +174,7 @@ def _find(api: "Api", change: _Change, query: dict[str, str]) -> list[Any]:
     runs = {run["workflowId"]: run for run in found if change.verb == "cancel" or not run.get("draft")}
     if change.verb == "cancel":
         return list(runs.values())
-    # A parent that is retried starts its child anew, so retrying both would do the child's work twice.
+    # A parent that is retried resumes its child, so retrying both could try the child twice.
     parents = [run for run in runs.values() if run["parent"] not in runs]
     if children := len(runs) - len(parents):
         remark(f"Leaving out {counted(children, 'child run')} of runs that are retried too.")

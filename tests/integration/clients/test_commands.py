@@ -183,6 +183,17 @@ def test_bulk_retry_leaves_children_to_their_parents(cauce, cluster):
     assert [cluster.wait_for_run(run_id)["status"] for run_id in ids] == ["success"] * 2
 
 
+def test_bulk_retry_counts_the_children_that_a_sibling_has_resumed(cauce, cluster):
+    child = cluster.deploy(chain(node("fail", message="no")))
+    each = node("iterator", items=list(range(30)), concurrency=30)
+    [parent] = started(cauce, cluster.deploy(chain(each, node("subworkflow", workflow=child), node("merge"))), 1)
+    failed = ("runs", "list", "-w", child, "--status", "error", "-n", 0, "--json")
+    wait_for(lambda: len(parsed(cauce(*failed))["runs"]) == 30)
+    cluster.deploy(chain(name=child))
+    assert cauce("runs", "retry", "--workflow", child, "--latest").stdout == "Retried 30 runs.\n"
+    cluster.wait_for_run(parent, ("success",))
+
+
 def test_a_retry_warns_of_a_change_to_a_finished_node(cauce, cluster):
     workflow = cluster.deploy(chain(node("transform", output=1), node("fail", message="no")))
     [run_id] = started(cauce, workflow, 1)
