@@ -15,6 +15,7 @@ class ChildEnded(Growable, ToStep, frozen=True):
     failure: Failure | None = None
     verdict: Verdict = Verdict.UNKNOWN
     retryable: bool = False
+    acted_once: bool = False
 
     def logged(self) -> Self:
         return replace(self, output=b"")
@@ -30,6 +31,8 @@ class RejoinChild(Growable, ToRun, frozen=True):
     """The child goes on, and reports to this step. Without one, nobody waits for it any more."""
 
     step: StepRef | None
+    may_repeat: bool = True
+    """A person asks for it, so an `atMostOnce` node at which the child failed may be sent again."""
 
 
 class StopChild(Growable, ToRun, frozen=True):
@@ -38,6 +41,12 @@ class StopChild(Growable, ToRun, frozen=True):
 
 class RunSuspended(Growable, Event, frozen=True):
     """The run is about to end as cancelled, and stays as resumable as a failed one."""
+
+    run: str
+
+
+class ChildActedOnce(Growable, Event, frozen=True):
+    """A child of the run, or a run below that, has begun an `atMostOnce` step."""
 
     run: str
 

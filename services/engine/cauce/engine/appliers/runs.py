@@ -11,7 +11,7 @@ from cauce.engine.state.tables import Tables
 from cauce.engine.state.values import Pages, Run, Scope, SlotClaim, Token
 from cauce.records.answers import answer_at_end
 from cauce.records.coordination_events import ReceiptIssued
-from cauce.records.family import ChildEnded, ParentAwaited, RunRejoined, RunSuspended
+from cauce.records.family import ChildActedOnce, ChildEnded, ParentAwaited, RunRejoined, RunSuspended
 from cauce.records.flow_events import DeadlineSet, RunForgotten, RunYielded, SlotRequested
 from cauce.records.internal import ExpireRun
 from cauce.records.run_events import MemoryChanged, RunAdmitted, RunEnded, RunResponded, RunResumed, RunStarted
@@ -107,6 +107,11 @@ def run_ended(tables: Tables, event: RunEnded) -> None:
 @applier
 def run_suspended(tables: Tables, event: RunSuspended) -> None:
     tables.runs.put(event.run, replace(tables.runs[event.run], suspended=True))
+
+
+@applier
+def child_acted_once(tables: Tables, event: ChildActedOnce) -> None:
+    tables.runs.put(event.run, replace(tables.runs[event.run], acted_once=True))
 
 
 @applier

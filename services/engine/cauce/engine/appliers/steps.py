@@ -52,7 +52,7 @@ def step_opened(tables: Tables, event: StepOpened) -> None:
     _open(tables, event, scope, step)
     wait.opened(tables, event, token.visit)
     if wait.acts:
-        _count_efforts(tables, event.run, 1)
+        _count_efforts(tables, event.run, 1, event.at_most_once)
 
 
 @applier
@@ -224,6 +224,6 @@ def _refused(effort: Effort | None) -> bool:
     return effort is not None and effort.verdict is Verdict.REFUSED
 
 
-def _count_efforts(tables: Tables, id: str, change: int) -> None:
+def _count_efforts(tables: Tables, id: str, change: int, once: bool = False) -> None:
     if (run := tables.runs[id]).efforts is not None:
-        tables.runs.put(id, replace(run, efforts=run.efforts + change))
+        tables.runs.put(id, replace(run, efforts=run.efforts + change, acted_once=run.acted_once or once))

@@ -9,8 +9,9 @@ from cauce.engine.runs.admission import admit
 from cauce.engine.runs.execution import advance
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.resuming import misfit, resume
+from cauce.engine.runs.wait import WAITS
 from cauce.engine.work import Work, handler
-from cauce.records.family import ChildEnded, RejoinChild, RetryParent, RunRejoined, StopChild
+from cauce.records.family import ChildActedOnce, ChildEnded, RejoinChild, RetryParent, RunRejoined, StopChild
 from cauce.records.flow_events import RunForgotten
 from cauce.records.values import ROOT_SCOPE, CatalogEntry, Effort, EntryKind, Failure, RunStatus, StepRef, Verdict
 from cauce.workflow.errors import ErrorType
@@ -20,18 +21,23 @@ from cauce.workflow.errors import ErrorType
 def child_ended(work: Work, command: ChildEnded) -> None:
     ref, effort = _visit_of(work, command.step, command.child) or (command.step, None)
     for_good = command.failure is None or command.verdict is Verdict.GONE
+    parent = work.tables.runs.get(ref.run) if command.acted_once else None
+    if parent is not None and parent.efforts is not None and not parent.acted_once:
+        work.result.append_record(ChildActedOnce(ref.run))
     if not for_good and ref != command.step:
         return
     if (found := outcomes.awaiting(work, ref)) is None:
-        if for_good and effort is not None:
-            live = LiveRun(work, ref.run)
-            live.note(ref, None if command.failure else replace(effort, output=live.store(command.output)))
+        if for_good and effort is not None and command.failure:
+            LiveRun(work, ref.run).note(ref, None)
+        elif for_good and effort is not None:
+            _keep_output(LiveRun(work, ref.run), command, Verdict.UNKNOWN)
         return
     visit, step = found
     if step.waiting.key not in ("", command.child):
         return
     if command.failure is None:
-        outcomes.succeed(visit, step, command.output)
+        if not outcomes.succeed(visit, step, command.output):
+            _keep_output(visit.live, command, Verdict.GAVE_UP)
     else:
         effort = effort or Effort("", child=command.child, workflow=step.waiting.name)
         visit.live.note(ref, None if for_good else replace(effort, verdict=command.verdict))
@@ -47,10 +53,14 @@ def retry_parent(work: Work, command: RetryParent) -> None:
         run = None
     if run is not None and run.stopped:
         family.recall_failed_child(LiveRun(work, id))
-    if run is None or _visit_of(work, command.step, command.child) is None:
+    if run is None or (visit := _visit_of(work, command.step, command.child)) is None:
         work.send(RejoinChild(command.child, None))
     elif run.stopped:
         resume(work, id, _own_version(work, id))
+    elif (found := outcomes.reopen(work, visit[0])) is not None and not WAITS[found[1].waiting.kind].under_way:
+        # The child would otherwise stay queued for the rest of the pause before the next attempt.
+        WAITS[found[1].waiting.kind].due(*found)
+        advance(found[0].live, found[0].scope_id)
 
 
 @handler
@@ -65,7 +75,9 @@ def rejoin_child(work: Work, command: RejoinChild) -> None:
         admit(LiveRun(work, id))
     elif step is not None:
         work.result.append_record(RunRejoined(id, step))
-        if run.stopped:
+        if run.stopped and not command.may_repeat and family.failed_unrepeatably(live := LiveRun(work, id)):
+            family.report_end(live, step, run.status, b"null", run.failure, Verdict.UNREPEATABLE)
+        elif run.stopped:
             # A new call would take the latest version, and the mend is often there.
             latest = work.tables.entry(EntryKind.WORKFLOW, run.workflow)
             fits = latest is not None and misfit(LiveRun(work, id), latest) is None
@@ -86,6 +98,14 @@ def stop_child(work: Work, command: StopChild) -> None:
         ending.suspend(live)
     else:
         ending.end(live, RunStatus.CANCELLED)
+
+
+def _keep_output(live: LiveRun, ended: ChildEnded, verdict: Verdict) -> None:
+    """The child has succeeded and is gone, so a further attempt at its node can only get its output from here."""
+    if (visit := _visit_of(live.work, ended.step, ended.child)) is not None:
+        ref, effort = visit
+        verdict = Verdict.UNREPEATABLE if ended.acted_once else verdict
+        live.note(ref, replace(effort, verdict=verdict, output=live.store(ended.output)))
 
 
 def _visit_of(work: Work, began: StepRef, child: str) -> tuple[StepRef, Effort] | None:

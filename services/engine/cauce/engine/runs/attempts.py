@@ -15,6 +15,7 @@ from cauce.records.flow_events import IterationEnded
 from cauce.records.run_events import TAKEN_ALL, TAKEN_BEFORE, StepCompleted, StepFailed
 from cauce.records.values import Answer, Failure, Payload, RunStatus, Sequel, Verdict
 from cauce.service.tracing.traceparent import trace_id
+from cauce.workflow.actions import StartChild
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.module import Response, Result, Resumption
 from cauce.workflow.templates.values import is_truthy
@@ -37,6 +38,9 @@ def attempt(visit: Visit) -> None:
         targets = _targets(visit, result["nextModule"]) if "nextModule" in result else node.config.next_module
         output = result.get("data", MISSING)
         stored = None if output is data or output is MISSING else visit.live.store(encode_payload(output, visit.limits))
+        if visit.took != TAKEN_ALL and visit.token.effort and not isinstance(result.get("_action"), StartChild):
+            # The node has been mended, and no longer calls the child that it had.
+            family.stop_children(visit.live, [visit.token], resumable=False)
         if "_action" in result:
             actions.open_step(visit, result, targets, visit.payload if output is data else stored)
         elif output is MISSING:

@@ -6,6 +6,8 @@
   retried. Whichever end a retry starts at, each run is resumed once.
 - A child's success is taken whenever it comes, by the child's id. Its failure counts only for the attempt that it
   names, since the parent may have resumed it meanwhile.
+- Only a person has an `atMostOnce` step sent again. So no child that has begun one is replaced, and one that failed at
+  it while its parent was not listening reports that again, in place of going on.
 
 Below `LEVEL`, a failure cancels the children for good, and a retry starts new ones.
 """
@@ -70,9 +72,20 @@ def report_end(
         verdict = Verdict.GONE
     elif run.efforts == 0 and verdict is Verdict.UNKNOWN:
         verdict = Verdict.REFUSED
-    _report(
-        live.work, ChildEnded(step, live.id, output, _as_seen_by_parent(live.id, run, status, failure), verdict), True
-    )
+    elif run.acted_once and verdict is Verdict.GAVE_UP:
+        verdict = Verdict.UNREPEATABLE
+    seen = _as_seen_by_parent(live.id, run, status, failure)
+    _report(live.work, ChildEnded(step, live.id, output, seen, verdict, acted_once=run.acted_once), True)
+
+
+def failed_unrepeatably(live: LiveRun) -> bool:
+    """Whether resuming the run would send an `atMostOnce` request again, here or in a run below."""
+    if (failure := live.header.failure) is None or (node := live.workflow.nodes.get(failure.node or "")) is None:
+        return False
+    tokens = (token for _, scope in live.scopes_under(ROOT_SCOPE) for token in scope.queue)
+    verdicts = (each.effort and each.effort.verdict for each in tokens if each.node == node.id and each.visit)
+    once = node.config.at_most_once
+    return any(each is Verdict.UNREPEATABLE or (once and each is not Verdict.REFUSED) for each in verdicts)
 
 
 def report_absence(work: Work, step: StepRef, child: str, failure: Failure) -> None:

@@ -27,14 +27,14 @@ def awaiting(work: Work, ref: StepRef) -> tuple[Visit, OpenStep] | None:
     return found if found and WAITS[found[1].waiting.kind].under_way else None
 
 
-def succeed(visit: Visit, step: OpenStep, output: bytes) -> None:
+def succeed(visit: Visit, step: OpenStep, output: bytes) -> bool:
+    """False if the node's flags or a limit made it fail instead."""
     live, config = visit.live, visit.node.config
     if not live.active and (config.respond_data or config.stop_flow):
         hold(live, visit.ref, step, _take_output(live, step, output))
-    elif step.fixed_output == visit.payload:
-        attempts.succeed(visit, None, step.next)
-    else:
-        attempts.succeed(visit, _take_output(live, step, output), step.next)
+        return True
+    passes_on = step.fixed_output == visit.payload
+    return attempts.succeed(visit, None if passes_on else _take_output(live, step, output), step.next)
 
 
 def error_of(failure: Failure, retryable: bool, retry_after_ms: int = 0, refused: bool = False) -> NodeError:

@@ -60,6 +60,8 @@ class Run(Extended, frozen=True):
     throttle: SlotClaim | None = None
     window: str = ""
     """The key of the window in which it still gathers inputs."""
+    acted_once: bool = False
+    """It, or a run below it, has begun an `atMostOnce` step. Kept only where `efforts` is."""
 
     @property
     def lane(self) -> str:

@@ -82,9 +82,13 @@ def _rejoin(visit: Visit, earlier: Effort) -> None:
     live = visit.live
     live.note(visit.ref, replace(earlier, verdict=Verdict.UNKNOWN))
     if earlier.output is None:
-        live.work.send(RejoinChild(earlier.child, visit.ref))
+        by_hand = visit.attempt == 1 and family.waiting_step(live.header.origin) is None
+        # A failure that was heard has stopped every `retries` up to the top. One below `LEVEL` has no request.
+        heard = earlier.verdict is Verdict.UNREPEATABLE or not earlier.request
+        live.work.send(RejoinChild(earlier.child, visit.ref, may_repeat=by_hand or heard))
     else:
-        live.work.send(ChildEnded(visit.ref, earlier.child, live.json(earlier.output)))
+        once = earlier.verdict is Verdict.UNREPEATABLE
+        live.work.send(ChildEnded(visit.ref, earlier.child, live.json(earlier.output), acted_once=once))
 
 
 def _start(visit: Visit, workflow: str, input: bytes, wait: bool) -> StartRun:
