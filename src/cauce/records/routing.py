@@ -31,6 +31,11 @@ def new_run_id(now_ms: int, random: Random) -> str:
     return f"{text[:8]}-{text[8:12]}-{text[12:16]}-{text[16:20]}-{text[20:]}"
 
 
+def made_at_ms(run_id: str) -> int:
+    """Of an id from `new_run_id`. Raises ValueError for most others."""
+    return int(run_id[:13].replace("-", ""), 16)
+
+
 def new_run_id_on(partition: int, partitions: int, now_ms: int, random: Random) -> str:
     while partition_of(run_id := new_run_id(now_ms, random), partitions) != partition:
         pass

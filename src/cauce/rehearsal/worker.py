@@ -4,6 +4,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
@@ -14,7 +15,9 @@ from cauce.rehearsal.export import NotReproducible, as_test
 from cauce.rehearsal.recording import Recording
 from cauce.rehearsal.report import rehearse
 from cauce.rehearsal_client.frames import Links, read_frames
-from cauce.rehearsal_client.messages import Answer, Part, Recorded, Rehearse, Version
+from cauce.rehearsal_client.messages import Answer, Part, Recorded, Rehearse, Test, TestVerdict, Version
+from cauce.testing.files import check_names, parse_suite
+from cauce.testing.runner import run_suite
 from cauce.workflow.definition.compile import compile_workflow
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.pins import split_pins
@@ -26,6 +29,8 @@ _decode_parts = msgspec.msgpack.Decoder(list[Part]).decode
 def answer(environment: Environment, parts: Iterator[Part]) -> Answer:
     job = next(parts)
     try:
+        if isinstance(job, Test):
+            return _test(environment, job)
         if isinstance(job, Rehearse):
             draft, operations = split_pins(loads(job.draft))
             compile_workflow(draft, environment.limits, environment.modules, operations)
@@ -36,6 +41,16 @@ def answer(environment: Environment, parts: Iterator[Part]) -> Answer:
         return Answer(refusal=f"the engine cannot run the draft, or a version that a run used: {error}")
     except NotReproducible as error:
         return Answer(refusal=str(error))
+
+
+def _test(environment: Environment, job: Test) -> Answer:
+    workflow = environment.compiled(job.draft)
+    try:
+        check_names(suite := parse_suite(loads(job.suite)), workflow, [])
+    except DefinitionError as error:
+        return Answer(refusal=f"the tests have mistakes: {error}")
+    verdicts = run_suite(Path(), suite, workflow, [], environment)
+    return Answer(verdicts=[TestVerdict(each.name, not each.problems, each.problems) for each in verdicts])
 
 
 def _recordings(environment: Environment, parts: Iterator[Part]) -> Iterator[Recording]:

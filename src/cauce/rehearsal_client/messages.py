@@ -21,6 +21,13 @@ class Export(Struct, frozen=True, tag=True):
     """Answered by the one run as a test file."""
 
 
+class Test(Struct, frozen=True, tag=True):
+    """Answered by verdicts."""
+
+    draft: bytes
+    suite: bytes
+
+
 class Version(Struct, frozen=True, tag=True):
     number: int
     definition: bytes
@@ -30,7 +37,7 @@ class Recorded(Struct, frozen=True, tag=True):
     run: Run
 
 
-Part: TypeAlias = Rehearse | Export | Version | Recorded
+Part: TypeAlias = Rehearse | Export | Test | Version | Recorded
 
 
 class Aspect(StrEnum):
@@ -84,9 +91,16 @@ class Report(Struct):
     """The draft's ids for recorded nodes that it has under another."""
 
 
+class TestVerdict(Struct, frozen=True):
+    name: str
+    passed: bool
+    problems: list[str]
+
+
 class Answer(Struct, frozen=True):
-    """One of the three is set."""
+    """One of these is set."""
 
     report: Report | None = None
     test_file: bytes = b""
     refusal: str = ""
+    verdicts: list[TestVerdict] = []

@@ -19,6 +19,7 @@ from cauce.workflow.definition.load import load_file
 from cauce.workflow.definition.problems import DefinitionError, Problem, explain, refusal
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.limits import Limits
+from cauce.workflow.values import Json
 from cauce.workflow.wording import show, suggest
 
 _TEST_NAME = re.compile(r"([^.].*)\.test\.(json|yaml|yml)", re.IGNORECASE)
@@ -37,18 +38,26 @@ def read_suite(path: Path, limits: Limits) -> tuple[Suite, Workflow, list[Workfl
     size_bytes = _PAYLOADS_PER_FILE * limits.max_payload_bytes
     roomy = {"max_definition_bytes": size_bytes, "max_payload_bytes": size_bytes}
     document = load_file(path, limits.model_copy(update=roomy | {"max_json_depth": limits.max_json_depth + _OWN_DEPTH}))
-    try:
-        suite = Suite.model_validate(document)
-    except ValidationError as error:
-        raise DefinitionError(list(explain(error, Suite, ()))) from None
+    suite = parse_suite(document)
     workflow = _named(suite.workflow, path, limits) if suite.workflow else _namesake(path, limits)
     starts_others = any(node.module.type == "subworkflow" for node in workflow.nodes.values())
     others = [file.workflow for file in files_beside(path, limits) if file.workflow] if starts_others else []
+    check_names(suite, workflow, others)
+    return suite, workflow, others
+
+
+def parse_suite(document: Json) -> Suite:
+    try:
+        return Suite.model_validate(document)
+    except ValidationError as error:
+        raise DefinitionError(list(explain(error, Suite, ()))) from None
+
+
+def check_names(suite: Suite, workflow: Workflow, others: list[Workflow]) -> None:
     nodes = {*workflow.nodes, *(f"{each.name}/{id}" for each in others for id in each.nodes)}
     cases = [((), suite), *((("tests", index), case) for index, case in enumerate(suite.tests or ()))]
     if problems := [problem for at, case in cases for problem in _unknown_names(case, at, workflow, nodes)]:
         raise DefinitionError(problems)
-    return suite, workflow, others
 
 
 def _files_for(path: Path) -> Iterator[Path]:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cauce.engine.environment import Environment
+from cauce.testing.cases import Suite
 from cauce.testing.expectations import unmet
 from cauce.testing.files import read_suite
 from cauce.testing.playing import environment_for, play_case
 from cauce.workflow.definition.problems import DefinitionError
+from cauce.workflow.definition.workflow import Workflow
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,12 @@ def run_file(path: Path, environment: Environment, matching: str = "") -> Iterat
     except DefinitionError as error:
         yield Verdict(path, path.name, [str(problem) for problem in error.problems], invalid=True)
         return
+    yield from run_suite(path, suite, workflow, others, environment, matching)
+
+
+def run_suite(
+    path: Path, suite: Suite, workflow: Workflow, others: list[Workflow], environment: Environment, matching: str = ""
+) -> Iterator[Verdict]:
     for number, case in enumerate(suite.cases(), 1):
         name = case.name or f"test {number}"
         if matching.casefold() in name.casefold():

@@ -1,6 +1,6 @@
 """Playing recorded runs again. The gateway only gathers them: an engine knows how nodes run.
 
-Both need `admin`, as deploying does, since a definition can read `_env` and make approval links.
+All need `admin`, as deploying does, since a definition can read `_env` and make approval links.
 """
 
 from collections.abc import AsyncIterator
@@ -10,15 +10,16 @@ from msgspec import Meta, Raw
 
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.drafts import definition_of
-from cauce.gateway.operations.operation import Request, Text, operation
+from cauce.gateway.operations.operation import Request, Text, View, operation
 from cauce.gateway.operations.runs import RunId
 from cauce.gateway.operations.workflows import Draft
 from cauce.gateway.problems import Problem, all_invalid, not_found
 from cauce.gateway.tokens import TokenScope
 from cauce.history_client.views import RunFilter
-from cauce.rehearsal_client.messages import Answer, Export, Part, Recorded, Rehearse, Report, Version
+from cauce.rehearsal_client.messages import Answer, Export, Part, Recorded, Rehearse, Report, Test, TestVerdict, Version
 from cauce.rehearsal_client.remote import RehearsalFailed, ask_an_engine
 from cauce.workflow.definition.problems import DefinitionError
+from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.values import Json, dumps
 
 
@@ -28,13 +29,33 @@ class Rehearsal(Request, frozen=True, kw_only=True):
     workflow: Text | None = None
 
 
+class Testing(Request, frozen=True, kw_only=True):
+    definition: dict[str, Json]
+    tests: Annotated[
+        dict[str, Json],
+        Meta(description="As a file for `cauce test`: {input, results: {NODE: {output}}, expect: {status, output}}."),
+    ]
+
+
+class Tested(View, frozen=True):
+    tests: list[TestVerdict]
+
+
+@operation(TokenScope.ADMIN)
+async def test_workflow(backend: Backend, request: Testing) -> Tested:
+    """Run tests on a definition, with made-up results in place of its effects."""
+    compiled = await _compiled(backend, request.definition)
+
+    async def parts() -> AsyncIterator[Part]:
+        yield Test(compiled.stored(), dumps(request.tests))
+
+    return Tested((await _ask(backend, parts())).verdicts)
+
+
 @operation(TokenScope.ADMIN, "POST /rehearse")
 async def rehearse_workflow(backend: Backend, request: Rehearsal) -> Report:
     """Play a workflow's latest runs on a draft, with what they recorded, and tell where they would differ."""
-    try:
-        compiled = await Draft(definition=dumps(request.definition)).compiled(backend)
-    except DefinitionError as error:
-        raise all_invalid("the definition has mistakes", ((p.path, p.message) for p in error.problems)) from None
+    compiled = await _compiled(backend, request.definition)
     name = request.workflow or compiled.name
 
     async def parts() -> AsyncIterator[Part]:
@@ -68,6 +89,13 @@ async def export_run(backend: Backend, request: RunId) -> Raw:
         yield Recorded(await backend.history.complete(run))
 
     return Raw((await _ask(backend, parts())).test_file)
+
+
+async def _compiled(backend: Backend, definition: Json) -> Workflow:
+    try:
+        return await Draft(definition=dumps(definition)).compiled(backend)
+    except DefinitionError as error:
+        raise all_invalid("the definition has mistakes", ((p.path, p.message) for p in error.problems)) from None
 
 
 async def _ask(backend: Backend, parts: AsyncIterator[Part]) -> Answer:

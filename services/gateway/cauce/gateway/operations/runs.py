@@ -97,7 +97,7 @@ class StartedRun(RunOutcome, frozen=True):
 
 @operation(TokenScope.RUN, rpc="StartRun")
 async def start_run(backend: Backend, request: Start, call: Call) -> RunOutcome:
-    return await _outcome(backend, await _start(backend, request, call))
+    return await outcome_of(backend, await _start(backend, request, call))
 
 
 @operation(TokenScope.RUN, "POST /workflows/{workflow}/runs")
@@ -107,7 +107,7 @@ async def start_and_show_run(backend: Backend, request: Start, call: Call) -> St
 
 
 async def show_started(backend: Backend, reply: Reply, request: Launch, call: Call) -> StartedRun:
-    started = StartedRun(**asdict(await _outcome(backend, reply)))
+    started = StartedRun(**asdict(await outcome_of(backend, reply)))
     if not call.caller.may(TokenScope.READ):
         return started
     input_is_known = request.input is not UNSET or not request.trigger
@@ -136,7 +136,7 @@ async def retry_run(backend: Backend, request: Retry) -> RunOutcome:
         command = RetryRun(request.workflow_id, latest_version=request.version == "latest")
     else:
         command = await _retry_on(backend, request.workflow_id, _version_number(request.version))
-    return await _outcome(backend, await _command_run(backend, command, "retried"))
+    return await outcome_of(backend, await _command_run(backend, command, "retried"))
 
 
 def _version_number(version: int | str | None) -> int:
@@ -201,7 +201,7 @@ def check_owner(reply: Reply, workflow: str) -> None:
         raise Problem(409, f"the id {show(reply.run)} belongs to a run of another workflow")
 
 
-async def _outcome(backend: Backend, reply: Reply) -> RunOutcome:
+async def outcome_of(backend: Backend, reply: Reply) -> RunOutcome:
     if type(reply) is RunAccepted and reply.status in ENDED:
         run = await backend.history.get_run(reply.run, steps=False)
         reply = reply_from_history(run, Until.FINISHED) if run else reply

@@ -8,6 +8,7 @@ from starlette.types import Receive, Scope, Send
 from cauce.file_store.writer import TRANSFER_BYTES
 from cauce.gateway.backend import Backend
 from cauce.gateway.load import Seat, request_counter
+from cauce.gateway.mcp.surface import serve_authoring, serve_tools
 from cauce.gateway.pages.approval import serve_approval
 from cauce.gateway.pages.form import serve_form
 from cauce.gateway.problems import as_problem
@@ -28,6 +29,8 @@ _SURFACES: dict[str, Handler] = {
     "api": rest.serve_api,
     "approvals": serve_approval,
     "forms": serve_form,
+    "mcp": serve_tools,
+    "mcp-authoring": serve_authoring,
     "oauth": oauth.serve_callback,
 }
 _NAMING_A_WORKFLOW = re.compile("/(?:webhooks|forms|api/v1/workflows)/([^/]+)")

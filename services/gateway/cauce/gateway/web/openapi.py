@@ -61,10 +61,14 @@ def openapi_json() -> bytes:
     )
 
 
-def _request(operation: Operation, method: str, path: str) -> dict[str, Json]:
+def request_schema(operation: Operation) -> Json:
     # Requests are flat but for enumerations, so each field's schema can stand where the field is used.
     schemas = msgspec.json.schema_components([operation.request], ref_template="{name}")[1]
-    schema = _inline(schemas[operation.request.__name__], schemas)
+    return _inline(schemas[operation.request.__name__], schemas)
+
+
+def _request(operation: Operation, method: str, path: str) -> dict[str, Json]:
+    schema = request_schema(operation)
     fields = schema["properties"]
     parameters = [
         {"name": name, "in": "path", "required": True, "schema": fields.pop(name)}

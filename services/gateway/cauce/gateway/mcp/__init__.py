@@ -1,0 +1,1 @@
+"""The Model Context Protocol. Only `surface` is imported before the first request."""
