@@ -28,7 +28,8 @@ class Terms(NamedTuple):
     def of(cls, fields: Mapping[str, Json]) -> Self:
         rate, basis = fields.get("rateLimit"), ""
         if fields.get("grant") == "authorization_code":
-            basis = hashlib.sha256(dumps([fields.get(name) for name in _BASIS_OF_CONSENT])).hexdigest()
+            resource = [fields["resource"]] if "resource" in fields else []
+            basis = hashlib.sha256(dumps([*map(fields.get, _BASIS_OF_CONSENT), *resource])).hexdigest()
         calls, per_ms = (rate["limit"], parse_timeout_ms(rate["per"])) if rate else (0, 0)
         breaker = fields.get("breaker")
         breaks = (breaker["failures"], parse_timeout_ms(breaker["probe"])) if breaker else (0, 0)

@@ -20,7 +20,7 @@ from cauce.file_store.files import Files, RecentPieces
 from cauce.file_store.memory import MemoryFileStore
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import Limits
-from cauce.workflow.module import EffectContext, Module
+from cauce.workflow.module import EffectContext, Listener, Module
 from cauce.workflow.values import Json, encode_payload, loads
 
 ResourceT = TypeVar("ResourceT")
@@ -37,7 +37,13 @@ class ConsentLacking(BaseException):
 
 
 class Secrets:
-    """Where an effect's credentials come from. This one has none."""
+    """What an effect may ask of its engine besides its request, credentials above all. This one has nothing."""
+
+    async def parts(self) -> Sequence[bytes]:
+        return ()
+
+    def listener(self) -> Listener | None:
+        return None
 
     async def sealed(self, name: str) -> tuple[str, bytes] | None:
         """With the name under which it was sealed."""
@@ -206,6 +212,16 @@ class _Attempt:
         if self._deadline.when() is not None and not self._deadline.expired():
             with suppress(RuntimeError):  # A request's body may still be going out when its effect has ended.
                 self._deadline.reschedule(asyncio.get_running_loop().time() + self.timeout_ms / 1000)
+
+    @property
+    def listener(self) -> Listener | None:
+        listener = self._secrets.listener()
+        return None if listener is None else lambda news: listener(self.scrubber.scrub(news))
+
+    async def parts(self) -> list[Json]:
+        parts = await self._secrets.parts()
+        await self.reserve(sum(map(len, parts)))
+        return list(map(loads, parts))
 
     async def credential(self, name: str) -> Mapping[str, Json] | None:
         if (sealed := await self._secrets.sealed(name)) is None:

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from cauce.records.values import Answer, Failure, Origin, RunStatus, Waiting
+from cauce.workflow.usage import Usage
 
 Item = TypeVar("Item")
 
@@ -39,6 +40,7 @@ class Attempt(Struct, frozen=True, kw_only=True):
     seed: bytes
     order: int = 0
     """Rises as a run's attempts end, also within a millisecond; 0 for one that is open or began as it ended."""
+    usage: Usage | None = None
 
 
 class Step(Struct, frozen=True, kw_only=True):
@@ -98,6 +100,8 @@ class RunSummary(Struct, frozen=True, kw_only=True):
     step_count: int
     trigger: str | None = None
     """Its id, or else `webhook`, `schedule`, `api`, `subworkflow` or `errorWorkflow`. None from an old replica."""
+    usage: Usage | None = None
+    """Of its own calls to models, if it made any."""
 
 
 class Firing(Struct, frozen=True):
@@ -179,6 +183,8 @@ class Activity(Struct, frozen=True, kw_only=True):
     p50_ms: int
     p95_ms: int
     p99_ms: int
+    usage: Usage | None = None
+    """Of the calls to models that ended in the period, those of draft runs too. An interval has none."""
 
 
 class Overview(Struct, frozen=True, kw_only=True):

@@ -13,6 +13,7 @@ from cauce.connectors.lookup import find_operation, pins_of
 from cauce.connectors.model import Body, Operation
 from cauce.connectors.rendering import Rendering
 from cauce.connectors.request import ApiRequest, build_request
+from cauce.connectors.tools import as_tool
 from cauce.effects.http.paging import Paginate, after_page, first_page
 from cauce.effects.loading import preload
 from cauce.modules.http import Fields, Headers, Statuses, add_headers
@@ -158,5 +159,12 @@ async def perform(request: ApiRequest, context: EffectContext) -> Json:
 
 
 MODULE = Module(
-    type="api", config=ApiConfig, run=run, resume=resume, perform=perform, category="Integrations", format_level=2
+    type="api",
+    config=ApiConfig,
+    run=run,
+    resume=resume,
+    perform=perform,
+    as_tool=as_tool,
+    category="Integrations",
+    format_level=2,
 )

@@ -5,7 +5,7 @@ Time is virtual: the clock jumps to whatever comes next. Nothing here does I/O, 
 
 import heapq
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import count
@@ -35,11 +35,13 @@ from cauce.records.run_events import (
     StepFailed,
     StepOpened,
 )
+from cauce.records.sessions import Applicant, ExtendSession, JoinSession
 from cauce.records.triggers import StartTriggered
 from cauce.records.values import EntryKind, Origin, Parent, Payload, StepRef
 from cauce.stream.requests import Request
 
 _AT_ONCE = Moment(0)
+_NOBODY = Applicant(StepRef("", 0, 0, 0), ttl_ms=1, length=1_000)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +60,8 @@ class Setting:
     trigger: str = ""
     children: Mapping[str, bytes] = field(default_factory=dict)
     """The definitions of the sub-workflows that the script may leave to the engine."""
+    sessions: Mapping[str, Sequence[bytes]] = field(default_factory=dict)
+    """The entries that they begin with."""
 
 
 def play(environment: Environment, setting: Setting, script: Script) -> PlayedRun:
@@ -92,6 +96,11 @@ class _Sandbox:
         for command in (
             PutEntry(EntryKind.WORKFLOW, setting.workflow, setting.definition),
             *(PutVariable(setting.workflow, key, value) for key, value in setting.variables.items()),
+            *(
+                ExtendSession(setting.workflow, key, "seed", _NOBODY, entry)
+                for key, entries in setting.sessions.items()
+                for entry in entries
+            ),
             StartTriggered(
                 setting.run, setting.workflow, 0, setting.input, origin=setting.origin, trigger=setting.trigger
             ),
@@ -217,6 +226,8 @@ class _Sandbox:
             case internal.ApplyToVariable(step=step) | internal.OfferMessage(step=step):
                 if step is not None and step.step not in self._scripted:
                     self._schedule(_AT_ONCE, command)
+            case JoinSession() | ExtendSession() if not self._left_to_engine(command.applicant.step):
+                pass
             case StartRun(origin=Origin(parent=Parent(step=step))) if self._left_to_engine(step):
                 if (definition := self._setting.children.get(command.workflow)) is not None:
                     self._schedule(_AT_ONCE, PutEntry(EntryKind.WORKFLOW, command.workflow, definition))

@@ -125,3 +125,8 @@ def is_paged(request: bytes | None) -> bool:
         and isinstance(asked := loads(request), dict)
         and "paged" in asked
     )
+
+
+def is_own_work(kind: WaitKind, round: int) -> bool:
+    """Of a step between a node's calls, such as an agent's wait for its tools. A test gives it no result."""
+    return kind is WaitKind.SESSION or (kind is WaitKind.LOOP and round > 1)

@@ -14,6 +14,7 @@ from cauce.records.homes import ToCatalog, ToRun, ToStep, ToWorkflow
 from cauce.records.permits import OpenGate, SpendPermit
 from cauce.records.renewals import RefreshConsent
 from cauce.records.routing import partition_of
+from cauce.records.sessions import ExpireSession
 from cauce.records.triggers import FireTrigger
 from cauce.records.values import CatalogEntry, EntryKind, Failure, StepRef
 
@@ -211,6 +212,7 @@ Timer: TypeAlias = (
     | ExpireLease
     | OpenGate
     | FireTrigger
+    | ExpireSession
     | TendApproval
     | ServePool
     | ServePools

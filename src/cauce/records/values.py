@@ -35,12 +35,13 @@ class WaitKind(StrEnum):
     MESSAGE = "message"
     CHILD = "child"
     APPROVAL = "approval"
-    """From level 2."""
+    """From level 2, as are those below."""
+    SESSION = "session"
 
     @property
     def is_idle(self) -> bool:
         """Nothing is being done for the run meanwhile."""
-        return self in ("timer", "retry", "message", "child", "approval")
+        return self in ("timer", "retry", "message", "child", "approval", "session")
 
     @property
     def is_call(self) -> bool:
@@ -144,6 +145,8 @@ class Sequel(Growable, frozen=True):
     part: Payload | None
     catches: bool
     """So is its failure, after the last attempt."""
+    keeps: bool = False
+    """Its output becomes a part."""
 
 
 class Parent(Value, frozen=True):

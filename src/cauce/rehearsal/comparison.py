@@ -75,7 +75,8 @@ class _Comparison:
             yield Aspect.REQUEST, _requests(requests if step.finished else requests[: len(step.requests)], step)
         if step.opened is not None:
             yield Aspect.TIMING, _timing(recorded, step)
-            if step.opened.waiting.kind is WaitKind.LOOP and recorded.output is not None and recorded.error is None:
+            iterated = step.opened.waiting.kind is WaitKind.LOOP and not recorded.goes_on
+            if iterated and recorded.output is not None and recorded.error is None:
                 yield Aspect.PATH, mismatches(list(recorded.next), list(step.opened.next), ("next",))
                 yield Aspect.ITEMS, self._check_items(step)
         if step.finished and recorded.status not in FINISHED:

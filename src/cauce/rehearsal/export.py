@@ -11,7 +11,7 @@ from cauce.engine.environment import Environment
 from cauce.history_client.views import Attempt, Step
 from cauce.offline.differences import answer_value, error_value
 from cauce.offline.places import place
-from cauce.offline.script import PlayedRun, is_paged
+from cauce.offline.script import PlayedRun, is_own_work, is_paged
 from cauce.records.values import RunStatus, WaitKind
 from cauce.rehearsal.comparison import first_difference
 from cauce.rehearsal.recording import FINISHED, Recording, ended_by_timer, seed_of, was_retryable
@@ -54,6 +54,7 @@ def _start(recording: Recording, environment: Environment) -> dict[str, Json]:
         "trigger": recording.trigger,
         "scheduledAt": run.origin.scheduled_ms and _iso(run.origin.scheduled_ms),
         "variables": {key: loads(value) for key, value in (run.memory or {}).items()},
+        "sessions": _sessions(recording),
         "env": "_env" in words and env,
         "cancelAfter": run.status is RunStatus.CANCELLED and show_duration((run.ended_ms or 0) - run.started_ms),
     }
@@ -61,6 +62,16 @@ def _start(recording: Recording, environment: Environment) -> dict[str, Json]:
     if recording.trigger and not run.origin.scheduled_ms and "scheduledAt" in words:
         always["scheduledAt"] = None  # Someone started it in its schedule's place.
     return always | {key: value for key, value in optional.items() if value}
+
+
+def _sessions(recording: Recording) -> dict[str, Json]:
+    """As the run first found each."""
+    found: dict[str, Json] = {}
+    for step in recording.steps.values():
+        waiting = step.attempts[-1].waited_on if step.attempts else None
+        if waiting and waiting.kind is WaitKind.SESSION and step.goes_on and step.output:
+            found.setdefault(waiting.key, loads(step.output)["entries"])
+    return {key: entries for key, entries in found.items() if entries}
 
 
 def _world(recording: Recording, timed: bool, whole_pages: bool) -> dict[str, Json]:
@@ -83,7 +94,7 @@ def _world(recording: Recording, timed: bool, whole_pages: bool) -> dict[str, Js
 
 def _results(step: Step, timed: bool, whole_pages: bool) -> Iterator[Json]:
     for attempt in step.attempts:
-        if attempt.waited_on is None:
+        if attempt.waited_on is None or is_own_work(attempt.waited_on.kind, step.round):
             continue
         kind = attempt.waited_on.kind
         if attempt.status not in FINISHED:

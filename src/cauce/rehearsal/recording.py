@@ -126,4 +126,7 @@ def _without_redone(steps: Sequence[Step]) -> list[Step]:
         if not (step.ended_ms is not None and step.output is None and visit in later):
             kept.append(step)
         later.add(visit)
+        if step.goes_on and step.attempts and _waits_for(step.attempts[-1], WaitKind.LOOP):
+            # These scopes are a later round's. A failure in an earlier round's was an outcome, and stands.
+            later = {each for each in later if len(each[1]) <= len(step.path) or each[1][: len(step.path)] != step.path}
     return kept[::-1]

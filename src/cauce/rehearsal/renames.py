@@ -74,7 +74,7 @@ def _type(workflow: Workflow, node: str) -> str:
 def _settings(workflow: Workflow, node: str) -> tuple[str, bytes]:
     """Without its label and its connections, which a rename may have changed too."""
     targets = workflow.nodes[node].targets
-    config = workflow.document["modules"][node].get("config") or {}
+    config = workflow.document["modules"].get(node, {}).get("config") or {}
     settings = {
         key: value
         for key, value in sorted(config.items())

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from cauce.workflow.config import Choice, Count, DurationMs, Key, Name, Section
+from cauce.workflow.templates import to_text
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
 
@@ -38,6 +39,22 @@ class CannedError(Section):
     retryable: bool = False
 
 
+def _calls(value: Json) -> Json:
+    """`{tool: arguments}`, or a list of those."""
+    items = value if isinstance(value, list) else [value]
+    if not items or not all(isinstance(item, dict) and item for item in items):
+        raise ValueError(f"expected {{tool: arguments}} or a list of those, found {show(value)}")
+    return [pair for item in items for pair in item.items()]
+
+
+def _exchange(value: Json) -> Json:
+    if isinstance(value, dict) and value.keys() == {"user", "assistant"}:
+        return [{"role": role, "text": to_text(value[role])} for role in ("user", "assistant")]
+    if not isinstance(value, list):
+        raise ValueError(f"expected {{user, assistant}} or a list of messages, found {show(value)}")
+    return value
+
+
 class Result(Section):
     """How one attempt at a node ends."""
 
@@ -46,6 +63,11 @@ class Result(Section):
     """With the next two, what `_page` has besides the body, which is `output`."""
     status: Count = 200
     url: str = ""
+    says: Json = None
+    """With `calls`, a model's turn. What is no text is said as JSON."""
+    calls: Annotated[list[tuple[str, Json]], BeforeValidator(_calls)] = Field(
+        default_factory=list, validate_default=False
+    )
     error: CannedError | None = None
     timeout: bool = False
     pending: bool = False
@@ -56,9 +78,14 @@ class Result(Section):
 
     @model_validator(mode="after")
     def _has_one_ending(self) -> Self:
-        if sum(map(bool, ("output" in self.model_fields_set, self.error, self.timeout, self.pending, self.run))) > 1:
-            raise ValueError('give only one of "output", "error", "timeout", "pending" and "run"')
+        endings = "output" in self.model_fields_set, self.is_turn, self.error, self.timeout, self.pending, self.run
+        if sum(map(bool, endings)) > 1:
+            raise ValueError('give only one of "output", "says" or "calls", "error", "timeout", "pending" and "run"')
         return self
+
+    @property
+    def is_turn(self) -> bool:
+        return self.says is not None or bool(self.calls)
 
 
 class PinnedVisit(Section):
@@ -107,6 +134,7 @@ class Case(Section):
     now_ms: TimeMs = Field(default=_parse_time_ms("2030-01-07T09:00:00Z"), validate_default=False, alias="now")
     scheduled_ms: TimeMs | None = Field(default=None, alias="scheduledAt")
     variables: dict[Key, Json] = Field(default_factory=dict)
+    sessions: dict[Key, list[Annotated[list[Json], BeforeValidator(_exchange)]]] = Field(default_factory=dict)
     env: dict[str, str] = Field(default_factory=dict)
     results: dict[str, Annotated[list[Result], _OneOrMany, Field(min_length=1)]] = Field(default_factory=dict)
     visits: dict[str, Annotated[list[PinnedVisit], _OneOrMany]] = Field(default_factory=dict)

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Collection, Iterable
 from copy import copy
+from itertools import count
 from urllib.parse import quote
 
 from cauce.credentials.keyring import Keyring
@@ -12,13 +13,26 @@ from cauce.effects.runner import EffectRunner, Secrets
 from cauce.engine.environment import Environment
 from cauce.offline.places import place
 from cauce.offline.sandbox import Setting, play
-from cauce.offline.script import LAST, NO_ANSWER, Moment, Outcome, Pin, PlayedRun, PlayedStep, Stop, VisitKey, is_paged
+from cauce.offline.script import (
+    LAST,
+    NO_ANSWER,
+    Moment,
+    Outcome,
+    Pin,
+    PlayedRun,
+    PlayedStep,
+    Stop,
+    VisitKey,
+    is_own_work,
+    is_paged,
+)
 from cauce.records.approvals import APPROVAL_LINK
 from cauce.records.run_events import StepOpened
 from cauce.records.values import Failure, Origin, WaitKind
 from cauce.testing.cases import Case, Result
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.templates import to_text
 from cauce.workflow.trigger import Timed
 from cauce.workflow.values import Json, dumps, loads
 from cauce.workflow.wording import show
@@ -65,6 +79,7 @@ def play_case(environment: Environment, workflow: Workflow, case: Case, others: 
         variables={key: dumps(value) for key, value in case.variables.items()},
         cancelled_ms=None if case.cancel_after_ms is None else case.now_ms + case.cancel_after_ms,
         children=children,
+        sessions={key: list(map(dumps, exchanges)) for key, exchanges in case.sessions.items()},
     )
     return play(environment, setting, _Canned(environment, case, children))
 
@@ -83,7 +98,7 @@ class _Canned:
 
     def outcome(self, step: PlayedStep, opened: StepOpened) -> Outcome | None:
         waiting = opened.waiting
-        if (result := self._take(step)) is None:
+        if is_own_work(waiting.kind, step.round) or (result := self._take(step)) is None:
             return _by_default(step, opened, self._children)
         self._current[step] = result
         moment = Moment(result.at_ms or opened.started_ms + result.after_ms, result.order)
@@ -103,7 +118,7 @@ class _Canned:
             return None
         if result.run:
             return asyncio.run(self._run_code(opened, moment))
-        return Outcome(moment, dumps(_output(result, opened)))
+        return Outcome(moment, dumps(_turn(result, step) if result.is_turn else _output(result, opened)))
 
     def wake(self, step: PlayedStep, due_ms: int) -> Moment | None:
         result = None if step.retrying else self._current.get(step)
@@ -145,6 +160,22 @@ class _Canned:
         return Outcome(moment, output)
 
 
+def _turn(result: Result, step: PlayedStep) -> Json:
+    if not _asks_a_model(step):
+        raise Stop(f"its result is a model's turn, but it asked for {show(loads(step.requests[-1]))}")
+    ids = (f"call_{step.key.earlier}_{number}" for number in count())
+    calls = [{"id": next(ids), "name": name, "arguments": arguments} for name, arguments in result.calls]
+    return {"text": to_text(result.says), "calls": calls}
+
+
+def _asks_a_model(step: PlayedStep) -> bool:
+    return (
+        bool(step.requests)
+        and isinstance(asked := loads(step.requests[-1]), dict)
+        and {"model", "messages"} <= asked.keys()
+    )
+
+
 def _output(result: Result, opened: StepOpened) -> Json:
     if is_paged(opened.request):
         headers = {name.lower(): value for name, value in result.headers.items()}
@@ -173,5 +204,6 @@ def _by_default(step: PlayedStep, opened: StepOpened, children: Collection[str])
             return None
         raise Stop(f"it has no canned result under `results`, and {_no_file_for(waiting.name)}")
     example = "{run: true}" if (waiting.kind, waiting.name) == (WaitKind.EFFECT, "code") else "{output: …}"
+    example = "{says: …}" if _asks_a_model(step) else example
     asked = show(redact_request(loads(step.requests[-1])))
     raise Stop(f"it has no canned result for {asked}; add `{step.key.node}: {example}` under `results`")

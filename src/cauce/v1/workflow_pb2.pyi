@@ -668,6 +668,7 @@ class Step(_message.Message):
     TRUNCATED_FIELD_NUMBER: _builtins.int
     ROUND_FIELD_NUMBER: _builtins.int
     GOES_ON_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
     step_id: _builtins.str
     node_id: _builtins.str
     status: Global___StepStatus.ValueType
@@ -701,6 +702,8 @@ class Step(_message.Message):
     def ended_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def attempt_log(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attempt]: ...
+    @_builtins.property
+    def usage(self) -> Global___Usage: ...
     def __init__(
         self,
         *,
@@ -721,14 +724,45 @@ class Step(_message.Message):
         truncated: _builtins.bool = ...,
         round: _builtins.int = ...,
         goes_on: _builtins.bool = ...,
+        usage: Global___Usage | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["ended_at", b"ended_at", "error", b"error", "started_at", b"started_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["ended_at", b"ended_at", "error", b"error", "started_at", b"started_at", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_log", b"attempt_log", "attempts", b"attempts", "child", b"child", "data_json", b"data_json", "ended_at", b"ended_at", "error", b"error", "goes_on", b"goes_on", "input_json", b"input_json", "iteration", b"iteration", "next", b"next", "node_id", b"node_id", "request_json", b"request_json", "round", b"round", "started_at", b"started_at", "status", b"status", "step_id", b"step_id", "truncated", b"truncated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempt_log", b"attempt_log", "attempts", b"attempts", "child", b"child", "data_json", b"data_json", "ended_at", b"ended_at", "error", b"error", "goes_on", b"goes_on", "input_json", b"input_json", "iteration", b"iteration", "next", b"next", "node_id", b"node_id", "request_json", b"request_json", "round", b"round", "started_at", b"started_at", "status", b"status", "step_id", b"step_id", "truncated", b"truncated", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Step: _TypeAlias = Step  # noqa: Y015
+
+@_typing.final
+class Usage(_message.Message):
+    """What calls to models have used."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    COST_USD_FIELD_NUMBER: _builtins.int
+    input_tokens: _builtins.int
+    output_tokens: _builtins.int
+    cost_usd: _builtins.float
+    """Absent if the price of any of them is unknown."""
+    def __init__(
+        self,
+        *,
+        input_tokens: _builtins.int = ...,
+        output_tokens: _builtins.int = ...,
+        cost_usd: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cost_usd", b"cost_usd"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd", "cost_usd", b"cost_usd", "input_tokens", b"input_tokens", "output_tokens", b"output_tokens"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cost_usd: _TypeAlias = _typing.Literal["cost_usd"]  # noqa: Y015
+    _WhichOneofArgType__cost_usd: _TypeAlias = _typing.Literal["_cost_usd", b"_cost_usd"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cost_usd) -> _WhichOneofReturnType__cost_usd | None: ...
+
+Global___Usage: _TypeAlias = Usage  # noqa: Y015
 
 @_typing.final
 class Run(_message.Message):
@@ -752,6 +786,7 @@ class Run(_message.Message):
     SCHEDULED_AT_FIELD_NUMBER: _builtins.int
     TRIGGER_FIELD_NUMBER: _builtins.int
     DRAFT_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
     workflow_id: _builtins.str
     """The run's id."""
     workflow: _builtins.str
@@ -786,6 +821,10 @@ class Run(_message.Message):
     def scheduled_at(self) -> _timestamp_pb2.Timestamp:
         """The instant that a schedule started it for."""
 
+    @_builtins.property
+    def usage(self) -> Global___Usage:
+        """Of its own calls to models, if it made any."""
+
     def __init__(
         self,
         *,
@@ -807,10 +846,11 @@ class Run(_message.Message):
         scheduled_at: _timestamp_pb2.Timestamp | None = ...,
         trigger: _builtins.str = ...,
         draft: _builtins.bool = ...,
+        usage: Global___Usage | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["ended_at", b"ended_at", "error", b"error", "scheduled_at", b"scheduled_at", "started_at", b"started_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["ended_at", b"ended_at", "error", b"error", "scheduled_at", b"scheduled_at", "started_at", b"started_at", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "ended_at", b"ended_at", "error", b"error", "input_json", b"input_json", "next_page_token", b"next_page_token", "output_json", b"output_json", "parent", b"parent", "request_json", b"request_json", "scheduled_at", b"scheduled_at", "started_at", b"started_at", "status", b"status", "step_count", b"step_count", "steps", b"steps", "trigger", b"trigger", "version", b"version", "waiting_on", b"waiting_on", "workflow", b"workflow", "workflow_id", b"workflow_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "ended_at", b"ended_at", "error", b"error", "input_json", b"input_json", "next_page_token", b"next_page_token", "output_json", b"output_json", "parent", b"parent", "request_json", b"request_json", "scheduled_at", b"scheduled_at", "started_at", b"started_at", "status", b"status", "step_count", b"step_count", "steps", b"steps", "trigger", b"trigger", "usage", b"usage", "version", b"version", "waiting_on", b"waiting_on", "workflow", b"workflow", "workflow_id", b"workflow_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

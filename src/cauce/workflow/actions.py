@@ -69,6 +69,20 @@ class AskPerson(Struct, frozen=True):
     reminders: int = 0
 
 
+class UseSession(Struct, frozen=True):
+    """A session is a list that a workflow's runs share, and that one visit at a time has.
+
+    Without an `entry`, wait for it. The outcome is `{entries}`, and the visit has it until it ends, in whatever way.
+    With one, add that, and let the next visit in.
+    """
+
+    key: str
+    ttl_ms: int
+    length: int
+    """How many of the latest entries count."""
+    entry: Json = None
+
+
 class OpenScopes(Struct, frozen=True):
     """Run part of the graph once for each item, each time in a scope of its own with the item as its input."""
 
@@ -77,8 +91,10 @@ class OpenScopes(Struct, frozen=True):
     starts: Sequence[tuple[str, ...]] | None = None
     """Each item's first nodes, from the module's `branches`. The outcome is then a list with, for each item,
     `{"output"}` or `{"error"}`. Without them, every scope starts at `nextModule` and leads to the closing join."""
+    timed: bool = True
+    """Whether the node's `timeout` bounds them."""
 
 
 Action: TypeAlias = (
-    OpenScopes | Effect | Sleep | AwaitMessage | Publish | UseVariable | StartChild | OfferTask | AskPerson
+    OpenScopes | Effect | Sleep | AwaitMessage | Publish | UseVariable | StartChild | OfferTask | AskPerson | UseSession
 )

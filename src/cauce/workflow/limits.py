@@ -23,6 +23,7 @@ class Limits(BaseSettings):
     max_branches: PositiveInt = Field(default=10_000, description="Live branches of a run or of one iteration")
     max_subworkflow_depth: PositiveInt = Field(default=32, description="Nesting of sub-workflows, and of iterators")
     max_variables_bytes: PositiveInt = Field(default=MIB, description="All memory variables of one workflow")
+    max_session_bytes: PositiveInt = Field(default=MIB // 4, description="What an agent's session keeps")
     max_template_steps: PositiveInt = Field(default=200_000, description="Work done by one template")
     max_check_seconds: float = Field(
         default=0.5, gt=0, description="Processor time of one `regex` condition, or one check against `inputSchema`"

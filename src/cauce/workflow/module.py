@@ -15,10 +15,14 @@ from cauce.workflow.actions import Action
 from cauce.workflow.config import NodeConfig
 from cauce.workflow.context import Context
 from cauce.workflow.limits import Limits
+from cauce.workflow.pins import Pins
 from cauce.workflow.values import Json
 
 ConfigT = TypeVar("ConfigT", bound=NodeConfig)
 ResourceT = TypeVar("ResourceT")
+
+Listener = Callable[[Json], None]
+"""It must not block. What it is told is never committed, and an attempt that then fails has told it in vain."""
 
 
 class Response(Struct, frozen=True):
@@ -67,6 +71,8 @@ class Result(TypedDict, total=False):
     """Committed with the action, whose outcome then goes to the module's `resume` instead of being the output."""
     _part: Json
     """With `_state`: added to a list that is stored piece by piece, so that it costs no more as it grows."""
+    _keep: bool
+    """With `_state`: the action's output joins the parts too, after `_part`, and is not stored again for that."""
     _catch: bool
     """With `_state`: a failure of the action's last attempt goes to `resume` too."""
 
@@ -92,6 +98,13 @@ class EffectContext(Protocol):
     @property
     def files(self) -> Files:
         """The run's namespace in the store of files. Each piece that is read or written starts the timeout anew."""
+
+    @property
+    def listener(self) -> Listener | None:
+        """Takes word of how the effect is going, with secrets masked. None if nobody follows the run."""
+
+    async def parts(self) -> list[Json]:
+        """The parts of the visit's earlier steps, so that a request need not repeat what those have stored."""
 
     async def credential(self, name: str) -> Mapping[str, Json] | None:
         """The credential's fields, `type` among them. Its secrets are masked in whatever `perform` gives back."""
@@ -143,6 +156,10 @@ class Module(Generic[ConfigT]):
     offloads: bool = False
     """Its effects only do, off the partition's loop, what `run` does itself for a small input."""
     default_retries: int = 3
+    default_timeout_ms: int = 30_000
+    """For each attempt at an effect."""
+    metered: bool = False
+    """An effect's output, or its failure's details, may hold a `usage`, which history adds up: see `usage.py`."""
     offers_next: bool = True
     """Whether the editor draws a `nextModule` output. False if the node ends its branch or has paths of its own."""
     resume: Callable[[Json, ConfigT, Context, Resumption], Result | None] | None = None
@@ -151,6 +168,8 @@ class Module(Generic[ConfigT]):
     """The targets in the config at which only `OpenScopes` starts."""
     awaits: Callable[[ConfigT], str | None] | None = None
     """The name of the message that it waits for, if that is known beforehand."""
+    as_tool: Callable[[Mapping[str, Json], Pins], Json] | None = None
+    """Of a config as it is written, `{description, inputSchema}` for a tool that starts at the node; else None."""
     shape: Shape = Shape.STEP
     uses_memory: bool = False
     gives_up: bool = False

@@ -42,6 +42,7 @@ async def authorization_url(backend: Backend, name: str) -> str:
         scope=fields.get("scope"),
         state=state,
         audience=fields.get("audience"),
+        resource=fields.get("resource"),
         code_challenge=create_s256_code_challenge(verifier),
         code_challenge_method="S256",
     )

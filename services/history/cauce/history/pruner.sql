@@ -17,4 +17,7 @@ WITH
 SELECT count(*) FROM expired;
 
 -- name: prune_activity
-DELETE FROM cauce_history.activity WHERE minute_ms <= %s;
+WITH
+    cutoff AS (SELECT %s::bigint AS ms),
+    usage AS (DELETE FROM cauce_history.usage WHERE minute_ms <= (SELECT ms FROM cutoff))
+DELETE FROM cauce_history.activity WHERE minute_ms <= (SELECT ms FROM cutoff);

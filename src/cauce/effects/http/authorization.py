@@ -1,14 +1,18 @@
 """Sends a call with its credential."""
 
+from collections.abc import Awaitable, Callable
+
 from cauce.credentials.registry import credential_types
 from cauce.credentials.type import Proof, Unsigned, Use
 from cauce.effects.http.call import Call
 from cauce.effects.http.client import send
-from cauce.effects.http.messages import Answer, Streamed
+from cauce.effects.http.messages import Answer, Outgoing, Streamed
 from cauce.workflow.module import EffectContext
 
+Send = Callable[[Outgoing, EffectContext], Awaitable[Answer]]
 
-async def send_authorized(call: Call, context: EffectContext) -> Answer:
+
+async def send_authorized(call: Call, context: EffectContext, send: Send = send) -> Answer:
     if call.credential is None:
         return await send(call.outgoing(Proof()), context)
     authorize = credential_types()[call.credential["type"]].authorize

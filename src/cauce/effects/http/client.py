@@ -33,6 +33,52 @@ _GROWTH = 6
 
 
 async def send(request: Outgoing, context: EffectContext) -> Answer:
+    try:
+        async with await _begin(request, context) as response:
+            return await _whole(request, response, context)
+    except _FAILURES as error:
+        raise _failure(request, error) from None
+
+
+class EventStream:
+    """Sends as `send` does, but leaves the body of an answer that is a stream of events to be read as it comes."""
+
+    def __init__(self) -> None:
+        self._response: aiohttp.ClientResponse | None = None
+
+    async def send(self, request: Outgoing, context: EffectContext) -> Answer:
+        try:
+            response = await _begin(request, context)
+            packed = "content-encoding" in response.headers
+            if response.status == 200 and response.content_type == "text/event-stream" and not packed:
+                self._response = response
+                return Answer.of(request, response.status, response.raw_headers, b"")
+            async with response:
+                return await _whole(request, response, context)
+        except _FAILURES as error:
+            raise _failure(request, error) from None
+
+    async def chunks(self, answer: Answer, context: EffectContext) -> AsyncIterator[bytes]:
+        """The body of what `send` gave, whether it was left or not."""
+        if self._response is None:
+            yield answer.body
+            return
+        size_bytes = 0
+        try:
+            async for chunk in self._response.content.iter_any():
+                if (size_bytes := size_bytes + len(chunk)) > context.limits.max_payload_bytes:
+                    raise _too_large(context.limits)
+                await context.reserve(len(chunk))
+                yield chunk
+        except _FAILURES as error:
+            raise _failure(answer.request, error) from None
+
+    def close(self) -> None:
+        if self._response is not None:
+            self._response.release()
+
+
+async def _begin(request: Outgoing, context: EffectContext) -> aiohttp.ClientResponse:
     policy = await context.shared(network_policy)
     proxy = policy.proxy if policy.proxy and policy.proxy.serves(request.url.raw_host.decode()) else None
     session = await context.shared(_GuardedSession(policy, proxy))
@@ -41,24 +87,21 @@ async def send(request: Outgoing, context: EffectContext) -> Answer:
     headers, data = request.headers, request.content or None
     if isinstance(data, Streamed):
         headers = headers | {"content-length": str(data.size)}
-    try:
-        async with session.request(
-            request.method,
-            yarl.URL(str(request.url), encoded=True),
-            headers=headers,
-            data=data.chunks() if isinstance(data, Streamed) else data,
-            allow_redirects=False,
-            ssl=tls,
-        ) as response:
-            answer = Answer.of(request, response.status, response.raw_headers, b"")
-            if may_be_stored(answer):
-                return await receive(answer, response.content.iter_any(), context)
-            body = await _read(response.content.iter_any(), context)
-    except (aiohttp.ClientError, ValueError) as error:
-        raise _failure(request, error) from None
-    except _Dropped as dropped:
-        raise _failure(request, dropped.args[0]) from None
-    return await _unpacked(answer._replace(body=body), context)
+    return await session.request(
+        request.method,
+        yarl.URL(str(request.url), encoded=True),
+        headers=headers,
+        data=data.chunks() if isinstance(data, Streamed) else data,
+        allow_redirects=False,
+        ssl=tls,
+    )
+
+
+async def _whole(request: Outgoing, response: aiohttp.ClientResponse, context: EffectContext) -> Answer:
+    answer = Answer.of(request, response.status, response.raw_headers, b"")
+    if may_be_stored(answer):
+        return await receive(answer, response.content.iter_any(), context)
+    return await _unpacked(answer._replace(body=await _read(response.content.iter_any(), context)), context)
 
 
 @dataclass(frozen=True)
@@ -91,6 +134,9 @@ class _GuardedSession:
 
 class _Dropped(Exception):
     """Carries an error past aiohttp's own retry."""
+
+
+_FAILURES = (aiohttp.ClientError, ValueError, _Dropped)
 
 
 async def _only_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
@@ -149,6 +195,7 @@ def _too_large(limits: Limits) -> NodeError:
 
 
 def _failure(request: Outgoing, error: Exception) -> NodeError:
+    error = error.args[0] if isinstance(error, _Dropped) else error
     if isinstance(error, aiohttp.ClientConnectorError) and error.errno == errno.EACCES:
         message = "the address is not public. To allow it, add its network to CAUCE_ALLOWED_NETWORKS"
         return NodeError(ErrorType.HTTP_ERROR, f"{request} was not sent: {message}", refused=True)

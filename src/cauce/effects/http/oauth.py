@@ -29,7 +29,7 @@ _INSTALLATION_TOKEN_S = 3600
 
 
 async def ask_provider(credential: Mapping[str, Json], grant_form: Mapping[str, str], context: EffectContext) -> Issued:
-    form = dict(grant_form)
+    form = dict(grant_form) | ({"resource": credential["resource"]} if "resource" in credential else {})
     for key in _SECRETS_OF_A_GRANT:
         context.mask(form.get(key, ""))
     headers = _HEADERS | {"Content-Type": "application/x-www-form-urlencoded"}

@@ -1,6 +1,7 @@
 """Checks a definition and turns it into a Workflow."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -33,6 +34,9 @@ from cauce.workflow.wording import show
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 Modules = Mapping[str, Module[Any]]
+
+_TOOLS = "$tools"
+"""Among the pins, where no connector can have this name."""
 
 
 def compile_workflow(
@@ -67,7 +71,7 @@ def features_of(workflow: Workflow) -> Iterator[Feature]:
     """Each use of a key, a value or a module type that came after level 1."""
     yield from features_in(workflow.options, ())
     for id, node in workflow.nodes.items():
-        if node.module.format_level > 1:
+        if node.module.format_level > 1 and not node.implied_by:
             yield Feature(node.module.format_level, ("modules", id, "type"))
         yield from features_in(node.config, ("modules", id, "config"))
 
@@ -91,7 +95,7 @@ class _Compiler:
         self._deployed = deployed
         self._document = document
         self._modules = modules
-        self._entries = _object(document, "modules")
+        self._entries = dict(_object(document, "modules"))
         self._types = {node_id: _text(entry, "type").strip().lower() for node_id, entry in self._entries.items()}
         self._known = {node_id: modules[kind] for node_id, kind in self._types.items() if kind in modules}
         labels = {node_id: _text(_object(entry, "config"), "label") for node_id, entry in self._entries.items()}
@@ -99,6 +103,7 @@ class _Compiler:
         self._has_memory = "variables" in document or any(module.uses_memory for module in self._known.values())
         variables = _object(document, "variables") if self._has_memory else None
         self._survey = Survey(self._entries, self._labels, variables, connectors)
+        self._survey.as_tool = self._as_tool
         self._problems: list[Problem] = []
         self._edges: dict[str, tuple[str, ...]] = {}
 
@@ -108,6 +113,7 @@ class _Compiler:
             self._report(("start",), self._survey.no_such_node(start))
         check_input = self._input_check()
         nodes = {node.id: node for order, node_id in enumerate(self._entries) if (node := self._node(node_id, order))}
+        nodes |= self._implied(len(nodes))
         graph = self._graph(nodes)
         written = _object(self._document, "triggers")
         triggers = {id: trigger for id in written if (trigger := self._trigger(id, written[id], start))}
@@ -141,7 +147,7 @@ class _Compiler:
                 message = f"unknown type {show(entry['type'])}{self._survey.suggest(kind, self._modules)}"
                 self._report(("modules", node_id, "type"), message)
             raw = {key: raw[key] for key in keys_of(NodeConfig) if key in raw}
-        model = module.config if module else NodeConfig
+        model, self._survey.node_id = module.config if module else NodeConfig, node_id
         config = self._validate(model, raw, ("modules", node_id, "config"), self._survey)
         self._edges[node_id] = self._survey.take_targets()
         if module is None or config is None:
@@ -152,6 +158,25 @@ class _Compiler:
         self._edges[node_id] = tuple(target for target in self._edges[node_id] if target not in apart)
         builtin = builtin_modules().get(kind) is module
         return Node(node_id, order, module, config, frozenset(self._edges[node_id]), builtin, branches)
+
+    def _implied(self, order: int) -> dict[str, Node]:
+        implied = self._survey.implied
+        for node_id, (owner, entry) in implied.items():
+            if node_id in self._entries:
+                self._report(("modules", node_id), f"{show(owner)} needs this id for a node of its own; rename it")
+            self._entries[node_id], self._types[node_id] = entry, entry["type"]
+        nodes = (self._node(node_id, number) for number, node_id in enumerate(implied, order))
+        return {node.id: replace(node, implied_by=implied[node.id][0]) for node in nodes if node}
+
+    def _as_tool(self, node_id: str) -> Json:
+        """It is pinned, since a stored definition has its operations without their prose and schemas."""
+        pins, module = self._survey.pins, self._known.get(node_id)
+        if module is None or module.as_tool is None:
+            return None
+        pinned = pins.available.get(_TOOLS, {})
+        if described := pinned.get(node_id) or module.as_tool(_object(self._entries[node_id], "config"), pins):
+            pins.keep(_TOOLS, node_id, described)
+        return described
 
     def _lacking(self, node_id: str, order: int, earlier_problems: int) -> Node | None:
         """Enough of the node to take the outcome of a step that is open, and to tell what it may lead to."""

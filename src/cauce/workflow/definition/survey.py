@@ -1,10 +1,11 @@
 """Checks what configs refer to against the rest of their definition, and notes what they use."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from cauce.workflow.pins import Connectors, Pins
 from cauce.workflow.templates import Template
+from cauce.workflow.values import Json
 from cauce.workflow.wording import show, suggest
 
 # Finding the nearest name compares it with every other, which thousands of mistakes must not multiply.
@@ -25,6 +26,11 @@ class Survey:
         self.pins = Pins(connectors, self.suggest)
         self.targets: dict[str, None] = {}
         """Those met since `take_targets`, in order."""
+        self.node_id = ""
+        """Of the node whose config is being read."""
+        self.implied: dict[str, tuple[str, Json]] = {}
+        """Nodes that a config adds to the definition, by id: each with the node that implies it, and its entry."""
+        self.as_tool: Callable[[str], Json] = lambda node_id: None
         self.reads_variables = False
         self.labelled: dict[str, list[str]] = defaultdict(list)
         for node_id, label in labels.items():

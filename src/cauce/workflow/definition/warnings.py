@@ -101,7 +101,8 @@ def _marked_in(workflow: Workflow) -> Iterator[tuple[Mark, Any, Location]]:
     for id, trigger in workflow.triggers.items():
         yield from _marked(trigger.config, ("triggers", id))
     for node in workflow.nodes.values():
-        yield from _marked(node.config, ("modules", node.id, "config"))
+        if not node.implied_by:
+            yield from _marked(node.config, ("modules", node.id, "config"))
 
 
 def _marked(value: object, location: Location) -> Iterator[tuple[Mark, Any, Location]]:

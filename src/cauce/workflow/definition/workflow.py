@@ -29,6 +29,8 @@ class Node:
     """The nodes at which it may start scopes of their own."""
     lacking: str = ""
     """Why this process cannot run the node of a definition that was deployed, if it cannot."""
+    implied_by: str = ""
+    """The node whose config stands for it, if the definition does not hold it."""
     left_out: bool = False
     """A draft run that ends with another node does not need it."""
     last: bool = False

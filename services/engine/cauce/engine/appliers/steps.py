@@ -18,6 +18,7 @@ from cauce.records.run_events import (
     StepOpened,
     Traced,
 )
+from cauce.records.usage import UsageNoted
 from cauce.records.values import Effort, Payload, StepRef, Verdict, Waiting, WaitKind
 
 
@@ -121,6 +122,11 @@ def traced(tables: Tables, event: Traced) -> None:
     """Only history keeps traces."""
 
 
+@applier
+def usage_noted(tables: Tables, event: UsageNoted) -> None:
+    """Only history adds it up."""
+
+
 def _finish(tables: Tables, event: StepCompleted | StepFailed, output: Payload, succeeded: bool) -> None:
     scope = tables.scopes[key := f"{event.run}/{event.scope}"]
     node, took, last, targets = event.node, event.took, output, event.next
@@ -158,7 +164,10 @@ def _go_on(tables: Tables, event: StepCompleted | StepFailed, scope: Scope, outc
     parts = token.progress.parts if token.progress else Pages()
     if sequel.part is not None:
         parts = appended(tables, event.run, parts, (0, sequel.part, True))
-    progress = Progress(sequel.state, parts, outcome, not succeeded, token.progress.rounds + 1 if token.progress else 1)
+    if sequel.keeps and succeeded:
+        parts = appended(tables, event.run, parts, (0, outcome, True))
+    rounds, began_ms = (token.progress.rounds, token.progress.began_ms) if token.progress else (0, step.clock_ms)
+    progress = Progress(sequel.state, parts, outcome, not succeeded, rounds + 1, token.first_step, began_ms)
     token = Token(token.node, token.data, token.source, progress=progress)
     after = replace(scope, queue=(token, *scope.queue), open=_close(tables, event.run, scope.open, event.step))
     tables.put_scope(f"{event.run}/{event.scope}", scope, after, event.step, added=(token,))

@@ -10,7 +10,9 @@ from cauce.records.flow_events import JobBegan
 from cauce.records.internal import BeginJob, FinishStep, RefuseStep, TimeOutWait, WakeStep
 from cauce.records.permits import DeferJob, Permit, ReviewPermit, Use, UsePermit
 from cauce.records.replies import Done
+from cauce.records.usage import UsageNoted
 from cauce.records.values import Effort, Verdict
+from cauce.workflow.usage import metered_in
 
 
 @handler
@@ -19,6 +21,10 @@ def finish_step(work: Work, command: FinishStep) -> None:
         drop_stray(work, command.step)
         return
     visit, step = found
+    if visit.node.module.metered and (
+        used := metered_in(command.failure.details if command.failure else command.output)
+    ):
+        visit.live.emit(UsageNoted(command.step.run, command.step.step, used.usage))
     if command.failure is None:
         permits.give_back(visit.live, command.step, Use.ANSWERED)
         outcomes.succeed(visit, step, command.output)

@@ -54,7 +54,8 @@ def _sequel(visit: Visit, result: Result) -> Sequel:
         raise NodeError(ErrorType.UNKNOWN_ERROR, "the module gave a `_state` but has no `resume`")
     store, limits = visit.live.store, visit.limits
     part = store(encode_payload(result["_part"], limits)) if "_part" in result else None
-    return Sequel(store(encode_payload(result["_state"], limits)), part, bool(result.get("_catch")))
+    state = store(encode_payload(result["_state"], limits))
+    return Sequel(state, part, bool(result.get("_catch")), bool(result.get("_keep")))
 
 
 def _check_weight(visit: Visit, opening: Opening, targets: tuple[str, ...]) -> None:

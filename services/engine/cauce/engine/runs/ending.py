@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec import Raw
 
-from cauce.engine.runs import family, windows
+from cauce.engine.runs import family, sessions, windows
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.polls import poll_ended
 from cauce.engine.runs.reporting import report_interruption
@@ -63,6 +63,8 @@ def conclude(live: LiveRun, status: RunStatus, output: Payload, failure: Failure
     for claim in (run.slot, run.throttle):
         if claim is not None:
             work.result.send(claim.home, ReleaseSlot(claim.pool, live.id))
+    if run.claims:
+        sessions.leave_unused(live, ending=True)
     json = live.json(output)
     if run.origin.parent is not None and run.origin.parent.waits:
         family.report_end(live, run.origin.parent.step, status, json, failure, verdict)

@@ -16,7 +16,7 @@ A scope whose next node this engine cannot run is held: it stays on the list of 
 in the state, so the partition's next owner takes it up.
 """
 
-from cauce.engine.runs import attempts, ending, loops, merges
+from cauce.engine.runs import attempts, ending, loops, merges, sessions
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.visit import Visit
 from cauce.engine.shares import must_wait
@@ -43,6 +43,8 @@ def advance(live: LiveRun, *scopes: int) -> None:
             del runnable[scope_id]
         elif clock() > until_ms or live.stored_bytes > _BYTES_PER_TURN:
             break
+    if live.active and live.header.claims:
+        sessions.leave_unused(live)
     if live.active and (runnable or live.lacking.keys() != set(live.header.runnable)):
         live.emit(RunYielded(live.id, tuple(runnable | live.lacking), work.result.now_ms))
 

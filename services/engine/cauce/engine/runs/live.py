@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-import msgspec
-
+from cauce.engine.state.parts import PageItem, items_of, json_of_each
 from cauce.engine.state.values import OpenStep, Pages, Run, Scope
 from cauce.engine.work import Work
 from cauce.records.flow_events import EffortNoted
@@ -15,9 +14,6 @@ from cauce.workflow.values import Json, loads
 
 INLINE_BYTES = 512
 """A payload up to this size is copied from step to step, which is cheaper than referring to it."""
-
-PageItem = tuple[int | str, Payload, bool]
-_decode_page = msgspec.msgpack.Decoder(list[PageItem]).decode
 
 
 class LiveRun:
@@ -102,8 +98,7 @@ class LiveRun:
         return self.tables.json(self.id, payload)
 
     def json_of_each(self, payloads: Sequence[Payload]) -> list[bytes]:
-        self.tables.blobs.prefetch(f"{self.id}/{payload}" for payload in payloads if isinstance(payload, int))
-        return [payload if isinstance(payload, bytes) else self.json(payload) for payload in payloads]
+        return json_of_each(self.tables, self.id, payloads)
 
     def value(self, payload: Payload, shared: bool = True) -> Json:
         """A `shared` value may be the same object for other steps, so only trusted code gets one."""
@@ -112,4 +107,4 @@ class LiveRun:
         return self.work.environment.decoded(self.json(payload)) if shared else loads(self.json(payload))
 
     def items_of(self, pages: Pages) -> list[PageItem]:
-        return [*(item for page in self.json_of_each(pages.sealed) for item in _decode_page(page)), *pages.tail]
+        return items_of(self.tables, self.id, pages)

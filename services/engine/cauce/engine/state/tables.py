@@ -27,6 +27,7 @@ from cauce.records.drafts import Draft
 from cauce.records.internal import ContinueRun, Timer
 from cauce.records.renewals import Renewal
 from cauce.records.routing import CATALOG_TABLE
+from cauce.records.sessions import Applicant, Session
 from cauce.records.trials import TryCredential
 from cauce.records.triggers import TriggerState
 from cauce.records.values import Answer, CatalogEntry, EntryKind, Payload, Schedule, StepRef, hold_name
@@ -87,6 +88,9 @@ class Tables:
         self.poll_answers: Table[bytes] = table("poll-answer", bytes, level=2)
 
         self.variables: Table[dict[str, bytes]] = table("variables", dict[str, bytes])
+        self.sessions: Table[Session] = table("session", Session, level=2)
+        self.session_entries: Table[bytes] = table("session-entry", bytes, level=2)
+        self.session_lines: Queues[Applicant] = Queues(context, "session-line", Applicant, level=2)
         self.subscribers: Queues[StepRef] = Queues(context, "subscriber", StepRef)
         self.messages: Queues[Message] = Queues(context, "message", Message)
         self.pools: Table[Pool] = table("pool", Pool)

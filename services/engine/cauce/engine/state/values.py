@@ -6,6 +6,7 @@ from cauce.logstream.extension import Extended
 from cauce.logstream.records import Growable, Value
 from cauce.records.admission import PoolTerms
 from cauce.records.drafts import DRAFT_VERSION
+from cauce.records.sessions import Claim
 from cauce.records.values import Answer, Effort, Failure, Origin, Payload, RunStatus, Sequel, StepRef, Waiting
 
 BLOB_SLACK_BYTES = 512 * 1024
@@ -68,6 +69,8 @@ class Run(Extended, frozen=True):
         """Where its jobs and turns queue. A draft's are apart, so that pausing its workflow does not hold them."""
         return f"{self.workflow}?" if self.version == DRAFT_VERSION else self.workflow
 
+    claims: tuple[Claim, ...] = ()
+
     @property
     def is_draft(self) -> bool:
         """It has a row in `drafts`."""
@@ -105,6 +108,8 @@ class Progress(Growable, frozen=True):
     """If so, `outcome` is `{error, input}`."""
     rounds: int = 1
     """How many steps the visit has finished."""
+    first_step: int = 0
+    began_ms: int = 0
 
 
 class Token(Extended, frozen=True):
@@ -120,6 +125,11 @@ class Token(Extended, frozen=True):
     """The step that first tried it, if the run has failed since. It keeps the idempotency key the same."""
     effort: Effort | None = None
     progress: Progress | None = None
+
+    @property
+    def first_step(self) -> int:
+        """Of its visit, however many follow. 0 if there has been none."""
+        return self.progress.first_step if self.progress else self.visit
 
 
 class OpenStep(Extended, frozen=True):

@@ -13,7 +13,6 @@ from cauce.records.values import StepRef, Waiting, WaitKind
 from cauce.workflow.actions import Effect
 from cauce.workflow.values import encode_payload
 
-_DEFAULT_TIMEOUT_MS = 30_000
 _NAMES_A_CREDENTIAL = b'"credential":"'
 
 
@@ -26,7 +25,7 @@ class EffectWait(Wait):
     def prepare(self, visit: Visit, action: Effect) -> Opening:
         node = visit.node
         request = encode_payload(action.request, visit.limits)
-        timeout_ms = node.config.timeout_ms or _DEFAULT_TIMEOUT_MS
+        timeout_ms = node.config.timeout_ms or node.module.default_timeout_ms
         then = partial(permits.ask, visit) if _NAMES_A_CREDENTIAL in request else None
         return Opening(Waiting(self.kind, node.module.type), request, then, timeout_ms=timeout_ms)
 

@@ -36,7 +36,7 @@ class ScopesWait(Wait):
             if action.starts is not None:
                 live.emit(LoopRouted(live.id, visit.step, tuple(action.starts)))
 
-        return Opening(Waiting(self.kind, due_ms=visit.deadline_ms), then=begin)
+        return Opening(Waiting(self.kind, due_ms=visit.deadline_ms if action.timed else 0), then=begin)
 
     def due(self, visit: Visit, step: OpenStep) -> NodeError | None:
         live = visit.live

@@ -1,7 +1,7 @@
 """Gives jobs their credentials from the partition's copy of the catalog, and has stale tokens renewed."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -13,6 +13,7 @@ from cauce.effects.runner import ConsentLacking, Secrets
 from cauce.engine.credentials import lacks_consent, terms_of
 from cauce.engine.environment import Environment
 from cauce.engine.state.jobs import QueuedJob
+from cauce.engine.state.parts import parts_before
 from cauce.engine.state.tables import Tables
 from cauce.records.internal import Relay
 from cauce.records.names import beside
@@ -21,6 +22,7 @@ from cauce.records.renewals import RefreshConsent
 from cauce.records.values import EntryKind
 from cauce.stream.processor import Clock, PartitionHandle
 from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.module import Listener
 
 T = TypeVar("T")
 
@@ -105,6 +107,19 @@ class JobSecrets(Secrets):
         self._partition = partition
         self._queued = queued
         self._spending: asyncio.TimerHandle | None = None
+
+    async def parts(self) -> Sequence[bytes]:
+        if self._queued is None:
+            return ()
+        if (
+            parts := await self._partition.read(partial(parts_before, self._vault.tables, self._queued.job.step))
+        ) is None:
+            raise NodeError(ErrorType.UNKNOWN_ERROR, "the step is over", refused=True)
+        return parts
+
+    def listener(self) -> Listener | None:
+        queued = self._queued
+        return None if queued is None else self._vault.environment.audience(queued.workflow, queued.job.step)
 
     async def sealed(self, name: str) -> tuple[str, bytes] | None:
         name, queued, partition = self._stored_name(name), self._queued, self._partition

@@ -29,6 +29,7 @@ from cauce.gateway.tokens import TokenScope
 from cauce.history_client.views import RunFilter, StepFilter, StepStatus
 from cauce.records.values import RunStatus
 from cauce.service.clock import now_ms
+from cauce.workflow.usage import Usage
 
 T = TypeVar("T")
 
@@ -113,6 +114,7 @@ class Activity(View, frozen=True):
     p50_ms: int
     p95_ms: int
     p99_ms: int
+    usage: Usage | None
 
 
 class IntervalActivity(Activity, frozen=True):

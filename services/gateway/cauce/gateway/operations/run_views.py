@@ -12,6 +12,7 @@ from cauce.history_client import views
 from cauce.history_client.views import StepStatus
 from cauce.records.drafts import DRAFT_VERSION
 from cauce.records.values import Failure, RunStatus, WaitKind
+from cauce.workflow.usage import Usage, total_of
 from cauce.workflow.values import dumps, loads
 
 
@@ -61,6 +62,7 @@ class Step(View, frozen=True):
     truncated: bool
     round: int | None
     goes_on: bool
+    usage: Usage | None
 
     @classmethod
     def of(cls, step: views.Step) -> Self:
@@ -85,6 +87,7 @@ class Step(View, frozen=True):
             truncated=step.truncated,
             round=step.round or None,
             goes_on=step.goes_on,
+            usage=total_of(attempt.usage for attempt in step.attempts),
         )
 
 
@@ -113,6 +116,7 @@ class RunSummary(View, frozen=True):
     ended_at: datetime | None
     trigger: str | None
     draft: bool
+    usage: Usage | None
 
 
 class Run(RunSummary, frozen=True):
@@ -129,8 +133,9 @@ def summarize_run(run: views.RunSummary) -> RunSummary:
     times = to_time(run.started_ms), to_time(run.ended_ms)
     error, draft = RunError.of(run.error), run.version == DRAFT_VERSION
     return RunSummary(
-        run.run, run.workflow, run.version, run.status, error, run.parent, run.step_count, *times, run.trigger, draft
-    )
+        run.run, run.workflow, run.version, run.status, error, run.parent, run.step_count, *times, run.trigger, draft,
+        run.usage,
+    )  # fmt: skip
 
 
 def show_run(run: views.Run) -> Run:

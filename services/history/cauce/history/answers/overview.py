@@ -5,11 +5,14 @@ from collections import Counter, defaultdict
 from itertools import accumulate
 from math import ceil
 
+from msgspec.structs import replace
+
 from cauce.history.answers.reads import Snapshot
 from cauce.history.storage.activity import MINUTE_MS
 from cauce.history.storage.rows import as_key
 from cauce.history_client.queries import GetOverview
 from cauce.history_client.views import Activity, Overview
+from cauce.workflow.usage import Usage, total_of
 
 MAX_EXACT_RUNS = 5_000
 
@@ -77,12 +80,16 @@ async def overview(snapshot: Snapshot, query: GetOverview) -> Overview:
                 tally.intervals[start_ms].add(duration_ms, runs, failures, total_ms)
             else:
                 tally.add(workflow, error_type, duration_ms, runs, total_ms)
-    busiest = sorted(tally.workflows, key=lambda name: (-tally.workflows[name].runs.total(), name))
+    rows = await snapshot.rows("usage", {**minutes, "workflow": wanted})
+    usage = {workflow: Usage() + Usage(*sums) for workflow, *sums in rows}
+    busiest = sorted(
+        tally.workflows.keys() | usage.keys(), key=lambda name: (-tally.workflows[name].runs.total(), name)
+    )
     return Overview(
-        total=tally.total.activity(),
+        total=replace(tally.total.activity(), usage=total_of(usage.values())),
         interval_ms=interval_ms,
         intervals={start_ms: tally.intervals[start_ms].activity() for start_ms in sorted(tally.intervals)},
-        workflows={name: tally.workflows[name].activity() for name in busiest},
+        workflows={name: replace(tally.workflows[name].activity(), usage=usage.get(name)) for name in busiest},
         error_types=dict(tally.error_types.most_common()),
         exact=exact,
     )

@@ -130,3 +130,10 @@ FROM (
     ) page
     WINDOW earlier AS (ORDER BY opened_ms, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ) measured;
+
+-- name: usage
+SELECT workflow, sum(input_tokens)::bigint, sum(output_tokens)::bigint,
+    CASE WHEN count(cost_usd) = count(*) THEN sum(cost_usd) END
+FROM cauce_history.usage
+WHERE minute_ms >= %(since_ms)s AND minute_ms < %(until_ms)s AND (%(workflow)s::text IS NULL OR workflow = %(workflow)s)
+GROUP BY workflow;

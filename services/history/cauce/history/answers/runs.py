@@ -34,6 +34,7 @@ def summarize(run: StoredRun) -> RunSummary:
         parent=row.parent,
         step_count=run.head.steps,
         trigger=_trigger(run),
+        usage=run.head.usage,
     )
 
 

@@ -109,4 +109,5 @@ def _show_attempt(attempt: StoredAttempt, blobs: Mapping[int, bytes]) -> Attempt
         waited_on=detail.waiting,
         seed=detail.seed,
         order=detail.order,
+        usage=detail.usage,
     )

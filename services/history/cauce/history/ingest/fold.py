@@ -17,7 +17,9 @@ from cauce.records.admission import WindowClosed
 from cauce.records.drafts import DRAFT_VERSION, DraftAttached
 from cauce.records.flow_events import RoundBegan, SequelSet
 from cauce.records.triggers import RunTriggered
+from cauce.records.usage import UsageNoted
 from cauce.records.values import Failure, Payload, RunStatus, Waiting, WaitKind
+from cauce.workflow.usage import total_of
 
 _MAX_INLINE_BYTES = 1_024
 _MAX_MESSAGE_CHARACTERS = 2_000
@@ -153,6 +155,12 @@ class RunFold:
             assert opened
             self.finished += [*step, opened.cancelled(at_ms)]
 
+    def usage_noted(self, event: UsageNoted, at_ms: int) -> None:
+        self.head.usage = total_of((self.head.usage, event.usage))
+        self._activity.add_usage(self.workflow, at_ms, event.usage)
+        if step := self.open.get(event.step):
+            step[-1] = replace(step[-1], detail=replace(step[-1].detail, usage=event.usage))
+
     def traced(self, event: events.Traced, at_ms: int) -> None:
         self.head.traces += 1
         body = msgspec.json.encode((event.node, event.level.upper(), event.message))
@@ -233,6 +241,7 @@ class RunFold:
             seed=event.seed or began.seed,
             round=self._round(event.step, opened),
             goes_on=began.goes_on,
+            usage=began.usage,
         )
 
 
@@ -251,6 +260,7 @@ HANDLERS: Mapping[type[Event], Handler] = {
     events.StepCompleted: RunFold.step_completed,
     events.StepFailed: RunFold.step_failed,
     events.StepInterrupted: RunFold.step_interrupted,
+    UsageNoted: RunFold.usage_noted,
     events.Traced: RunFold.traced,
     events.RunResponded: RunFold.responded,
     events.RunEnded: RunFold.ended,

@@ -84,6 +84,8 @@ async def _store(connection: Connection, partition: int, entries: Sequence[Entry
         await connection.execute(_SQL["put_firings"], [list(column) for column in zip(*rows, strict=True)])
     if activity := batch.activity.columns():
         await connection.execute(_SQL["add_activity"], activity)
+    if usage := batch.activity.usage_columns():
+        await connection.execute(_SQL["add_usage"], usage)
     RUNS_STORED.inc(len(batch.started))
     return entries[-1].index
 

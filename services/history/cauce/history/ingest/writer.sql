@@ -68,6 +68,15 @@ ORDER BY 1, 2, 3, 4
 ON CONFLICT (minute_ms, workflow, duration_ms, (error_type IS NULL), coalesce(error_type, ''))
 DO UPDATE SET runs = a.runs + excluded.runs, total_ms = a.total_ms + excluded.total_ms;
 
+-- name: add_usage
+INSERT INTO cauce_history.usage AS u (minute_ms, workflow, input_tokens, output_tokens, cost_usd)
+SELECT * FROM unnest(%s::bigint[], %s::text[], %s::bigint[], %s::bigint[], %s::float8[])
+ORDER BY 1, 2
+ON CONFLICT (minute_ms, workflow) DO UPDATE SET
+    input_tokens = u.input_tokens + excluded.input_tokens,
+    output_tokens = u.output_tokens + excluded.output_tokens,
+    cost_usd = u.cost_usd + excluded.cost_usd;
+
 -- name: put_firings
 -- Partitions share these rows too, and one may be behind another.
 INSERT INTO cauce_history.firings AS f (workflow, scheduled_ms, run)

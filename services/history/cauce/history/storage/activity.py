@@ -1,4 +1,6 @@
-"""The rollup behind the overview: how many runs ended in each minute, and how long they took."""
+"""The rollup behind the overview: how many runs ended in each minute, how long they took, and what models used."""
+
+from cauce.workflow.usage import Usage
 
 MINUTE_MS = 60_000
 
@@ -8,6 +10,7 @@ _SIGNIFICANT_BITS = 3
 class Activity:
     def __init__(self) -> None:
         self._counts: dict[tuple[int, str, str | None, int], list[int]] = {}
+        self._usage: dict[tuple[int, str], Usage] = {}
 
     def add(self, workflow: str, error_type: str | None, started_ms: int, ended_ms: int, runs: int = 1) -> None:
         """With `runs` at -1 it takes an ending back, which is why the ranges must stay as they were stored."""
@@ -22,4 +25,13 @@ class Activity:
     def columns(self) -> list[list[object]]:
         """Minute, workflow, error type, duration, runs and total time; none if no run ended."""
         rows = ((*key, *count) for key, count in self._counts.items())
+        return [list(column) for column in zip(*rows, strict=True)]
+
+    def add_usage(self, workflow: str, at_ms: int, usage: Usage) -> None:
+        key = at_ms - at_ms % MINUTE_MS, workflow
+        self._usage[key] = self._usage.get(key, Usage()) + usage
+
+    def usage_columns(self) -> list[list[object]]:
+        """Minute, workflow, tokens in and out, and cost."""
+        rows = ((*key, each.input_tokens, each.output_tokens, each.cost_usd) for key, each in self._usage.items())
         return [list(column) for column in zip(*rows, strict=True)]

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from cauce.history_client.views import StepStatus
 from cauce.records.values import Failure, Payload, Waiting, WaitKind
+from cauce.workflow.usage import Usage
 
 Pack: TypeAlias = tuple[bytes, bytes]
 
@@ -37,6 +38,7 @@ class Detail(Struct, frozen=True, omit_defaults=True, gc=False):
     order: int = 0
     round: int = 0
     goes_on: bool = False
+    usage: Usage | None = None
 
 
 PLAIN = Detail()

@@ -9,6 +9,7 @@ import psycopg
 from msgspec import Struct
 
 from cauce.records.values import Failure, Payload
+from cauce.workflow.usage import Usage
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -51,6 +52,7 @@ class Head(Struct, array_like=True, gc=False):
     draft: int | None = None
     """The blob, in MessagePack, of what a draft run follows."""
     trigger: str | None = None
+    usage: Usage | None = None
 
 
 decode_head = msgspec.msgpack.Decoder(Head).decode

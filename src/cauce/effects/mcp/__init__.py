@@ -1,0 +1,1 @@
+"""MCP as a client: the official SDK, on Cauce's guarded HTTP client."""

@@ -1,0 +1,1 @@
+"""Language models: `dialogue` decides what to ask, one committed step at a time, and `calling` asks it."""
