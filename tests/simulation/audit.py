@@ -27,6 +27,7 @@ from cauce.records.run_events import (
     StepCompleted,
     StepOpened,
 )
+from cauce.records.sessions import Session, SessionSet
 from cauce.records.triggers import RunTriggered
 from cauce.records.values import EntryKind, RunStatus, WaitKind
 from cauce.workflow.values import loads
@@ -39,6 +40,7 @@ from tests.simulation.workflows import (
     GATHERING,
     MESSAGE,
     ROUNDS,
+    SESSION_LENGTH,
 )
 
 
@@ -92,6 +94,9 @@ class Audit:
         self._permits = set()
         self._holds = set()
         self._gathered_in = {}
+        self._exchanges = set()
+        self.turns = {}
+        """Who has each session."""
         self.polled = set()
         self.approvals = {}
         """The status of each."""
@@ -152,6 +157,7 @@ class Audit:
 
     def check_at_rest(self):
         assert not (lost := [each for each in self._in_transit.values() if each]), f"commands were lost: {lost}"
+        assert not any(self.turns.values()), f"sessions were never left: {self.turns}"
         assert self.counters == self._increments, f"counters are {self.counters} after {self._increments} increments"
         assert not any(self._instants.values()), f"scheduled instants did not start one run each: {self._instants}"
 
@@ -217,6 +223,15 @@ class Audit:
         if event.approval is not None:
             assert self.approvals.get(event.id, "open") == "open", f"{event} came after it had closed"
             self.approvals[event.id] = event.approval.status
+
+    def _session_set(self, event: SessionSet):
+        key, session = (event.workflow, event.key), event.value or Session()
+        if event.entry:
+            run = loads(event.entry)[0]["text"].split()[0]
+            assert run not in self._exchanges, f"run {run} added its exchange twice"
+            self._exchanges.add(run)
+        self.turns[key] = session.holder
+        assert len(session.sizes) <= SESSION_LENGTH, f"{event} keeps too much"
 
     def _permit_returned(self, event: PermitReturned):
         self._permits.discard(event.step)

@@ -23,7 +23,7 @@ _PAST_RETENTION_MS = 15 * 24 * 3_600_000
 
 _CATALOG = {"head", "entry", "names"}
 _KEPT_FOR_EVER = _CATALOG | {"schedule", "scheduled", "variables", "enqueued", "acknowledged", "received", "level"}
-_KEPT_FOR_A_WHILE = {"receipt", "approval", "timer", "message", "message-ends"}
+_KEPT_FOR_A_WHILE = {"session", "session-entry", "receipt", "approval", "timer", "message", "message-ends"}
 _KEPT_OF_FAILED_RUNS = {"run", "scope", "loop", "blob", "kept", "link-answers", "answer", "memory", "draft"}
 
 

@@ -7,15 +7,16 @@ TASK_TYPE = "chore"
 MESSAGE = "news"
 MESSAGE_TTL_MS = 3_600_000
 EXPECTED_FAILURES = {"HTTP_ERROR", "TIMEOUT", "OUTCOME_UNKNOWN", "CANCELLED", "SKIPPED"}
-ROUNDS = {"pages": 4, "crew": 4, "ask": 2, "notice": 2}
+ROUNDS = {"pages": 4, "crew": 4, "ask": 2, "notice": 2, "agent": 5}
 """The steps that each node takes which goes on."""
+SESSION_LENGTH = 2
 CREDENTIAL = "key"
 CREDENTIAL_LIMITS = {
     "concurrency": 2,
     "rateLimit": {"limit": 3, "per": "200ms"},
     "breaker": {"failures": 2, "probe": "100ms"},
 }
-_OF_LEVEL_2 = ("rounds", "gated", "polled", "asking", "throttled", "batched", "debounced")
+_OF_LEVEL_2 = ("talking", "rounds", "gated", "polled", "asking", "throttled", "batched", "debounced")
 GATHERING = ("batched", "debounced")
 _FEED = {"url": "https://example.com/feed/fragile"}
 DOOMED = "doomed"
@@ -139,6 +140,25 @@ WORKFLOWS = {
         join=_node("merge", "end"),
         once=_http("steady", "end", credential=CREDENTIAL, atMostOnce=True),
         end=_node("merge", "out"),
+    ),
+    "talking": _workflow(
+        ["agent", "call"],
+        {"parallel": True},
+        agent=_node(
+            "agent",
+            "join",
+            credential=CREDENTIAL,
+            model="m",
+            prompt="{{_run.id}} {{pad}}",
+            session="{{key}}",
+            sessionLength=SESSION_LENGTH,
+            sessionTtl="1h",
+            tools={"look": {"nextModule": "look"}, "count": {"nextModule": "count"}},
+        ),
+        look=_http("fragile", None),
+        count=_count(None),
+        call=_http("fragile", "join"),
+        join=_node("merge", "out"),
     ),
     "asking": _workflow(
         ["ask", "call"],

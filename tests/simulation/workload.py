@@ -23,6 +23,7 @@ from cauce.records.commands import (
 from cauce.records.drafts import DRAFT_VERSION, Draft, StartDraft
 from cauce.records.replies import EntryStored, Rejected, TasksLeased
 from cauce.records.routing import CATALOG_PARTITION, compound_key, new_run_id, new_run_id_on, partition_of
+from cauce.records.sessions import DeleteSession
 from cauce.records.values import EntryKind, Failure, hold_name
 from cauce.workflow.values import dumps
 from tests.simulation import workflows
@@ -47,7 +48,7 @@ class Workload:
         """Their publishers never learnt the outcome."""
 
     async def deploy_all(self):
-        stored = EntryStored(0, False, "gated" not in self._deployed)
+        stored = EntryStored(0, False, {"gated", "talking"}.isdisjoint(self._deployed))
         while not stored.everywhere:
             stored = await call(self._world, CATALOG_PARTITION, _PUT_CREDENTIAL, 1_000)
         await asyncio.gather(*(self._deploy(name, 0) for name in self._deployed))
@@ -57,6 +58,8 @@ class Workload:
         weights = {self._start: 10, self._cancel: 2, self._retry: 4, self._redeploy: 1}
         if "messages" in plan.workflows or "fork" in plan.workflows:
             weights[self._publish] = 3
+        if "talking" in plan.workflows:
+            weights[self._forget] = 1
         if "asking" in plan.workflows:
             weights[self._answer] = 8
         if plan.config.format_level < NEWEST_LEVEL:
@@ -173,6 +176,10 @@ class Workload:
             await self._call(
                 run, AnswerLink(run, self._audit.runs[run].started.started_ms, "k", 0, b'{"id":"%b"}' % run.encode())
             )
+
+    async def _forget(self, _):
+        command = DeleteSession("talking", self._random.choice("ab"))
+        await self._call(command.session, command)
 
     async def _one_of(self, runs):
         for delay_s in (0, 0.02, 0.05, 0.1, 0.3, 0.6):

@@ -10,6 +10,7 @@ from cauce.engine.processor import EngineProcessor
 from cauce.engine.telemetry.observer import Observer
 from cauce.engine.workers.jobs import Executor
 from cauce.journal_client.api import Member
+from cauce.models.messages import whole
 from cauce.records.codec import CODEC
 from cauce.records.routing import partition_of
 from cauce.stream.host import Host
@@ -21,7 +22,7 @@ from tests.simulation.journal import FaultyJournal
 from tests.simulation.loop import Process, at_once
 from tests.simulation.network import FaultySender
 from tests.simulation.replica import Replica
-from tests.simulation.workflows import CREDENTIAL, DOOMED
+from tests.simulation.workflows import CREDENTIAL, DOOMED, SESSION_LENGTH
 from tests.support.engine import KEYRING
 from tests.support.modules import MODULES
 
@@ -107,11 +108,24 @@ class Node(Process):
             if world.fragility:
                 world.feed += range(len(world.feed), len(world.feed) + random.choice([0, 2, 2, 105]))
             return dumps([{"id": id} for id in world.feed])
+        if job.module == "agent":
+            return _turn(whole(list(map(loads, await secrets.parts())), loads(job.request))["messages"], job.step.run)
         if job.module == "pages":
             return dumps({"items": ["z" * random.choice([1, 600])], "more": loads(job.request)["page"] < 3})
         if job.module == "crew":
             return dumps("done" if loads(job.request)["results"] else ["look", "count", "look"])
         return dumps({"body": "y" * (300_000 if b"/bulky" in job.request else random.choice([1, 1, 600]))})
+
+
+def _turn(messages, run):
+    """Calls three tools, and then answers."""
+    exchange = ["user", "assistant", "tool", "tool", "tool", "assistant"]
+    roles = [message["role"] for message in messages]
+    assert roles == (exchange * (SESSION_LENGTH + 1))[: len(roles)], f"the model was given {roles}"
+    assert messages[len(roles) // 6 * 6]["text"].startswith(run), f"run {run} asked with another's prompt"
+    names = ("look", "count", "unknown") if roles[-1] == "user" else ()
+    calls = [{"id": name, "name": name, "arguments": {}} for name in names]
+    return dumps({"text": "Well", "calls": calls, "usage": {"inputTokens": 1, "outputTokens": 1, "costUsd": None}})
 
 
 class World:

@@ -1,6 +1,6 @@
 """Sessions: lists that a workflow's runs share by key, one visit at a time. Each has a home partition of its own."""
 
-from typing import Self
+from typing import Self, TypeAlias
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ DRAFT_PREFIX = "\x01"
 """Keeps draft runs out of live conversations. No key of a user's holds a control character."""
 
 
-class ToSession(Command, frozen=True):
+class _ToSession(Command, frozen=True):
     workflow: str
     key: str
 
@@ -30,20 +30,20 @@ class Applicant(Growable, frozen=True):
     length: int
 
 
-class JoinSession(Growable, ToSession, frozen=True):
+class JoinSession(Growable, _ToSession, frozen=True):
     """The step is finished with the entries once it is the holder's turn."""
 
     holder: str
     applicant: Applicant
 
 
-class LeaveSession(Growable, ToSession, frozen=True):
+class LeaveSession(Growable, _ToSession, frozen=True):
     """Gives up the turn or the place in the line, so a turn that crosses it is given up as well."""
 
     holder: str
 
 
-class ExtendSession(Growable, ToSession, frozen=True):
+class ExtendSession(Growable, _ToSession, frozen=True):
     """Adds the entry, and then leaves. A retried run has lost its turn, and its entry counts all the same."""
 
     holder: str
@@ -54,16 +54,19 @@ class ExtendSession(Growable, ToSession, frozen=True):
         return replace(self, entry=b"")
 
 
-class ExpireSession(Growable, ToSession, frozen=True):
+class ExpireSession(Growable, _ToSession, frozen=True):
     due_ms: int
 
 
-class GetSession(Growable, ToSession, Query, frozen=True):
+class GetSession(Growable, _ToSession, Query, frozen=True):
     """Answers `SessionEntries`."""
 
 
-class DeleteSession(Growable, ToSession, frozen=True):
+class DeleteSession(Growable, _ToSession, frozen=True):
     """Answers `Done`. Whoever has the turn loses it."""
+
+
+AboutSession: TypeAlias = JoinSession | LeaveSession | ExtendSession | ExpireSession | GetSession | DeleteSession
 
 
 class SessionEntries(Growable, Reply, frozen=True):

@@ -6,6 +6,7 @@ from cauce.engine.state.tables import digest
 from cauce.engine.work import Work, handler
 from cauce.records.replies import Done
 from cauce.records.sessions import (
+    AboutSession,
     DeleteSession,
     ExpireSession,
     ExtendSession,
@@ -16,7 +17,6 @@ from cauce.records.sessions import (
     SessionEntries,
     SessionLineChanged,
     SessionSet,
-    ToSession,
 )
 
 
@@ -70,24 +70,24 @@ def get_session(work: Work, command: GetSession) -> None:
     work.result.with_response(SessionEntries(_entries(work, command, session, len(session.sizes)), session.expires_ms))
 
 
-def _session(work: Work, command: ToSession) -> Session:
+def _session(work: Work, command: AboutSession) -> Session:
     return work.tables.sessions.get(digest(command.session)) or Session()
 
 
-def _entries(work: Work, command: ToSession, session: Session, length: int) -> list[bytes]:
+def _entries(work: Work, command: AboutSession, session: Session, length: int) -> list[bytes]:
     id, table = digest(command.session), work.tables.session_entries
     keys = [f"{id}/{session.first + offset}" for offset in range(len(session.sizes))][-length:]
     table.prefetch(keys)
     return [table[key] for key in keys]
 
 
-def _clear(work: Work, command: ToSession) -> None:
+def _clear(work: Work, command: AboutSession) -> None:
     work.result.append_record(SessionSet(command.workflow, command.key, None))
     if work.tables.session_lines.first(digest(command.session)):
         _pass_on(work, command, Session())
 
 
-def _pass_on(work: Work, command: ToSession, session: Session) -> None:
+def _pass_on(work: Work, command: AboutSession, session: Session) -> None:
     if (first := work.tables.session_lines.first(id := digest(command.session))) is None:
         after = replace(session, holder="") if session.sizes else None
     else:
