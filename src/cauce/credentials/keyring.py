@@ -6,6 +6,7 @@ import re
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy
 from typing import Self
 
 import msgspec
@@ -40,6 +41,13 @@ class Keyring:
         self._credentials = {key_id: AESGCM(_derive(key, b"credentials")) for key_id, key in keys.items()}
         # SIV needs no nonce, so a template that makes a link gives the same link every time.
         self._approvals = {key_id: AESSIV(_derive(key, b"approvals")) for key_id, key in keys.items()}
+        self._prefix = ""
+
+    def beneath(self, prefix: str) -> Self:
+        """One that puts this before every name and purpose, so that nothing made beneath another prefix opens."""
+        other = copy(self)
+        other._prefix = prefix
+        return other
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -65,7 +73,9 @@ class Keyring:
     def seal(self, name: str, fields: Mapping[str, Json]) -> bytes:
         """Encrypt a credential. It opens only under the same name."""
         nonce = secrets.token_bytes(_NONCE_BYTES)
-        ciphertext = self._credentials[self.key_id].encrypt(nonce, dumps(dict(fields)), dumps([name, fields["type"]]))
+        ciphertext = self._credentials[self.key_id].encrypt(
+            nonce, dumps(dict(fields)), dumps([self._prefix + name, fields["type"]])
+        )
         return dumps(_Sealed(fields["type"], self.key_id, nonce, ciphertext))
 
     def open(self, name: str, body: bytes) -> Mapping[str, Json]:
@@ -74,7 +84,7 @@ class Keyring:
         if cipher is None:
             raise KeyringError(f"the credential {name!r} needs the key {sealed.key_id!r} in CAUCE_CREDENTIAL_KEYS")
         try:
-            plain = cipher.decrypt(sealed.nonce, sealed.ciphertext, dumps([name, sealed.type]))
+            plain = cipher.decrypt(sealed.nonce, sealed.ciphertext, dumps([self._prefix + name, sealed.type]))
         except (InvalidTag, ValueError):
             raise KeyringError(
                 f"the key {sealed.key_id!r} in CAUCE_CREDENTIAL_KEYS does not open the credential {name!r}"
@@ -84,15 +94,18 @@ class Keyring:
 
     def link_token(self, purpose: str | None, value: Json) -> str:
         """Text for a link, which can be neither guessed, read nor altered, nor used for another purpose."""
-        sealed = self._approvals[self.key_id].encrypt(dumps(value), [purpose.encode()] if purpose else None)
+        sealed = self._approvals[self.key_id].encrypt(dumps(value), self._bound_to(purpose))
         return base64.urlsafe_b64encode(sealed).decode().rstrip("=")
 
     def read_link(self, purpose: str | None, token: str) -> Json:
         for cipher in self._approvals.values():
             with suppress(InvalidTag, ValueError):
                 sealed = base64.urlsafe_b64decode(token + "==")
-                return loads(cipher.decrypt(sealed, [purpose.encode()] if purpose else None))
+                return loads(cipher.decrypt(sealed, self._bound_to(purpose)))
         raise KeyringError("this link is not valid")
+
+    def _bound_to(self, purpose: str | None) -> list[bytes] | None:
+        return [text.encode()] if (text := self._prefix + (purpose or "")) else None
 
 
 def describe(body: bytes) -> dict[str, str]:

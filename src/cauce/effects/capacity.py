@@ -27,6 +27,8 @@ class Capacity:
         # there is. So a few, one of a share, go on uncounted. The holder of a request's may yet wait for its answer's.
         self.request_overdrafts = Pool(_OVERDRAFTS, reserve=_OVERDRAFTS)
         self.answer_overdrafts = Pool(_OVERDRAFTS, reserve=_OVERDRAFTS)
+        self.allowances: dict[str, Pool] = {}
+        """Of the namespaces that may have only so many effects at a time."""
         self._aside: Counter[Share] = Counter()
         self._relieved: dict[Share, asyncio.Event] = {}
 
@@ -67,13 +69,14 @@ class Capacity:
 class Grant:
     """One effect's slot and memory."""
 
-    __slots__ = ("_answer_bytes", "_capacity", "_counted_bytes", "_has_slot", "_overdrafts", "share")
+    __slots__ = ("_allowance", "_answer_bytes", "_capacity", "_counted_bytes", "_has_slot", "_overdrafts", "share")
 
     def __init__(self, capacity: Capacity, share: Share) -> None:
         """The slot has been taken."""
         self.share = share
         self._capacity = capacity
         self._has_slot = True
+        self._allowance: Pool | None = None
         self._answer_bytes = self._counted_bytes = 0
         self._overdrafts: tuple[Pool, ...] = ()
 
@@ -125,6 +128,14 @@ class Grant:
                 overdrafts.give_back(self.share)
             await pool.take(self.share)
 
+    async def keep_within(self, most: int) -> None:
+        """Wait until its namespace has fewer effects than that."""
+        allowance = self._capacity.allowances.setdefault(self.share[0], Pool(most, reserve=0))
+        allowance.resize(most)
+        if not allowance.try_take(self.share):
+            await self.wait_for(allowance)
+        self._allowance = allowance
+
     def release_slot(self) -> None:
         if self._has_slot:
             self._has_slot = False
@@ -132,6 +143,9 @@ class Grant:
 
     def release(self) -> None:
         self.release_slot()
+        if self._allowance is not None:
+            self._allowance.give_back(self.share)
+            self._allowance = None
         if self._counted_bytes:
             self._capacity.memory.give_back(self.share, self._counted_bytes)
         for overdrafts in self._overdrafts:

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import Self
@@ -10,6 +11,9 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 _CARRY_IPV4 = (IPv6Network("::ffff:0:0/96"), IPv6Network("64:ff9b::/96"))
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
+
+OWN_NETWORKS: ContextVar[tuple[str, ...] | None] = ContextVar("own_networks", default=None)
+"""The private networks that the current effect's namespace may reach, in place of the engine's."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,15 @@ class NetworkPolicy:
         self.proxy = proxy
         self.fallback_smtp = fallback_smtp
         """`host:port` that takes mail while no credential is named `smtp`."""
+        self._others: dict[tuple[str, ...], NetworkPolicy] = {}
+
+    def current(self) -> "NetworkPolicy":
+        """For the current effect. Connections are kept by policy, so the same networks give the same object."""
+        if (networks := OWN_NETWORKS.get()) is None:
+            return self
+        if networks not in self._others:
+            self._others[networks] = NetworkPolicy(networks, fallback_smtp=self.fallback_smtp, proxy=self.proxy)
+        return self._others[networks]
 
     def permits(self, address: str) -> bool:
         """Whether `http` may connect to this IP address."""

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.credentials.registry import credential_types, secrets_of
@@ -257,7 +257,8 @@ class _Attempt:
         return self.scrubber.scrub_stream(chunks)
 
     async def shared(self, opener: Callable[[], AbstractAsyncContextManager[ResourceT]]) -> ResourceT:
-        return await self._resources.get(opener)
+        resource = await self._resources.get(opener)
+        return cast(ResourceT, resource.current()) if isinstance(resource, NetworkPolicy) else resource
 
     async def reserve(self, size_bytes: int) -> None:
         if not self._grant.try_reserve(size_bytes):

@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from cauce.credentials.type import Use
 from cauce.effects.issued import Issued
+from cauce.effects.network import OWN_NETWORKS
 from cauce.workflow.errors import NodeError
 from cauce.workflow.values import dumps
 
@@ -26,8 +27,8 @@ class _Token:
 async def kept_token(use: Use, issue: Callable[[], Awaitable[Issued]], refused: str) -> str:
     """A token other than the `refused` one. Effects that need one at the same moment share one request."""
     tokens = await use.context.shared(_token_cache)
-    # Keyed by every field, so that a changed credential gets a token of its own.
-    token = tokens.setdefault(dumps(use.fields), _Token())
+    # Keyed by every field, so that a changed credential gets a token of its own, and by where it may be asked for.
+    token = tokens.setdefault(dumps([use.fields, OWN_NETWORKS.get()]), _Token())
     async with token.fetching:
         if token.value == refused or time.monotonic() >= token.usable_until_s:
             try:

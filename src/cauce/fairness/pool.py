@@ -28,6 +28,12 @@ class Pool:
         self._queue: FairQueue[Ticket] | None = None
         """Only while the pool is busy, since keeping the shares in order costs more than the rest together."""
 
+    def resize(self, capacity: int) -> None:
+        self.free += capacity - self.capacity
+        self.capacity = capacity
+        if self._queue:
+            self._grant(self._queue)
+
     def held(self, share: Share) -> int:
         return self._held.get(share, 0)
 

@@ -5,6 +5,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from cauce.history_client.views import RunFilter, StepFilter
+from cauce.records.names import DEFAULT_NAMESPACE
 
 MAX_PAGE_SIZE = 1_000
 
@@ -56,10 +57,11 @@ class GetOverview(Query, frozen=True):
     workflow: str | None
     interval_ms: int = 0
     """The shortest interval that is wanted."""
+    namespace: str = DEFAULT_NAMESPACE
 
 
 class ListFirings(Query, frozen=True):
-    pass
+    namespace: str = DEFAULT_NAMESPACE
 
 
 class ListApprovals(Query, frozen=True):
@@ -67,7 +69,12 @@ class ListApprovals(Query, frozen=True):
     run: str | None
     page_size: int
     page_token: str
+    namespace: str = DEFAULT_NAMESPACE
+
+
+class GetStoredBytes(Query, frozen=True):
+    namespace: str = DEFAULT_NAMESPACE
 
 
 RunQuery: TypeAlias = GetRun | GetDraft | ListSteps | SummarizeNodes | ListTraces
-AnyQuery: TypeAlias = RunQuery | ListRuns | ExportRuns | GetOverview | ListFirings | ListApprovals
+AnyQuery: TypeAlias = RunQuery | ListRuns | ExportRuns | GetOverview | ListFirings | ListApprovals | GetStoredBytes

@@ -1,7 +1,8 @@
 """The client of the history service."""
 
 from collections.abc import AsyncIterator
-from typing import Any, Self, TypeVar
+from copy import copy
+from typing import Any, Protocol, Self, TypeVar
 
 import grpc
 import msgspec
@@ -42,7 +43,13 @@ _SUMMARIES = msgspec.msgpack.Decoder(Page[RunSummary])
 _RUNS = msgspec.msgpack.Decoder(Page[Run])
 _FIRINGS = msgspec.msgpack.Decoder(dict[str, Firing])
 _APPROVALS = msgspec.msgpack.Decoder(Page[tuple[str, Approval]])
+_AMOUNT: msgspec.msgpack.Decoder[int | None] = msgspec.msgpack.Decoder(int | None)
 _OVERVIEW = msgspec.msgpack.Decoder(Overview)
+
+
+class Translation(Protocol):
+    def inward(self, query: queries.Query, /) -> queries.Query: ...
+    def outward(self, answer: View, /) -> View: ...
 
 
 class RemoteHistory:
@@ -54,6 +61,7 @@ class RemoteHistory:
 
     def __init__(self, settings: ServiceSettings, addresses: str) -> None:
         self._replicas: Replicas[Any] = Replicas(settings, addresses, HistoryServiceStub)
+        self._translation: Translation | None = None
 
     async def __aenter__(self) -> Self:
         return self
@@ -125,7 +133,22 @@ class RemoteHistory:
         """The open ones with their ids, oldest first."""
         return await self._ask(query, _APPROVALS)
 
+    async def stored_bytes(self) -> int | None:
+        """As last measured, which is done only for a namespace that has a limit on them."""
+        return await self._ask(queries.GetStoredBytes(), _AMOUNT)
+
+    def through(self, translation: Translation) -> Self:
+        """A client on the same connections, whose every query and answer passes through `translation`."""
+        other = copy(self)
+        other._translation = translation
+        return other
+
     async def _ask(self, query: queries.Query, decoder: msgspec.msgpack.Decoder[View]) -> View:
+        if self._translation is None:
+            return await self._send(query, decoder)
+        return self._translation.outward(await self._send(self._translation.inward(query), decoder))
+
+    async def _send(self, query: queries.Query, decoder: msgspec.msgpack.Decoder[View]) -> View:
         try:
             request = HistoryServiceQueryRequest(query=msgspec.msgpack.encode(query))
         except (OverflowError, UnicodeEncodeError) as error:

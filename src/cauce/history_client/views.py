@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
+from cauce.records.names import DEFAULT_NAMESPACE
 from cauce.records.values import Answer, Failure, Origin, RunStatus, Waiting
 from cauce.workflow.usage import Usage
 
@@ -155,6 +156,7 @@ class Trace(Struct, frozen=True):
 
 
 class RunFilter(Struct, frozen=True, kw_only=True):
+    namespace: str = DEFAULT_NAMESPACE
     workflow: str | None = None
     status: RunStatus | None = None
     error_type: str | None = None

@@ -103,7 +103,7 @@ class GetEntry(Query, frozen=True):
 
 
 class ListEntries(Query, frozen=True):
-    """To any partition. Answers a page of current `Entries` by name."""
+    """To any partition. Answers a page of current `Entries` by name, from the namespace that `after` lies in."""
 
     kind: EntryKind
     after: str = ""

@@ -1,6 +1,7 @@
 """Bases that tell a command where its home is."""
 
 from cauce.logstream.records import Command
+from cauce.records.names import local_name
 from cauce.records.routing import CATALOG_PARTITION, partition_of
 from cauce.records.values import StepRef
 
@@ -50,5 +51,5 @@ class ToTask(Command, frozen=True):
 
     def home_among(self, partitions: int) -> int:
         """0 for text that is no token, which any partition can refuse."""
-        first = self.token.partition(".")[0][:4]
+        first = local_name(self.token).partition(".")[0][:4]
         return int(first) if first.isdecimal() and int(first) <= partitions else 0

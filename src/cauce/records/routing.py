@@ -36,7 +36,8 @@ def made_at_ms(run_id: str) -> int:
     return int(run_id[:13].replace("-", ""), 16)
 
 
-def new_run_id_on(partition: int, partitions: int, now_ms: int, random: Random) -> str:
-    while partition_of(run_id := new_run_id(now_ms, random), partitions) != partition:
+def new_run_id_on(partition: int, partitions: int, now_ms: int, random: Random, prefix: str = "") -> str:
+    """With its `prefix`, which is hashed too."""
+    while partition_of(run_id := prefix + new_run_id(now_ms, random), partitions) != partition:
         pass
     return run_id

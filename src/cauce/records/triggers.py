@@ -15,11 +15,11 @@ def poll_id(trigger: str, unique: str) -> str:
 
 def is_poll(run: str) -> bool:
     """It is the run that fetches for a trigger, and history does not keep it."""
-    return run[:1] == _POLL_MARK
+    return _POLL_MARK in run
 
 
 def trigger_of_poll(run: str) -> str:
-    return run[1:].partition(" ")[0]
+    return run.partition(_POLL_MARK)[2].partition(" ")[0]
 
 
 def started_by(origin: Origin) -> str:

@@ -4,6 +4,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,7 +16,7 @@ from cauce.rehearsal.export import NotReproducible, as_test
 from cauce.rehearsal.recording import Recording
 from cauce.rehearsal.report import rehearse
 from cauce.rehearsal_client.frames import Links, read_frames
-from cauce.rehearsal_client.messages import Answer, Part, Recorded, Rehearse, Test, TestVerdict, Version
+from cauce.rehearsal_client.messages import Answer, Part, Recorded, Rehearse, Setting, Test, TestVerdict, Version
 from cauce.testing.files import check_names, parse_suite
 from cauce.testing.runner import run_suite
 from cauce.workflow.definition.compile import compile_workflow
@@ -27,7 +28,8 @@ _decode_parts = msgspec.msgpack.Decoder(list[Part]).decode
 
 
 def answer(environment: Environment, parts: Iterator[Part]) -> Answer:
-    job = next(parts)
+    if isinstance(job := next(parts), Setting):
+        return answer(replace(environment, env=job.env, links_lead_to=job.namespace), parts)
     try:
         if isinstance(job, Test):
             return _test(environment, job)

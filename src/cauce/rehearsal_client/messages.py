@@ -10,6 +10,13 @@ from cauce.history_client.views import Run
 TIMEOUT_S = 300
 
 
+class Setting(Struct, frozen=True, tag=True):
+    """Comes before the job, if the runs are not of `default`."""
+
+    namespace: str
+    env: dict[str, str]
+
+
 class Rehearse(Struct, frozen=True, tag=True):
     """Answered by a `Report`."""
 
@@ -37,7 +44,7 @@ class Recorded(Struct, frozen=True, tag=True):
     run: Run
 
 
-Part: TypeAlias = Rehearse | Export | Test | Version | Recorded
+Part: TypeAlias = Setting | Rehearse | Export | Test | Version | Recorded
 
 
 class Aspect(StrEnum):

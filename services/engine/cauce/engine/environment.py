@@ -42,6 +42,8 @@ class Environment:
     env: Mapping[str, str] = field(default_factory=dict)
     keyring: Keyring | None = None
     public_url: str = ""
+    links_lead_to: str = ""
+    """A namespace whose runs a rehearsal plays under their bare names."""
     offloads: bool = True
     """False in the sandbox, which performs no jobs."""
     observer: Observer = field(default_factory=Observer)

@@ -1,5 +1,7 @@
-"""Everything that an operation can reach."""
+"""Everything that an operation can reach. Each namespace has a backend, which reaches only its own things."""
 
+import asyncio
+from copy import copy
 from functools import partial
 
 from cauce.credentials.keyring import Keyring, KeyringError
@@ -8,6 +10,8 @@ from cauce.engine_client.key_check import check_keys
 from cauce.file_store.api import FILES_LEVEL
 from cauce.file_store.files import Files
 from cauce.file_store.remote import RemoteFileStore
+from cauce.gateway.allowance import Allowance
+from cauce.gateway.boundary import Boundary, BoundedEngines
 from cauce.gateway.catalog import Catalog, partition_count
 from cauce.gateway.connectors import ConnectorStore
 from cauce.gateway.health import Health
@@ -23,6 +27,7 @@ from cauce.gateway.triggers import Triggers
 from cauce.history_client.remote import RemoteHistory
 from cauce.journal_client.api import Journal
 from cauce.logstream.records import Command, Reply
+from cauce.records.names import DEFAULT_NAMESPACE, qualified
 from cauce.service.errors import StartupError
 from cauce.stream.levels import ClusterLevel
 from cauce.workflow.limits import Limits
@@ -36,24 +41,43 @@ class Backend:
             raise StartupError("CAUCE_MAX_BYTES_IN_FLIGHT must be at least CAUCE_MAX_PAYLOAD_BYTES")
         self.settings = settings
         self.limits = limits
-        self.engines = engines
-        self.history = history
+        self._all_engines = engines
+        self._all_history = history
         self.journal = journal
-        self._keyring = _read_keyring(settings)
-        self.catalog = Catalog(engines)
-        self.namespaces = Namespaces(self.catalog)
-        self.connectors = ConnectorStore(engines)
+        self._all_keys = _read_keyring(settings)
+        self.waits = Waits()
+        self._importing = asyncio.Lock()
+        self._all_offload = Offload()
+        self._confine(DEFAULT_NAMESPACE)
+        self.namespaces = Namespaces(self)
         # A secret read from a file usually ends in a line break.
         admin_token = settings.admin_token.get_secret_value().strip() if settings.admin_token else None
         self.tokens = Tokens(TokenStore(self.catalog, journal), admin_token)
         self.health = Health(settings, journal, history)
-        self.triggers = Triggers(self.catalog, self._keyring)
         self.admission = Admission(settings.max_requests_in_flight, settings.max_bytes_in_flight)
-        self.waits = Waits()
-        self.offload = Offload()
-        self.starter = Starter(engines, history, self.triggers, self.waits)
         self._level = ClusterLevel(journal)
         self.file_store = RemoteFileStore(settings, settings.journal, partial(self._level.has_reached, FILES_LEVEL))
+
+    def for_namespace(self, namespace: str) -> "Backend":
+        other = copy(self)
+        other._confine(namespace)
+        return other
+
+    def _confine(self, namespace: str) -> None:
+        """Whatever holds names, or reaches the engines or history, is made here. The rest is shared."""
+        boundary = Boundary(namespace)
+        self.namespace = namespace
+        self.allowance = Allowance()
+        self.engines: Engines = BoundedEngines(self._all_engines, boundary, self.allowance.admit_start)
+        self.history = self._all_history.through(boundary)
+        self._keyring = self._all_keys and self._all_keys.beneath(qualified(namespace, ""))
+        self.offload = self._all_offload.for_namespace(namespace)
+        self.catalog = Catalog(self.engines)
+        self.connectors = ConnectorStore(self.engines, self._importing)
+        self.triggers = Triggers(self.catalog, self._keyring)
+        # A start names only what `triggers` has found, so in `default` it has nothing to translate.
+        starts = self._all_engines if namespace == DEFAULT_NAMESPACE else self.engines
+        self.starter = Starter(starts, self.history, self.triggers, self.waits, namespace)
 
     @property
     def keyring(self) -> Keyring:
@@ -71,8 +95,8 @@ class Backend:
     async def has_reached(self, format_level: int) -> bool:
         return await self._level.has_reached(format_level)
 
-    def files(self, namespace: str) -> Files:
-        return Files(self.file_store, namespace, self.limits.max_file_bytes)
+    def files(self) -> Files:
+        return Files(self.file_store, self.namespace, self.limits.max_file_bytes)
 
     async def call_home(self, command: Command) -> Reply:
         return await self.engines.call(command.home_among(partition_count(self.engines)), command)

@@ -34,10 +34,10 @@ _CACHED_LISTINGS = 50_000
 
 
 class ConnectorStore:
-    def __init__(self, engines: Engines) -> None:
+    def __init__(self, engines: Engines, importing: asyncio.Lock) -> None:
         self._engines = engines
         self._indexes: LRUCache[str, list[Listing]] = LRUCache(_CACHED_LISTINGS, len)
-        self.importing = asyncio.Lock()
+        self.importing = importing
         """One import at a time, since each takes a process."""
 
     async def put(self, name: str, packed: Packed | None) -> EntryStored:

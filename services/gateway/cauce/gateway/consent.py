@@ -9,7 +9,7 @@ from cauce.credentials.terms import Terms
 from cauce.gateway.backend import Backend
 from cauce.gateway.problems import Problem, expect, not_found
 from cauce.records.commands import GetEntry
-from cauce.records.names import local_name
+from cauce.records.names import public_path
 from cauce.records.renewals import RedeemCode, Renewal, Renewed
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.values import EntryKind
@@ -31,7 +31,7 @@ async def authorization_url(backend: Backend, name: str) -> str:
 
     fields = await _fields(backend, name)
     if "authorizeUrl" not in fields:
-        raise Problem(409, f"the credential {show(local_name(name))} has no authorizeUrl at which to ask for consent")
+        raise Problem(409, f"the credential {show(name)} has no authorizeUrl at which to ask for consent")
     verifier = secrets.token_urlsafe(32)
     state = backend.keyring.link_token(_PURPOSE, [name, verifier, _basis(fields), now_ms() + _STATE_LIFETIME_MS])
     url: str = prepare_grant_uri(
@@ -71,13 +71,13 @@ async def redeem(backend: Backend, answer: Mapping[str, str]) -> str:
         raise Problem(504, "the provider has not answered yet; the credential's page will show whether it does")
     if renewed.error:
         raise Problem(502, renewed.error)
-    return local_name(name)
+    return str(name)
 
 
 def redirect_uri(backend: Backend) -> str:
     if not backend.settings.public_url:
         raise Problem(409, "the provider needs an address to send the user back to: set CAUCE_PUBLIC_URL")
-    return backend.settings.public_url.rstrip("/") + CALLBACK_PATH
+    return backend.settings.public_url.rstrip("/") + public_path("oauth", backend.namespace, "callback")
 
 
 def _basis(fields: Mapping[str, Json]) -> str:
@@ -86,7 +86,7 @@ def _basis(fields: Mapping[str, Json]) -> str:
 
 async def _fields(backend: Backend, name: str) -> Mapping[str, Json]:
     if (entry := await backend.catalog.find(GetEntry(EntryKind.CREDENTIAL, name))) is None:
-        raise not_found("credential", local_name(name))
+        raise not_found("credential", name)
     try:
         return backend.keyring.open(name, entry.body)
     except KeyringError as error:

@@ -11,7 +11,8 @@ from cauce.gateway.tokens import Caller, TokenScope
 from cauce.workflow.values import dumps
 
 _HIDDEN = rb"\1" + MASK.encode()
-_APPROVAL_LINK = re.compile(rb"(approvals(?:\\*/|%2[Ff]))[\w-]{28,}")
+_SLASH = rb"(?:\\*/|%2[Ff])"
+_APPROVAL_LINK = re.compile(rb"(approvals%b(?:[a-z0-9_-]{1,40}%b)?)[\w-]{28,}" % (_SLASH, _SLASH))
 
 
 def without_links(view: object, caller: Caller) -> object:

@@ -10,6 +10,7 @@ from prometheus_client import Counter, Gauge
 from cauce.fairness.pool import Pool
 from cauce.fairness.queue import Share
 from cauce.gateway.problems import Problem
+from cauce.records.names import qualified
 from cauce.records.shares import share_of
 from cauce.workflow.scalars import MAX_NAME_CHARS
 
@@ -43,10 +44,11 @@ class Seat:
         self._share: Share | None = None
         self.held_bytes = 0
 
-    def take(self, workflow: str) -> None:
+    def take(self, workflow: str, namespace: str = "") -> None:
         """In that workflow's share. The requests that name none have one of their own. It gives up any other seat."""
         self.leave()
-        share = share_of(workflow[:MAX_NAME_CHARS])
+        name = workflow[:MAX_NAME_CHARS]
+        share = share_of(qualified(namespace[:MAX_NAME_CHARS], name) if namespace else name)
         if not self._admission.requests.try_take(share):
             raise _busy(self._admission.requests, "CAUCE_MAX_REQUESTS_IN_FLIGHT")
         self._share = share

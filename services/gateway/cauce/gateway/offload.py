@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
+from copy import copy
 from typing import TypeVar
 
 from cauce.fairness.pool import Pool
+from cauce.records.names import qualified
 from cauce.records.shares import share_of
 
 T = TypeVar("T")
@@ -24,9 +26,16 @@ class Offload:
 
     def __init__(self) -> None:
         self._threads = Pool(_THREADS, reserve=1)
+        self._prefix = ""
+
+    def for_namespace(self, namespace: str) -> "Offload":
+        """The same threads, for that namespace's workflows."""
+        other = copy(self)
+        other._prefix = qualified(namespace, "")
+        return other
 
     async def run(self, workflow: str, work: Callable[[], T]) -> T:
-        await self._threads.take(share := share_of(workflow))
+        await self._threads.take(share := share_of(self._prefix + workflow))
 
         def give_back(done: asyncio.Task[T]) -> None:
             self._threads.give_back(share)

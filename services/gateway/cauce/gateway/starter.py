@@ -20,6 +20,7 @@ from cauce.logstream.records import Reply
 from cauce.records.answers import answer_at_end
 from cauce.records.commands import AwaitRun, StartRun, Until
 from cauce.records.drafts import StartDraft
+from cauce.records.names import qualified
 from cauce.records.replies import Reason, Rejected, RunAccepted, RunAnswered, RunFinished
 from cauce.records.routing import compound_key, new_run_id, new_run_id_on, partition_of
 from cauce.records.run_events import RunEnded
@@ -37,7 +38,10 @@ _RESUME_PAUSE_S = 0.05
 
 
 class Starter:
-    def __init__(self, engines: Engines, history: RemoteHistory, triggers: Triggers, waits: Waits) -> None:
+    def __init__(
+        self, engines: Engines, history: RemoteHistory, triggers: Triggers, waits: Waits, namespace: str
+    ) -> None:
+        self._prefix = qualified(namespace, "")
         self._engines = engines
         self._history = history
         self._triggers = triggers
@@ -47,9 +51,13 @@ class Starter:
     def new_run_id(self, workflow: str = "", idempotency_key: str = "") -> str:
         if not idempotency_key:
             return new_run_id(now_ms(), self._random)
+        return self._new_run_id_with(compound_key(self._prefix + workflow, idempotency_key))
+
+    def _new_run_id_with(self, stored_key: str) -> str:
+        """One that has the same home as the key."""
         partitions = partition_count(self._engines)
-        home = partition_of(compound_key(workflow, idempotency_key), partitions)
-        return new_run_id_on(home, partitions, now_ms(), self._random)
+        home = partition_of(stored_key, partitions)
+        return new_run_id_on(home, partitions, now_ms(), self._random, self._prefix).removeprefix(self._prefix)
 
     async def start(self, workflow: str, prepare: Prepare) -> Reply:
         """`RunAccepted`, or what the command waited for."""
@@ -67,7 +75,7 @@ class Starter:
                 continue
             if trigger.options.gathering is not None:
                 command = self._to_gather(command)
-            partition = partition_of(command.run, self._engines.partitions)
+            partition = partition_of(self._prefix + command.run, self._engines.partitions)
             reply = await self._send(partition, command, wait_s)
             if type(reply) is not Rejected:
                 return reply
@@ -84,11 +92,10 @@ class Starter:
 
     def _to_gather(self, command: StartRun) -> StartRun:
         """Its run may be one that others share, so an id that the caller chose only keeps it from counting twice."""
-        partitions = partition_count(self._engines)
         if command.caller_chose_id:
             key = f"id {command.run}"
             command = replace(command, caller_chose_id=False, idempotency_key=key, idempotency_ttl_ms=_CHOSEN_ID_MS)
-        run = new_run_id_on(partition_of(command.workflow, partitions), partitions, now_ms(), self._random)
+        run = self._new_run_id_with(self._prefix + command.workflow)
         return replace(command, run=run, until=Until.COMMITTED if command.until is Until.ANSWERED else command.until)
 
     async def rejoin(self, workflow: str, run_id: str, wait_s: float) -> Reply | None:

@@ -11,6 +11,7 @@ from cauce.file_store.remote import RemoteFileStore
 from cauce.history.collector import Collector
 from cauce.history.ingest.followers import Followers
 from cauce.history.ingest.writer import Writer
+from cauce.history.namespaces import keep_tending
 from cauce.history.pruner import Pruner
 from cauce.history.service import HistoryService
 from cauce.history.storage.rows import MIGRATIONS
@@ -55,6 +56,7 @@ async def history_server(settings: Settings, lifecycle: Lifecycle, journal: Jour
         register = partial(add_HistoryServiceServicer_to_server, HistoryService(reads, followers))
         background = [
             tasks.create_task(followers.run()),
+            tasks.create_task(keep_tending(reads)),
             tasks.create_task(Pruner(writes, followers, now_ms, retention_ms).run()),
             tasks.create_task(Collector(writes, followers, files, now_ms, limits).run()),
         ]

@@ -46,9 +46,11 @@ class Pruner:
         # A run that looks expired may have been resumed in an entry that is not stored yet.
         await self._followers.catch_up()
         async with writing(self._pool) as connection:
-            pruned = _BATCH_RUNS
-            while pruned == _BATCH_RUNS:
-                bounds = {"now_ms": now_ms, "cutoff_ms": cutoff_ms, "limit": _BATCH_RUNS}
-                [(pruned,)] = await (await connection.execute(_SQL["prune_runs"], bounds)).fetchall()
-                RUNS_PRUNED.inc(pruned)
+            shorter = await (await connection.execute(_SQL["shorter_retentions"], [self._retention_ms])).fetchall()
+            for namespace, kept_ms in [(None, self._retention_ms), *shorter]:
+                bounds = {"namespace": namespace, "now_ms": now_ms, "cutoff_ms": now_ms - kept_ms, "limit": _BATCH_RUNS}
+                pruned = _BATCH_RUNS
+                while pruned == _BATCH_RUNS:
+                    [(pruned,)] = await (await connection.execute(_SQL["prune_runs"], bounds)).fetchall()
+                    RUNS_PRUNED.inc(pruned)
             await connection.execute(_SQL["prune_activity"], [cutoff_ms - MINUTE_MS])

@@ -51,7 +51,9 @@ class HistoryService(HistoryServiceServicer):
                 case queries.ListApprovals():
                     return await approvals.list_approvals(tables, query)
                 case queries.ListFirings():
-                    return await lists.last_firings(tables)
+                    return await lists.last_firings(tables, query.namespace)
+                case queries.GetStoredBytes():
+                    return next((row[0] for row in await tables.rows("stored_bytes", [query.namespace])), None)
                 case _:
                     return await _answer_about_run(tables, query)
 

@@ -16,6 +16,7 @@ from cauce.logstream.records import NEWEST_LEVEL
 from cauce.records.catalog_events import CopyConfirmed, EntryDeleted, EntryPut
 from cauce.records.commands import GetEntry, ListEntries, ListVersions, PutEntry
 from cauce.records.internal import ConfirmCopy, CopyEntry, SendCopy
+from cauce.records.names import namespace_of
 from cauce.records.replies import Entries, EntryStored, Reason
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.values import CatalogEntry, EntryKind
@@ -95,7 +96,8 @@ def get_entry(work: Work, command: GetEntry) -> None:
 
 @handler
 def list_entries(work: Work, command: ListEntries) -> None:
-    names = work.tables.names.get(command.kind) or ()
+    namespace = namespace_of(command.after)
+    names = [name for name in work.tables.names.get(command.kind) or () if namespace_of(name) == namespace]
     start = bisect_right(names, command.after)
     keys = [f"{command.kind}/{name}" for name in names[start : start + command.limit]]
     work.tables.heads.prefetch(keys)

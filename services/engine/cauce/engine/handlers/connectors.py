@@ -11,6 +11,7 @@ from cauce.records.connectors import (
     StoredConnector,
     StoredConnectors,
 )
+from cauce.records.names import namespace_of
 from cauce.records.replies import EntryStored, Reason
 
 MAX_CONNECTORS = 1_000
@@ -22,7 +23,7 @@ def put_connector(work: Work, command: PutConnector) -> None:
     current, names = work.tables.connectors.get(name), work.tables.connector_names.get(ONLY) or ()
     if not parts and name not in names:
         work.reject(Reason.NOT_FOUND, f"there is no connector named {name!r} that was added")
-    elif name not in names and len(names) >= MAX_CONNECTORS:
+    elif name not in names and list(map(namespace_of, names)).count(namespace_of(name)) >= MAX_CONNECTORS:
         work.reject(Reason.CONFLICT, f"there are {MAX_CONNECTORS:,} connectors already, which is the limit")
     elif current and parts and current.digest == command.digest:
         work.result.with_response(EntryStored(current.version, False, True))

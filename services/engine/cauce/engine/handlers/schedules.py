@@ -8,7 +8,6 @@ from cauce.engine.work import Work, handler
 from cauce.records.catalog_events import ScheduleChanged, ScheduleFired
 from cauce.records.commands import FireSchedule, ListSchedules, StartRun
 from cauce.records.replies import Done, Reason, Schedules
-from cauce.records.routing import new_run_id
 from cauce.records.values import Origin, Schedule
 from cauce.workflow.definition.options import WorkflowOptions
 
@@ -37,7 +36,7 @@ def fire_schedule(work: Work, command: FireSchedule) -> None:
         return
     if command.instant_ms > schedule.mark_ms or _is_forged(work, schedule):
         work.result.append_record(ScheduleFired(command.workflow, command.instant_ms))
-        id = new_run_id(work.result.now_ms, work.environment.random)
+        id = work.new_run_id(command.workflow)
         work.send(StartRun(id, command.workflow, 0, b"{}", origin=Origin(scheduled_ms=command.instant_ms)))
     work.result.with_response(Done())
 

@@ -20,9 +20,9 @@ from cauce.records.commands import StartRun, Until
 from cauce.records.coordination_events import ReceiptExpired, ReceiptIssued
 from cauce.records.drafts import DRAFT_VERSION, DraftAttached, StartDraft
 from cauce.records.internal import ExpireReceipt
-from cauce.records.names import local_name
+from cauce.records.names import labelled, local_name
 from cauce.records.replies import Reason, RunAccepted, RunAnswered
-from cauce.records.routing import compound_key, new_run_id_on
+from cauce.records.routing import compound_key
 from cauce.records.run_events import BlobStored, RunStarted
 from cauce.records.triggers import RunTriggered, StartTriggered, is_poll
 from cauce.records.values import EntryKind, Failure, RunStatus
@@ -46,12 +46,14 @@ def start_run(work: Work, command: StartRun) -> None:
     receipt = digest(compound_key(command.workflow, command.idempotency_key)) if command.idempotency_key else ""
     if (command.caller_chose_id or receipt) and _answered_as_known(work, command, receipt):
         if command.origin.parent is not None:
-            work.finish_step(command.origin.parent.step, dumps({"workflowId": command.run, "existing": True}))
+            work.finish_step(
+                command.origin.parent.step, dumps({"workflowId": local_name(command.run), "existing": True})
+            )
         return
     try:
         workflow = work.environment.compiled(entry.body)
     except DefinitionError as error:
-        refuse_start(work, command, Reason.INVALID, f"this engine cannot run {command.workflow!r}: {error}")
+        refuse_start(work, command, Reason.INVALID, f"this engine cannot run {local_name(command.workflow)!r}: {error}")
         return
     if (trigger := _trigger_of(command)) and trigger not in workflow.triggers:
         refuse_start(work, command, Reason.INVALID, f"{workflow.name} has no trigger {trigger!r}")
@@ -89,7 +91,9 @@ def refuse_start(work: Work, command: StartRun, reason: Reason, message: str) ->
     elif is_poll(command.run):
         poll_ended(work, command.run, command.workflow, b"", Failure(ErrorType.UNKNOWN_ERROR, message))
     elif command.origin.failed_run or command.origin.scheduled_ms or _trigger_of(command):
-        work.result.append_post_commit_task(lambda: log.warning("could not start %s: %s", command.workflow, message))
+        work.result.append_post_commit_task(
+            lambda: log.warning("could not start %s: %s", labelled(command.workflow), message)
+        )
 
 
 @handler
@@ -116,8 +120,7 @@ def _gather(work: Work, command: StartRun, workflow: Workflow, version: int, rec
         refuse_start(work, command, Reason.INVALID, message)
         return
     if home != work.context.partition:
-        run = new_run_id_on(home, work.context.partitions, work.result.now_ms, work.environment.random)
-        work.send(replace(command, run=run))
+        work.send(replace(command, run=work.new_run_id_with(command.workflow)))
         return
     try:
         key = windows.window_key(work, command, _trigger_of(command), gathering)
@@ -152,7 +155,8 @@ def _issue_receipt(work: Work, command: StartRun, receipt: str, run: str, versio
 def _accept(work: Work, command: StartRun, id: str, version: int, status: RunStatus) -> None:
     if (parent := command.origin.parent) is not None and not parent.waits:
         work.finish_step(
-            parent.step, dumps({"workflowId": id} | ({"existing": False} if command.caller_chose_id else {}))
+            parent.step,
+            dumps({"workflowId": local_name(id)} | ({"existing": False} if command.caller_chose_id else {})),
         )
     work.result.with_response(RunAccepted(id, command.workflow, version, status), run_topic(id, command.until))
 

@@ -12,6 +12,7 @@ from cauce.logstream.records import Command
 from cauce.records.commands import CompleteTask, ExtendLease, FailTask, LeaseTasks
 from cauce.records.coordination_events import LeaseExpired, TaskLeased
 from cauce.records.internal import ExpireLease, FinishStep
+from cauce.records.names import beside
 from cauce.records.replies import Done, LeaseExtended, Reason, TasksLeased
 from cauce.records.values import Failure, LeasedTask
 from cauce.workflow.limits import MIB
@@ -83,7 +84,7 @@ def run_of_task(work: Work, command: Command) -> str | None:
 
 def _lease(work: Work, id: str, until_ms: int) -> LeasedTask:
     task = work.tables.tasks[id]
-    token = f"{work.context.partition}.{id}.{work.environment.random.randbytes(12).hex()}"
+    token = beside(task.workflow, f"{work.context.partition}.{id}.{work.environment.random.randbytes(12).hex()}")
     work.result.append_record(TaskLeased(id, token, until_ms))
     job = task.job
     return LeasedTask(

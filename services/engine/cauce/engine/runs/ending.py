@@ -18,7 +18,6 @@ from cauce.records.family import RunSuspended
 from cauce.records.internal import ReleaseSlot
 from cauce.records.names import local_name
 from cauce.records.replies import RunAnswered, RunFinished
-from cauce.records.routing import new_run_id
 from cauce.records.run_events import RunEnded, RunResponded, StepInterrupted
 from cauce.records.triggers import is_poll
 from cauce.records.values import ROOT_SCOPE, Answer, Failure, Origin, Payload, RunStatus, StepRef, Verdict
@@ -68,7 +67,7 @@ def conclude(live: LiveRun, status: RunStatus, output: Payload, failure: Failure
     json = live.json(output)
     if run.origin.parent is not None and run.origin.parent.waits:
         family.report_end(live, run.origin.parent.step, status, json, failure, verdict)
-    keep_until_ms = work.result.now_ms + (0 if is_poll(live.id) else live.limits.history_retention_seconds * 1000)
+    keep_until_ms = work.result.now_ms + (0 if is_poll(live.id) else _retention_ms(live))
     live.emit(ended := RunEnded(live.id, status, output, failure, keep_until_ms))
     work.result.append_post_commit_task(partial(work.environment.observer.run_ended, run, ended, work.result.now_ms))
     work.result.notify(answer_topic(live.id), RunAnswered(live.id, answer_at_end(ended, json)))
@@ -76,6 +75,11 @@ def conclude(live: LiveRun, status: RunStatus, output: Payload, failure: Failure
     if is_poll(live.id):
         cut_short = None if status is RunStatus.SUCCESS else failure or Failure("CANCELLED", "the poll was cancelled")
         poll_ended(work, live.id, run.workflow, json, cut_short)
+
+
+def _retention_ms(live: LiveRun) -> int:
+    longest_ms = live.limits.history_retention_seconds * 1000
+    return min(live.tables.settings_of(live.id).retention_ms or longest_ms, longest_ms)
 
 
 def interrupt(live: LiveRun, scopes: list[tuple[int, Scope]], resumable: bool) -> None:
@@ -98,12 +102,12 @@ def _start_error_workflow(live: LiveRun, run: Run, failure: Failure) -> None:
     if name is not None:
         work = live.work
         report = {
-            "workflowId": live.id,
+            "workflowId": local_name(live.id),
             "workflow": local_name(run.workflow),
             "version": run.version,
             "input": Raw(live.json(run.input)),
             "error": Raw(error_json(failure)),
         }
-        id = new_run_id(work.result.now_ms, work.environment.random)
+        id = work.new_run_id(run.workflow)
         origin = Origin(traceparent=work.environment.observer.traceparent_of_run(live.id, run), failed_run=live.id)
         work.send(StartRun(id, live.stored_name(name), 0, dumps(report), origin=origin))

@@ -54,7 +54,7 @@ def recall_failed_child(live: LiveRun) -> None:
     details = loads(failure.details)
     named = _FAILED_CHILD.match(failure.message)
     if len(visits) == 1 and visits[0][1].effort is None and named and "error" in details:
-        effort = Effort("", child=details["workflowId"], workflow=live.stored_name(named[1]))
+        effort = Effort("", child=live.stored_name(details["workflowId"]), workflow=live.stored_name(named[1]))
         live.note(StepRef(live.id, visits[0][0], visits[0][1].visit, 0), effort)
 
 
@@ -102,7 +102,7 @@ def _report(work: Work, ended: ChildEnded, retryable: bool) -> None:
 def _as_seen_by_parent(id: str, run: Run, status: RunStatus, failure: Failure | None) -> Failure | None:
     if status is RunStatus.SUCCESS:
         return None
-    name = local_name(run.workflow)
+    id, name = local_name(id), local_name(run.workflow)
     if failure is None:
         return Failure(status.upper(), f"sub-workflow {name} was {status}", details=dumps({"workflowId": id}))
     details = dumps({"workflowId": id, "error": Raw(error_json(failure))})

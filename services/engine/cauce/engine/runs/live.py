@@ -6,11 +6,13 @@ from cauce.engine.state.parts import PageItem, items_of, json_of_each
 from cauce.engine.state.values import OpenStep, Pages, Run, Scope
 from cauce.engine.work import Work
 from cauce.records.flow_events import EffortNoted
-from cauce.records.names import beside
+from cauce.records.names import SEPARATOR, beside
 from cauce.records.run_events import BlobStored
 from cauce.records.values import Effort, EntryKind, Payload, RunStatus, StepRef, WaitKind
 from cauce.workflow.definition.workflow import Node, Workflow
+from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.values import Json, loads
+from cauce.workflow.wording import show
 
 INLINE_BYTES = 512
 """A payload up to this size is copied from step to step, which is cheaper than referring to it."""
@@ -65,6 +67,8 @@ class LiveRun:
 
     def stored_name(self, name: str) -> str:
         """Of something that the run's definition names."""
+        if SEPARATOR in name:
+            raise NodeError(ErrorType.TEMPLATE_ERROR, f"{show(name)} holds a control character")
         return beside(self.header.workflow, name)
 
     def note(self, step: StepRef, effort: Effort | None) -> None:

@@ -15,7 +15,6 @@ from msgspec.structs import replace
 from cauce.engine.appliers.triggers import KEY_BYTES, split_keys
 from cauce.engine.work import Work
 from cauce.records.drafts import DRAFT_VERSION, Draft, StartDraft
-from cauce.records.routing import new_run_id, new_run_id_on
 from cauce.records.triggers import (
     AnswerKept,
     KeysSeen,
@@ -56,7 +55,7 @@ class Poll:
         self._type: Polled[Any] = type.fires
         self._state = work.tables.triggers[name][id]
         environment = work.environment
-        self._context = StaticContext(env=environment.env, limits=environment.limits, now_ms=work.result.now_ms)
+        self._context = StaticContext(env=work.env_of(name), limits=environment.limits, now_ms=work.result.now_ms)
 
     def go_on(self) -> None:
         """Its timer has fired."""
@@ -74,11 +73,7 @@ class Poll:
 
     def _fetch(self) -> None:
         work, now_ms = self._work, self._work.result.now_ms
-        while (
-            work.home_of(run := poll_id(self._id, new_run_id(now_ms, work.environment.random)))
-            != work.context.partition
-        ):
-            pass
+        run = work.new_run_id_with(self._name, poll_id(self._id, ""))
         node = self._type.node(self._config, self._workflow.document["triggers"][self._id])
         alone = {"name": self._workflow.name, "start": self._id, "modules": {self._id: node}}
         draft = Draft(with_pins(alone, self._workflow.operations))
@@ -151,7 +146,7 @@ class Poll:
 
 def start_triggered(work: Work, workflow: str, trigger: str, input: bytes, scheduled_ms: int = 0) -> None:
     """On this partition, since another may not have its copy of the definition yet."""
-    run = new_run_id_on(work.context.partition, work.context.partitions, work.result.now_ms, work.environment.random)
+    run = work.new_run_id_with(workflow)
     work.send(StartTriggered(run, workflow, 0, input, origin=Origin(scheduled_ms=scheduled_ms), trigger=trigger))
 
 

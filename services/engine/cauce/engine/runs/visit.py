@@ -92,7 +92,7 @@ class Visit:
 
     @property
     def workflowId(self) -> str:
-        return self.live.id
+        return local_name(self.live.id)
 
     @property
     def steps(self) -> Sequence[StepSummary]:
@@ -118,7 +118,7 @@ class Visit:
 
     @property
     def env(self) -> Mapping[str, str]:
-        return self.live.work.environment.env
+        return self.live.work.env_of(self.live.header.workflow)
 
     @property
     def request(self) -> Json:
@@ -128,7 +128,7 @@ class Visit:
     def run(self) -> Json:
         header = self.live.header
         return {
-            "id": self.live.id,
+            "id": self.workflowId,
             "workflow": local_name(header.workflow),
             "startedAt": iso_time(header.started_ms),
             "trigger": header.trigger or started_by(header.origin),

@@ -25,6 +25,8 @@ from cauce.records.approvals import Approval, LinkAnswers
 from cauce.records.connectors import StoredConnector
 from cauce.records.drafts import Draft
 from cauce.records.internal import ContinueRun, Timer
+from cauce.records.names import SEPARATOR, namespace_of
+from cauce.records.namespaces import NO_SETTINGS, NamespaceSettings, read_settings
 from cauce.records.renewals import Renewal
 from cauce.records.routing import CATALOG_TABLE
 from cauce.records.sessions import Applicant, Session
@@ -137,6 +139,12 @@ class Tables:
 
     def body(self, kind: EntryKind, name: str) -> bytes | None:
         return entry.body if (entry := self.entry(kind, name)) else None
+
+    def settings_of(self, stored_name: str) -> NamespaceSettings:
+        """Of the namespace that the name or id lies in."""
+        if SEPARATOR not in stored_name:
+            return NO_SETTINGS
+        return read_settings(self.body(EntryKind.NAMESPACE, namespace_of(stored_name)))
 
     def set_timer(self, due_ms: int, owner: str, timer: Timer) -> None:
         self.timers.create(_timer_id(due_ms, owner), timer)

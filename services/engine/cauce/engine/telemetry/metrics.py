@@ -8,6 +8,7 @@ from itertools import accumulate
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from cauce.records.names import labelled
 from cauce.records.values import RunStatus
 
 MAX_WORKFLOWS = 500
@@ -70,7 +71,8 @@ class RunMetrics(Collector):
         nodes = HistogramMetricFamily("cauce_engine_node_seconds", "Attempts that waited for something", labels=by_node)
         failures = CounterMetricFamily("cauce_engine_node_failures", "Attempts that failed", labels=by_node)
         # A scrape may come on another thread, hence the copies.
-        for workflow, tally in self.tallies.copy().items():
+        for stored_name, tally in self.tallies.copy().items():
+            workflow = labelled(stored_name)
             started.add_metric([workflow], tally.started)
             tally.run_durations.report(runs, workflow)
             for status, count in tally.ended.items():

@@ -6,6 +6,7 @@ from cauce.engine.state.values import Run
 from cauce.engine.telemetry import spans
 from cauce.engine.telemetry.metrics import RunMetrics
 from cauce.engine.telemetry.observer import Attempt, Observer
+from cauce.records.names import labelled, local_name
 from cauce.records.run_events import RunEnded, Traced
 from cauce.records.values import StepRef
 from cauce.service.tracing.api import Tracer
@@ -69,4 +70,9 @@ class Monitor(Observer):
 
 
 def _ids(id: str, run: Run, node: str) -> dict[str, str]:
-    return {"run_id": id, "trace_id": trace_id(run.origin.traceparent), "workflow": run.workflow, "node": node}
+    return {
+        "run_id": local_name(id),
+        "trace_id": trace_id(run.origin.traceparent),
+        "workflow": labelled(run.workflow),
+        "node": node,
+    }

@@ -9,6 +9,7 @@ import re
 
 from cauce.engine.state.values import Run
 from cauce.engine.telemetry.observer import Attempt
+from cauce.records.names import labelled, local_name
 from cauce.records.run_events import RunEnded
 from cauce.records.values import StepRef
 from cauce.service.tracing.api import Span, SpanKind
@@ -32,7 +33,7 @@ def run_span(run: Run, event: RunEnded, now_ms: int) -> Span:
     own_id = run_span_id(event.run, run.resumed_ms)
     parent_id = first_id if run.resumed_ms else span_id(kept)
     return Span(
-        f"run {run.workflow}",
+        f"run {labelled(run.workflow)}",
         "CONSUMER",
         with_span(kept, own_id),
         "" if parent_id == own_id else parent_id,
@@ -74,7 +75,11 @@ def error_code(error_type: str) -> str:
 
 
 def _about(id: str, run: Run) -> dict[str, str | int]:
-    return {"cauce.run.id": id, "cauce.workflow.name": run.workflow, "cauce.workflow.version": run.version}
+    return {
+        "cauce.run.id": local_name(id),
+        "cauce.workflow.name": labelled(run.workflow),
+        "cauce.workflow.version": run.version,
+    }
 
 
 def _digest(text: str) -> str:

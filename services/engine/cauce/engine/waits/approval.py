@@ -20,6 +20,7 @@ from cauce.records.approvals import (
     BranchesStarted,
     approval_id,
 )
+from cauce.records.names import local_name
 from cauce.records.values import StepRef, Waiting, WaitKind
 from cauce.workflow.actions import AskPerson
 from cauce.workflow.errors import ErrorType, NodeError
@@ -80,8 +81,8 @@ def notices_of(visit: Visit, id: str, approval: Approval) -> list[bytes]:
     recipients = question["recipients"] or [None]
     check_size(len(recipients) * (len(approval.question) + len(input)), visit.limits)
     common = {"title": approval.title, "details": question["details"], "reminder": approval.reminded, "input": input}
-    environment = visit.live.work.environment
-    return [dumps({"url": links.url(environment, APPROVAL_LINK, [id, to]), "to": to} | common) for to in recipients]
+    live, id = visit.live, local_name(id)
+    return [dumps({"url": links.url(live, APPROVAL_LINK, [id, to]), "to": to} | common) for to in recipients]
 
 
 def notify(live: LiveRun, approval: Approval, notices: list[bytes]) -> None:

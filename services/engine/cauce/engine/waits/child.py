@@ -13,7 +13,6 @@ from cauce.engine.state.tables import digest
 from cauce.engine.state.values import OpenStep
 from cauce.records.commands import CancelRun, StartRun
 from cauce.records.family import ChildEnded, RejoinChild
-from cauce.records.routing import new_run_id
 from cauce.records.values import Effort, Origin, Parent, StepRef, Verdict, Waiting, WaitKind
 from cauce.workflow.actions import StartChild
 from cauce.workflow.errors import ErrorType, NodeError
@@ -99,4 +98,4 @@ def _start(visit: Visit, workflow: str, input: bytes, wait: bool) -> StartRun:
         raise NodeError(ErrorType.LIMIT_EXCEEDED, f"sub-workflows nest deeper than {limit}")
     traceparent = work.environment.observer.traceparent_of_attempt(origin.traceparent, visit.ref)
     origin = Origin(traceparent=traceparent, parent=Parent(visit.ref, wait, depth), failed_run=origin.failed_run)
-    return StartRun(new_run_id(work.result.now_ms, work.environment.random), workflow, 0, input, origin=origin)
+    return StartRun(work.new_run_id(workflow), workflow, 0, input, origin=origin)

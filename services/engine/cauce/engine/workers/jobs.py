@@ -16,7 +16,7 @@ from cauce.engine.workers.renewals import AskProvider
 from cauce.engine.workers.trials import RunTrial
 from cauce.engine.workers.vault import JobSecrets, Obstacle, Vault
 from cauce.records.internal import BeginJob, FinishStep, RefuseStep
-from cauce.records.names import local_name
+from cauce.records.names import local_name, namespace_of
 from cauce.records.permits import DeferJob, ReviewPermit
 from cauce.records.replies import Done
 from cauce.records.trials import TryCredential
@@ -129,12 +129,14 @@ class JobWorker:
             # The job stays in the state, for the partition's next owner.
             log.warning("run %s is held until an engine has the module %r", job.step.run, job.module)
             return
+        if most := (await self._vault.confine(partition, job.step.run)).concurrent_effects:
+            await grant.keep_within(most)
         if job.at_most_once and not job.begun and not isinstance(await partition.execute(BeginJob(id)), Done):
             return
         await partition.settled()
         while await grant.waited_for_outputs():
             await partition.settled()
-        secrets = JobSecrets(self._vault, partition, queued)
+        secrets = JobSecrets(self._vault, partition, namespace_of(job.step.run), queued)
         try:
             outcome = await self._outcome(job, secrets, grant)
         except ConsentLacking:

@@ -12,6 +12,7 @@ from cauce.credentials.consent import Consent, Tokens
 from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.effects.issued import Issued, Revoked
 from cauce.engine.workers.vault import Stored, Vault
+from cauce.records.names import labelled
 from cauce.records.renewals import FinishRenewal, Renewal
 from cauce.records.values import EntryKind
 from cauce.stream.processor import PartitionHandle
@@ -53,6 +54,7 @@ class RenewalWorker:
     async def _renew(self, partition: PartitionHandle, id: str, renewal: Renewal) -> None:
         vault, name = self._vault, renewal.credential
         body, (terms, stored, _) = await partition.read(partial(self._look, name))
+        await vault.confine(partition, name)
         await partition.settled()
         keyring = vault.environment.keyring
         if body is None or keyring is None or not terms.consent_basis:
@@ -64,7 +66,7 @@ class RenewalWorker:
         try:
             consent = await self._renewed(keyring, renewal, keyring.open(name, body), consent)
         except Revoked as error:
-            log.warning("the credential %s needs a user's consent: %s", name, error)
+            log.warning("the credential %s needs a user's consent: %s", labelled(name), error)
             consent = replace(consent, sealed=b"", lost=True, error=str(error))
         except (NodeError, KeyringError) as error:
             consent = replace(consent, error=str(error))

@@ -3,8 +3,11 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from msgspec.structs import replace
+
 from cauce.effects.runner import Secrets
 from cauce.engine.workers.vault import JobSecrets, Vault
+from cauce.records.names import local_name, namespace_of
 from cauce.records.trials import FinishTrial, TryCredential
 from cauce.stream.processor import PartitionHandle
 from cauce.workflow.errors import NodeError
@@ -40,7 +43,9 @@ class TrialWorker:
 
     async def _try(self, partition: PartitionHandle, trial: TryCredential) -> None:
         try:
-            verdict = True, await self._run_trial(trial, JobSecrets(self._vault, partition, None))
+            await self._vault.confine(partition, trial.credential)
+            secrets = JobSecrets(self._vault, partition, namespace_of(trial.credential), None)
+            verdict = True, await self._run_trial(replace(trial, credential=local_name(trial.credential)), secrets)
         except NodeError as error:
             verdict = False, error.message
         finally:

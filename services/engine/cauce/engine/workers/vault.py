@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 from cauce.credentials.consent import Consent, awaits_consent, consent_for
 from cauce.credentials.keyring import KeyringError
 from cauce.credentials.terms import Terms
+from cauce.effects.network import OWN_NETWORKS
 from cauce.effects.runner import ConsentLacking, Secrets
 from cauce.engine.credentials import lacks_consent, terms_of
 from cauce.engine.environment import Environment
@@ -16,7 +17,8 @@ from cauce.engine.state.jobs import QueuedJob
 from cauce.engine.state.parts import parts_before
 from cauce.engine.state.tables import Tables
 from cauce.records.internal import Relay
-from cauce.records.names import beside
+from cauce.records.names import SEPARATOR, qualified
+from cauce.records.namespaces import NO_SETTINGS, NamespaceSettings
 from cauce.records.permits import Permit, SpendPermit
 from cauce.records.renewals import RefreshConsent
 from cauce.records.values import EntryKind
@@ -91,6 +93,14 @@ class Vault:
                 partition.submit(Relay(refresh))
             await changed.wait()
 
+    async def confine(self, partition: PartitionHandle, stored_name: str) -> NamespaceSettings:
+        """Keeps the current task's calls to the networks of the name's namespace, and gives that one's settings."""
+        if SEPARATOR not in stored_name:
+            return NO_SETTINGS
+        settings = await partition.read(partial(self.tables.settings_of, stored_name))
+        OWN_NETWORKS.set(settings.allowed_networks)
+        return settings
+
     def _note_change(self, name: str) -> None:
         self._asked = {each for each in self._asked if each.credential != name}
         self._changed.set()
@@ -100,9 +110,10 @@ class Vault:
 
 
 class JobSecrets(Secrets):
-    """For one attempt. `queued` is None for a job of level 1."""
+    """For one attempt. `queued` is None for a job of level 1, and for a trial."""
 
-    def __init__(self, vault: Vault, partition: PartitionHandle, queued: QueuedJob | None) -> None:
+    def __init__(self, vault: Vault, partition: PartitionHandle, namespace: str, queued: QueuedJob | None) -> None:
+        self._namespace = namespace
         self._vault = vault
         self._partition = partition
         self._queued = queued
@@ -169,7 +180,9 @@ class JobSecrets(Secrets):
             self._spending.cancel()
 
     def _stored_name(self, name: str) -> str:
-        return name if self._queued is None else beside(self._queued.workflow, name)
+        if SEPARATOR in name:
+            raise NodeError(ErrorType.UNKNOWN_ERROR, f"{name!r} is not the name of a credential", refused=True)
+        return qualified(self._namespace, name)
 
     def _open(self, name: str, consent: Consent) -> tuple[str, str]:
         keyring = self._vault.environment.keyring

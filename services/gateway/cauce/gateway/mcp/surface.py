@@ -19,7 +19,8 @@ async def _serve(module: str, backend: Backend, request: Request) -> Response:
     namespace = await backend.namespaces.named(namespace.removesuffix("/") or request.header(b"cauce-namespace"))
     # The SDK takes a second to load.
     endpoint = await asyncio.to_thread(import_module, f"cauce.gateway.mcp.{module}")
-    response: Response = await endpoint.ENDPOINT.answer(backend, Call(caller, request.traceparent, namespace), request)
+    backend, call = backend.namespaces.entered(namespace), Call(caller, request.traceparent, namespace)
+    response: Response = await endpoint.ENDPOINT.answer(backend, call, request)
     return response
 
 

@@ -18,6 +18,7 @@ from cauce.gateway.operations.operation import Body, Natural, Paged, Request, Te
 from cauce.gateway.problems import Problem, checked, expect, invalid, not_found
 from cauce.gateway.tokens import TokenScope
 from cauce.records.commands import GetEntry
+from cauce.records.names import DEFAULT_NAMESPACE
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.trials import TRIAL_TIMEOUT_MS, Tried, TryCredential
 from cauce.records.values import CatalogEntry, EntryKind
@@ -176,6 +177,14 @@ async def list_credentials(backend: Backend, request: Paged) -> CredentialPage:
 @operation(TokenScope.ADMIN, "POST /credentials:reseal")
 async def reseal_credentials(backend: Backend, request: Request) -> Resealed:
     """Encrypt every credential under the newest key, so that older keys can be dropped."""
+    resealed = await _reseal(backend)
+    if backend.namespace == DEFAULT_NAMESPACE and await backend.has_reached(2):
+        async for namespace in backend.catalog.scan(EntryKind.NAMESPACE):
+            resealed += await _reseal(await backend.namespaces.enter(namespace.name))
+    return Resealed(backend.keyring.key_id, resealed)
+
+
+async def _reseal(backend: Backend) -> int:
     keyring = backend.keyring
     resealed = 0
     async for entry in backend.catalog.scan(EntryKind.CREDENTIAL):
@@ -187,7 +196,7 @@ async def reseal_credentials(backend: Backend, request: Request) -> Resealed:
         resealed += 1
     async for entry in backend.catalog.scan(EntryKind.CONSENT):
         await _reseal_consent(backend, entry)
-    return Resealed(keyring.key_id, resealed)
+    return resealed
 
 
 def _open(backend: Backend, entry: CatalogEntry) -> Mapping[str, Json]:

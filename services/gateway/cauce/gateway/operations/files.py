@@ -58,7 +58,7 @@ class RowPage(View, frozen=True):
 @operation(TokenScope.RUN, "POST /files", rpc="UploadFile", body=Body.BYTES)
 async def upload_file(backend: Backend, request: NewFile, call: Call) -> File:
     """Store a file, and give the value that stands for it in a run's data."""
-    files = backend.files(call.namespace)
+    files = backend.files()
     if request.size > files.max_bytes:
         raise file_too_large(files)
     assert call.content is not None
@@ -66,23 +66,23 @@ async def upload_file(backend: Backend, request: NewFile, call: Call) -> File:
 
 
 @operation(TokenScope.READ, "GET /files/{id}")
-async def download_file(backend: Backend, request: FileId, call: Call) -> Download:
+async def download_file(backend: Backend, request: FileId) -> Download:
     """Download a stored file, or a dataset as JSON Lines. It takes a `Range`."""
-    files = backend.files(call.namespace)
+    files = backend.files()
     return Download(files, request.id, await files.describe(request.id))
 
 
 @operation(TokenScope.READ, rpc="DownloadFile")
-async def stream_file(backend: Backend, request: FileFrom, call: Call) -> AsyncIterator[FilePart]:
-    async with aclosing(backend.files(call.namespace).read(request.id, request.offset)) as parts:
+async def stream_file(backend: Backend, request: FileFrom) -> AsyncIterator[FilePart]:
+    async with aclosing(backend.files().read(request.id, request.offset)) as parts:
         async for content in parts:
             yield FilePart(content)
 
 
 @operation(TokenScope.READ, "GET /datasets/{id}")
-async def list_rows(backend: Backend, request: DatasetRows, call: Call) -> RowPage:
+async def list_rows(backend: Backend, request: DatasetRows) -> RowPage:
     """List a dataset's rows, from `offset` on."""
-    files, token = backend.files(call.namespace), request.page_token
+    files, token = backend.files(), request.page_token
     if token and not (token.isascii() and token.isdigit()):
         raise invalid("pageToken", "expected the nextPageToken of the page before")
     if (count := (await files.describe(request.id)).rows) is None:

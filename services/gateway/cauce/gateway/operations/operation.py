@@ -106,6 +106,7 @@ class Operation:
         except msgspec.ValidationError as error:
             message, _, location = str(error).partition(" - at `$")
             raise invalid(location.strip(".`"), message) from None
+        backend = backend.namespaces.entered(call.namespace)
         answer = self.handler(backend, request, call) if self.takes_call else self.handler(backend, request)
         if call.caller.may(TokenScope.RUN) or self.scope is not TokenScope.READ or self.response is Download:
             return answer

@@ -16,7 +16,19 @@ from cauce.gateway.operations.workflows import Draft
 from cauce.gateway.problems import Problem, all_invalid, not_found
 from cauce.gateway.tokens import TokenScope
 from cauce.history_client.views import RunFilter
-from cauce.rehearsal_client.messages import Answer, Export, Part, Recorded, Rehearse, Report, Test, TestVerdict, Version
+from cauce.records.names import DEFAULT_NAMESPACE
+from cauce.rehearsal_client.messages import (
+    Answer,
+    Export,
+    Part,
+    Recorded,
+    Rehearse,
+    Report,
+    Setting,
+    Test,
+    TestVerdict,
+    Version,
+)
 from cauce.rehearsal_client.remote import RehearsalFailed, ask_an_engine
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.definition.workflow import Workflow
@@ -99,8 +111,14 @@ async def _compiled(backend: Backend, definition: Json) -> Workflow:
 
 
 async def _ask(backend: Backend, parts: AsyncIterator[Part]) -> Answer:
+    async def in_their_setting() -> AsyncIterator[Part]:
+        if backend.namespace != DEFAULT_NAMESPACE:
+            yield Setting(backend.namespace, backend.allowance.settings.env)
+        async for part in parts:
+            yield part
+
     try:
-        answer = await ask_an_engine(backend.settings, backend.journal, parts)
+        answer = await ask_an_engine(backend.settings, backend.journal, in_their_setting())
     except RehearsalFailed as error:
         raise Problem(503, f"{error}; asking again is safe") from None
     if answer.refusal:

@@ -14,7 +14,6 @@ from cauce.gateway.pages.shown import Display
 from cauce.gateway.problems import Problem, as_problem
 from cauce.gateway.web.exchange import Request, Response
 from cauce.records.approvals import APPROVAL_LINK, RUN_LINK, Approval, ApprovalStatus
-from cauce.records.names import local_name
 from cauce.workflow.values import Json, loads
 
 _DECISION, _NAME = "_decision", "_by"
@@ -82,6 +81,6 @@ async def _serve(backend: Backend, request: Request, id: str, recipient: str | N
 
 
 def _about(approval: Approval, recipient: str | None) -> str:
-    asked = f"Asked by {local_name(approval.workflow)} on {show_time(approval.opened_ms)}."
+    asked = f"Asked by {approval.workflow} on {show_time(approval.opened_ms)}."
     until = f" Open until {show_time(approval.deadline_ms)}." if approval.deadline_ms else ""
     return asked + until + (f" You answer as {recipient}." if recipient else "")

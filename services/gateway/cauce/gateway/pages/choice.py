@@ -6,7 +6,6 @@ from cauce.gateway.problems import as_problem, expect, is_rejected
 from cauce.gateway.web.exchange import Request, Response
 from cauce.records.approvals import LINK_MESSAGE, AnswerLink
 from cauce.records.commands import PublishMessage
-from cauce.records.names import beside, local_name
 from cauce.records.replies import Done, Published, Reason
 from cauce.workflow.values import dumps
 
@@ -23,7 +22,7 @@ async def serve_choice(
     own: tuple[str, int, int] | None = None,
 ) -> Response:
     """`own` names the run that the link belongs to, if one: see `AnswerLink`."""
-    source = f"{local_name(workflow)}: {key}" if workflow else key
+    source = f"{workflow}: {key}" if workflow else key
     if request.method != "POST":
         return page(
             200, "confirm", about or "Confirm your answer", f"You are about to answer “{choice}”.", about=source
@@ -31,7 +30,7 @@ async def serve_choice(
     data = dumps({"choice": choice})
     try:
         if own is None:
-            message = PublishMessage(beside(workflow, LINK_MESSAGE), key, data, _REMEMBERED_MS, once=True)
+            message = PublishMessage(LINK_MESSAGE, key, data, _REMEMBERED_MS, once=True)
             answered_before = expect(await backend.call_home(message), Published).duplicate
         else:
             reply = await backend.call_home(AnswerLink(own[0], own[1], key, own[2], data))

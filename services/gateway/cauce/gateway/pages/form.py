@@ -18,7 +18,6 @@ from cauce.gateway.web.exchange import Request, Response
 from cauce.gateway.webhooks.handler import answer_of
 from cauce.logstream.records import Reply
 from cauce.records.commands import StartRun, Until
-from cauce.records.names import local_name
 from cauce.records.replies import RunAccepted, RunAnswered
 from cauce.records.triggers import StartTriggered
 from cauce.records.values import Origin, RunStatus
@@ -59,7 +58,7 @@ class _Visit:
         self._id, config = find_trigger(workflow, "form", self._request)
         await admit(self._backend, self._request, workflow, config)
         assert isinstance(config, FormTrigger)
-        self._config, self._title = config, config.title or local_name(workflow.workflow)
+        self._config, self._title = config, config.title or workflow.workflow
         self.fields = Fields(workflow.input_schema)
 
     async def prepare(self, workflow: Trigger) -> tuple[StartRun, float]:
@@ -73,7 +72,7 @@ class _Visit:
         if self.fields.problems:
             raise Problem(422, "some fields are wrong")
         input = encode_payload(data, backend.limits)
-        count_start(workflow, self._id, self._config)
+        count_start(backend, workflow, self._id, self._config)
         # Back, an edit and Send is a new submission, though the page is the same.
         key = f"form {self._submission} {hashlib.sha256(input).hexdigest()}"
         return StartTriggered(

@@ -15,11 +15,10 @@ from cauce.gateway.tokens import TokenScope
 from cauce.gateway.triggers import Trigger
 from cauce.gateway.web.callers import identify
 from cauce.gateway.web.exchange import Request
-from cauce.records.names import beside
 from cauce.workflow.visitors import VisitedTrigger
 
 _CHALLENGE = [(b"www-authenticate", b'Basic realm="Cauce", charset="UTF-8"')]
-_starts: LRUCache[tuple[str, str], deque[float]] = LRUCache(10_000)
+_starts: LRUCache[tuple[str, str, str], deque[float]] = LRUCache(10_000)
 
 
 def find_trigger(workflow: Trigger, type: str, request: Request) -> tuple[str, VisitedTrigger]:
@@ -42,7 +41,7 @@ async def admit(backend: Backend, request: Request, workflow: Trigger, config: V
     with suppress(ValueError):
         pair = base64.b64decode(shown) if scheme.lower() == b"basic" else b""
     if config.credential is not None:
-        secret = await backend.triggers.secret(beside(workflow.workflow, config.credential)) or {}
+        secret = await backend.triggers.secret(config.credential) or {}
         if secret.get("type") != "basic" or not hmac.compare_digest(
             pair, f"{secret['username']}:{secret['password']}".encode()
         ):
@@ -58,8 +57,9 @@ async def admit(backend: Backend, request: Request, workflow: Trigger, config: V
         raise Problem(401, "give any user name, and an API token as the password", headers=_CHALLENGE) from None
 
 
-def count_start(workflow: Trigger, id: str, config: VisitedTrigger) -> None:
-    starts, now_s, rate = _starts.setdefault((workflow.workflow, id), deque()), time.monotonic(), config.rate_limit
+def count_start(backend: Backend, workflow: Trigger, id: str, config: VisitedTrigger) -> None:
+    starts = _starts.setdefault((backend.namespace, workflow.workflow, id), deque())
+    now_s, rate = time.monotonic(), config.rate_limit
     while starts and starts[0] <= now_s - rate.per_ms / 1000:
         starts.popleft()
     if len(starts) >= rate.limit:

@@ -45,6 +45,7 @@ _CODES = {
     422: StatusCode.INVALID_ARGUMENT,
     429: StatusCode.RESOURCE_EXHAUSTED,
     503: StatusCode.UNAVAILABLE,
+    507: StatusCode.RESOURCE_EXHAUSTED,
 }
 # The status travels percent-encoded in metadata, of which clients accept 8 KiB.
 _MAX_DETAIL_BYTES = 2_000
@@ -100,7 +101,7 @@ class _Method:
                 call = Call(caller, traceparent, await backend.namespaces.named(metadata.get("cauce-namespace", "")))
                 encoded = await self._read(context)
                 fields = self._decode(encoded, context.time_remaining())
-                seat.take(fields.get("workflow", ""))
+                seat.take(fields.get("workflow", ""), call.namespace)
                 seat.hold(len(encoded))
                 if self._operation.body is Body.BYTES:
                     seat.hold(min(TRANSFER_BYTES, backend.limits.max_payload_bytes))

@@ -34,6 +34,8 @@ _SURFACES: dict[str, Handler] = {
     "oauth": oauth.serve_callback,
 }
 _NAMING_A_WORKFLOW = re.compile("/(?:webhooks|forms|api/v1/workflows)/([^/]+)")
+_IN_A_NAMESPACE = re.compile("(/(?:webhooks|forms|approvals|oauth))/([^/]+)(/[^/]+/?)")
+"""A public address with one more segment. Its handler sees it without, and gets that namespace's backend."""
 _WITHOUT_BODY = (204, 304)
 
 
@@ -60,13 +62,19 @@ class App:
         if span := self._tracer and RequestSpan(self._tracer, request.traceparent):
             request.traceparent = span.traceparent
         try:
-            seat.take(named[1] if (named := _NAMING_A_WORKFLOW.match(request.path)) else "")
+            if elsewhere := request.path.count("/") > 2 and _IN_A_NAMESPACE.fullmatch(request.path):
+                request.path, namespace = elsewhere[1] + elsewhere[3], elsewhere[2]
+            else:
+                namespace = request.header(b"cauce-namespace") if surface == "api" else ""
+            seat.take(named[1] if (named := _NAMING_A_WORKFLOW.match(request.path)) else "", namespace)
             try:
+                if elsewhere:
+                    backend = await backend.namespaces.enter(namespace)
                 response = await handler(backend, request)
             finally:
                 seat.leave()
             if type(response.body) is Stream:
-                seat.take(named[1] if named else "")
+                seat.take(named[1] if named else "", namespace)
                 seat.hold(min(response.body.size or TRANSFER_BYTES, TRANSFER_BYTES, backend.limits.max_payload_bytes))
         except Exception as error:
             seat.leave()

@@ -24,7 +24,6 @@ from cauce.gateway.webhooks.signatures import SCHEMES
 from cauce.gateway.webhooks.twilio import BODY_HASH
 from cauce.logstream.records import Reply
 from cauce.records.commands import StartRun, Until
-from cauce.records.names import namespace_of
 from cauce.records.replies import RunAccepted, RunAnswered
 from cauce.records.values import Origin, RunStatus
 from cauce.workflow.definition.options import WebhookOptions
@@ -55,7 +54,7 @@ async def serve_webhook(backend: Backend, request: Request) -> Response:
         else:
             response = answer_of(await backend.starter.start(name, partial(_prepare, backend, request)))
             if not response.body:
-                response = await with_stored_body(response, backend.files(namespace_of(name)))
+                response = await with_stored_body(response, backend.files())
     except Handshake as handshake:
         response = handshake.response
     except Exception as error:
@@ -126,7 +125,7 @@ async def _prepare(backend: Backend, request: Request, trigger: Trigger) -> tupl
 async def _stored_instead(backend: Backend, request: Request, trigger: Trigger, refusal: Exception) -> dict[str, Json]:
     with suppress(FilesNotEnabled):
         if can_be_stored(request.header(b"content-type")):
-            return await stored_fields(request, backend.files(namespace_of(trigger.workflow)), backend.limits)
+            return await stored_fields(request, backend.files(), backend.limits)
     raise refusal
 
 

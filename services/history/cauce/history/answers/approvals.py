@@ -14,7 +14,7 @@ async def list_approvals(snapshot: Snapshot, query: ListApprovals) -> Page[tuple
     last_ms, last_id = read_token(query.page_token, tuple[Number, Key]) if query.page_token else (0, "")
     wanted = {"workflow": query.workflow and as_key(query.workflow), "run": query.run and as_key(query.run)}
     place = {"last_ms": last_ms, "last_id": last_id, "limit": limit + 1, "bytes": MAX_PAGE_BYTES}
-    rows = await snapshot.rows("approvals", wanted | place)
+    rows = await snapshot.rows("approvals", wanted | place | {"namespace": query.namespace})
     shown = [row for row in rows[:limit] if row[2] is not None]
     token = write_token(shown[-1][1], shown[-1][0]) if len(shown) < len(rows) else ""
     return Page([(id, Raw(approval)) for id, _, approval in shown], token)

@@ -34,9 +34,9 @@ async def export_runs(snapshot: Snapshot, query: ExportRuns) -> Page[Raw]:
     return Page(runs, _token(query, found, len(runs)))
 
 
-async def last_firings(snapshot: Snapshot) -> dict[str, Firing]:
+async def last_firings(snapshot: Snapshot, namespace: str) -> dict[str, Firing]:
     firings = {}
-    for workflow, scheduled_ms, *columns in await snapshot.rows("firings", []):
+    for workflow, scheduled_ms, *columns in await snapshot.rows("firings", {"namespace": namespace}):
         row = RunRow._make(columns)
         firings[workflow] = Firing(scheduled_ms, summarize(StoredRun(snapshot, row)) if row.id else None)
     return firings
@@ -48,6 +48,7 @@ async def _find(snapshot: Snapshot, query: ListRuns, limit: int, *, packs: bool)
     statuses = list(RunStatus) if wanted.error_type is None else [RunStatus.ERROR]
     parameters = {
         "statuses": [status.value for status in statuses if wanted.status in (None, status)],
+        "namespace": wanted.namespace,
         "workflow": wanted.workflow and as_key(wanted.workflow),
         "error_type": wanted.error_type and as_key(wanted.error_type),
         "parent": wanted.parent and as_key(wanted.parent),

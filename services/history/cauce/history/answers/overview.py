@@ -12,6 +12,7 @@ from cauce.history.storage.activity import MINUTE_MS
 from cauce.history.storage.rows import as_key
 from cauce.history_client.queries import GetOverview
 from cauce.history_client.views import Activity, Overview
+from cauce.records.names import namespace_of
 from cauce.workflow.usage import Usage, total_of
 
 MAX_EXACT_RUNS = 5_000
@@ -65,22 +66,23 @@ async def overview(snapshot: Snapshot, query: GetOverview) -> Overview:
         "since_ms": query.since_ms - query.since_ms % MINUTE_MS,
         "until_ms": query.until_ms + -query.until_ms % MINUTE_MS,
     }
+    whose = {"namespace": query.namespace, "workflow": wanted}
     tally = _Tally()
     endings = await snapshot.rows("endings", minutes | {"limit": MAX_EXACT_RUNS + 1})
     # A run whose id has been used again is in the rollup alone.
     if exact := len(endings) <= MAX_EXACT_RUNS and await snapshot.rows("ending_count", minutes) == [(len(endings),)]:
         for ended_ms, workflow, error_type, took_ms in endings:
-            if wanted in (None, workflow):
+            if wanted in (None, workflow) and namespace_of(workflow) == query.namespace:
                 tally.add(workflow, error_type, took_ms, 1, took_ms)
                 tally.intervals[ended_ms - ended_ms % interval_ms].add(took_ms, 1, error_type is not None, took_ms)
     else:
-        rows = await snapshot.rows("activity", {**minutes, "interval_ms": interval_ms, "workflow": wanted})
+        rows = await snapshot.rows("activity", {**minutes, **whose, "interval_ms": interval_ms})
         for start_ms, workflow, error_type, duration_ms, runs, failures, total_ms in rows:
             if workflow is None:
                 tally.intervals[start_ms].add(duration_ms, runs, failures, total_ms)
             else:
                 tally.add(workflow, error_type, duration_ms, runs, total_ms)
-    rows = await snapshot.rows("usage", {**minutes, "workflow": wanted})
+    rows = await snapshot.rows("usage", minutes | whose)
     usage = {workflow: Usage() + Usage(*sums) for workflow, *sums in rows}
     busiest = sorted(
         tally.workflows.keys() | usage.keys(), key=lambda name: (-tally.workflows[name].runs.total(), name)

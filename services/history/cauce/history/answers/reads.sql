@@ -18,7 +18,7 @@ FROM unnest(%(statuses)s::text[]) AS wanted (status), LATERAL (
         started_ms, ended_ms, resumable_until_ms, version, id, workflow, status, error_type, parent, head,
         CASE WHEN %(packs)s THEN attempts END, CASE WHEN %(packs)s THEN pool END
     FROM cauce_history.runs
-    WHERE status = wanted.status
+    WHERE status = wanted.status AND cauce_history.namespace_of(workflow) = %(namespace)s
         AND (%(workflow)s::text IS NULL OR workflow = %(workflow)s)
         AND (%(error_type)s::text IS NULL OR error_type = %(error_type)s)
         AND (%(parent)s::text IS NULL OR parent = %(parent)s)
@@ -42,6 +42,7 @@ SELECT
     CASE WHEN %(packs)s THEN attempts END, CASE WHEN %(packs)s THEN pool END
 FROM cauce_history.runs
 WHERE ended_ms IS NOT NULL AND status = ANY (%(statuses)s::text[])
+    AND cauce_history.namespace_of(workflow) = %(namespace)s
     AND (%(workflow)s::text IS NULL OR workflow = %(workflow)s)
     AND (%(error_type)s::text IS NULL OR error_type = %(error_type)s)
     AND (%(parent)s::text IS NULL OR parent = %(parent)s)
@@ -58,7 +59,8 @@ LIMIT %(limit)s;
 SELECT
     f.workflow, f.scheduled_ms,
     started_ms, ended_ms, resumable_until_ms, version, id, r.workflow, status, error_type, parent, head, NULL, NULL
-FROM cauce_history.firings f LEFT JOIN cauce_history.runs r ON r.id = f.run;
+FROM cauce_history.firings f LEFT JOIN cauce_history.runs r ON r.id = f.run
+WHERE cauce_history.namespace_of(f.workflow) = %(namespace)s;
 
 -- name: directory
 SELECT first_step, contents FROM cauce_history.segments
@@ -110,6 +112,7 @@ FROM (
     SELECT *, minute_ms - mod(minute_ms, %(interval_ms)s) AS interval_start_ms
     FROM cauce_history.activity
     WHERE minute_ms >= %(since_ms)s AND minute_ms < %(until_ms)s AND runs > 0
+        AND cauce_history.namespace_of(workflow) = %(namespace)s
         AND (%(workflow)s::text IS NULL OR workflow = %(workflow)s)
 ) minutes
 GROUP BY duration_ms, GROUPING SETS ((interval_start_ms), (workflow, error_type));
@@ -123,6 +126,7 @@ FROM (
         SELECT a.id, a.opened_ms, a.approval
         FROM cauce_history.approvals a JOIN cauce_history.runs r ON r.id = a.run AND r.ended_ms IS NULL
         WHERE (%(workflow)s::text IS NULL OR a.workflow = %(workflow)s)
+            AND cauce_history.namespace_of(a.workflow) = %(namespace)s
             AND (%(run)s::text IS NULL OR a.run = %(run)s)
             AND (a.opened_ms, a.id) > (%(last_ms)s, %(last_id)s)
         ORDER BY a.opened_ms, a.id
@@ -136,4 +140,8 @@ SELECT workflow, sum(input_tokens)::bigint, sum(output_tokens)::bigint,
     CASE WHEN count(cost_usd) = count(*) THEN sum(cost_usd) END
 FROM cauce_history.usage
 WHERE minute_ms >= %(since_ms)s AND minute_ms < %(until_ms)s AND (%(workflow)s::text IS NULL OR workflow = %(workflow)s)
+    AND cauce_history.namespace_of(workflow) = %(namespace)s
 GROUP BY workflow;
+
+-- name: stored_bytes
+SELECT stored_bytes FROM cauce_history.namespaces WHERE name = %s;

@@ -14,6 +14,7 @@ from cauce.records.approvals import Approval, ApprovalSet, ApprovalStatus
 from cauce.records.catalog_events import EntryDeleted, EntryPut, VariableChanged
 from cauce.records.codec import CODEC
 from cauce.records.flow_events import RunForgotten, RunPurged
+from cauce.records.namespaces import NamespaceSettings, read_settings
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.run_events import RunStarted, StepCompleted, StepFailed, StepInterrupted, StepOpened
 from cauce.records.triggers import is_poll
@@ -33,6 +34,7 @@ class Batch:
         """The keys of the started runs that their callers named."""
         self._scheduled: list[RunStarted] = []
         self.definitions: dict[str, CatalogEntry | None] = {}
+        self.namespaces: dict[str, NamespaceSettings | None] = {}
         self.variables: dict[tuple[str, str], tuple[int, bytes | None]] = {}
         self.approvals: dict[str, Approval | None] = {}
         """None for one that has closed."""
@@ -96,3 +98,7 @@ class Batch:
                 self.definitions[as_key(event.entry.name)] = event.entry
             case EntryDeleted() if event.kind is EntryKind.WORKFLOW and self._partition == CATALOG_PARTITION:
                 self.definitions[as_key(event.name)] = None
+            case EntryPut() if event.entry.kind is EntryKind.NAMESPACE and self._partition == CATALOG_PARTITION:
+                self.namespaces[event.entry.name] = read_settings(event.entry.body)
+            case EntryDeleted() if event.kind is EntryKind.NAMESPACE and self._partition == CATALOG_PARTITION:
+                self.namespaces[event.name] = None

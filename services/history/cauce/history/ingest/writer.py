@@ -137,6 +137,11 @@ async def _write_catalog(connection: Connection, batch: Batch) -> None:
             await connection.execute(_SQL["put_definition"], [name, entry.version, entry.created_ms, entry.body])
         else:
             await connection.execute(_SQL["delete_definition"], {"name": name})
+    for name, settings in batch.namespaces.items():
+        if settings:
+            await connection.execute(_SQL["put_namespace"], [name, settings.retention_ms, bool(settings.stored_bytes)])
+        else:
+            await connection.execute(_SQL["delete_namespace"], [name])
     if rows := [(*key, *change) for key, change in batch.variables.items()]:
         await connection.execute(_SQL["change_variables"], [list(column) for column in zip(*rows, strict=True)])
 

@@ -93,6 +93,16 @@ ON CONFLICT (name) DO UPDATE SET version = excluded.version, updated_ms = exclud
 WITH firings AS (DELETE FROM cauce_history.firings WHERE workflow = %(name)s)
 DELETE FROM cauce_history.definitions WHERE name = %(name)s;
 
+-- name: put_namespace
+INSERT INTO cauce_history.namespaces AS n (name, retention_ms, measured) VALUES (%s, %s, %s)
+ON CONFLICT (name) DO UPDATE SET
+    retention_ms = excluded.retention_ms,
+    measured = excluded.measured,
+    stored_bytes = CASE WHEN excluded.measured THEN n.stored_bytes END;
+
+-- name: delete_namespace
+DELETE FROM cauce_history.namespaces WHERE name = %s;
+
 -- name: change_variables
 -- A null value deletes the variable.
 WITH
