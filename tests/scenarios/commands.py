@@ -136,12 +136,14 @@ class Session:
         self._effect(*text.split()).set_exception(NodeError("HTTP_ERROR", "the connection was cut"))
 
     async def effects(self, _):
-        keys = list(dict.fromkeys(job.idempotency_key for job in self._rig.performed))
-        requests = list(dict.fromkeys(job.request for job in self._rig.performed))
+        # Runs and branches keep no order among themselves.
+        performed = sorted(self._rig.performed, key=lambda job: self._transcript.place(job.step.run, job.step.step))
+        keys = list(dict.fromkeys(job.idempotency_key for job in performed))
+        requests = list(dict.fromkeys(job.request for job in performed))
         return [
             f"{self._transcript.place(job.step.run, job.step.step)}"
             f" key {ascii_uppercase[keys.index(job.idempotency_key)]} request {requests.index(job.request) + 1}"
-            for job in self._rig.performed
+            for job in performed
         ]
 
     async def cancel(self, alias):

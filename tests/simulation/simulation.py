@@ -23,6 +23,7 @@ _PAST_RETENTION_MS = 15 * 24 * 3_600_000
 
 _CATALOG = {"head", "entry", "names"}
 _KEPT_FOR_EVER = _CATALOG | {"schedule", "scheduled", "variables", "enqueued", "acknowledged", "received", "level"}
+_KEPT_FOR_EVER |= {"connector", "connector-part", "connectors"}
 _KEPT_FOR_A_WHILE = {"session", "session-entry", "receipt", "approval", "timer", "message", "message-ends"}
 _KEPT_OF_FAILED_RUNS = {"run", "scope", "loop", "blob", "kept", "link-answers", "answer", "memory", "draft"}
 
@@ -87,6 +88,9 @@ async def _story(world, workload):
     _check_messages(world, workload)
 
     world.leap_ms = _PAST_RETENTION_MS
+    # A failed run's approval is closed only as the run is forgotten, and is then kept as long again.
+    await _until_only(world, _KEPT_FOR_EVER | {"approval", "timer"})
+    world.leap_ms *= 2
     await _until_only(world, _KEPT_FOR_EVER)
     _check_catalogs(world)
     for node in world.running:

@@ -20,6 +20,7 @@ from cauce.records.commands import (
     StartRun,
     Until,
 )
+from cauce.records.connectors import PutConnector
 from cauce.records.drafts import DRAFT_VERSION, Draft, StartDraft
 from cauce.records.replies import EntryStored, Rejected, TasksLeased
 from cauce.records.routing import CATALOG_PARTITION, compound_key, new_run_id, new_run_id_on, partition_of
@@ -65,7 +66,7 @@ class Workload:
         if plan.config.format_level < NEWEST_LEVEL:
             weights[self._raise_level] = 2
         else:
-            weights |= {self._start_draft: 2, self._pause_for_a_while: 2}
+            weights |= {self._start_draft: 2, self._pause_for_a_while: 2, self._add_connector: 1}
         operations = self._random.choices(list(weights), list(weights.values()), k=plan.operations)
         reads = [self._at_some_time(self._read_counter, name, overtime_s=2) for name in self._deployed * 3]
         await asyncio.gather(*reads, *(self._at_some_time(operation, n) for n, operation in enumerate(operations)))
@@ -122,6 +123,9 @@ class Workload:
         await asyncio.sleep(self._random.random() / 2)
         while await call(self._world, CATALOG_PARTITION, PutEntry(EntryKind.HOLD, name, None)) is None:
             pass
+
+    async def _add_connector(self, n):
+        await call(self._world, CATALOG_PARTITION, PutConnector("shop", str(n), b"{}", (b"[]",) * (n % 3)))
 
     async def _raise_level(self, _):
         await call(self._world, self._random.choice(list(self._world.replicas)), RaiseLevel(NEWEST_LEVEL))

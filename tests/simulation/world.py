@@ -97,6 +97,7 @@ class Node(Process):
         world.audit.performed(job, partition_of(job.step.run, world.plan.partitions), may_be_late=self.deluded)
         if b'"credential"' in job.request:
             await secrets.sealed(CREDENTIAL)
+            secrets.about_to_send()
         await asyncio.sleep(random.choice([0, 0.01, 0.15, 0.3]) * random.random())
         if b"/flaky" in job.request and job.step.attempt == 1 and random.random() < 0.5:
             raise NodeError(ErrorType.HTTP_ERROR, "503", retryable=True)

@@ -74,7 +74,7 @@ class Rig:
 
     async def _perform(self, job, secrets, grant):
         if b'"credential"' in job.request:
-            await secrets.sealed("key")
+            secrets.about_to_send()
         key = job.step.run, job.step.step
         self.performed.append(job)
         self.effects[key] = job, asyncio.get_running_loop().create_future()

@@ -3,6 +3,8 @@
 import json
 from contextlib import asynccontextmanager
 from itertools import count
+from types import SimpleNamespace
+from unittest.mock import ANY
 
 from cauce.credentials.registry import parse_credential
 from cauce.effects.runner import EffectRunner
@@ -140,7 +142,8 @@ class Engine:
 
     def listen(self):
         told = []
-        self.environment.audience = lambda workflow, step: told.append
+        feed = SimpleNamespace(nodes=(ANY,), tell=told.append)
+        self.environment.feeds = SimpleNamespace(of=lambda run: feed)
         return told
 
     async def deploy(self, **nodes):

@@ -55,6 +55,9 @@ class Secrets:
     async def renew_consent(self, name: str) -> bool:
         return False
 
+    def about_to_send(self) -> None:
+        pass
+
 
 class EffectRunner:
     """One for each engine. Leaving it closes the clients and pools that effects have opened."""
@@ -259,6 +262,9 @@ class _Attempt:
     async def shared(self, opener: Callable[[], AbstractAsyncContextManager[ResourceT]]) -> ResourceT:
         resource = await self._resources.get(opener)
         return cast(ResourceT, resource.current()) if isinstance(resource, NetworkPolicy) else resource
+
+    def about_to_send(self) -> None:
+        self._secrets.about_to_send()
 
     async def reserve(self, size_bytes: int) -> None:
         if not self._grant.try_reserve(size_bytes):

@@ -130,6 +130,9 @@ class EffectContext(Protocol):
     async def shared(self, opener: Callable[[], AbstractAsyncContextManager[ResourceT]]) -> ResourceT:
         """A client or pool that is opened once for each `opener`, and closed when the engine stops."""
 
+    def about_to_send(self) -> None:
+        """Nothing slow is left before the request goes, so its credential's rate limit can begin to count it."""
+
     async def reserve(self, size_bytes: int) -> None:
         """Wait until the engine has memory for this much more of an answer. Call it for each part that is read.
 

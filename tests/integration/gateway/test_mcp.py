@@ -112,7 +112,7 @@ def test_an_assistant_validates_and_tests_a_definition(cluster):
 
     assert "htp" in ask("validate_workflow", definition=chain(node("htp")) | {"name": "w"}).content[0].text
     draft = chain(node("http", url="https://api.test/"), node("transform", output="{{n}}")) | {"name": "w"}
-    cases = [{"results": {draft["start"]: {"output": {"n": n}}}, "expect": {"output": 1}} for n in (1, 2)]
+    cases = [{"results": {"n1": {"output": {"n": n}}}, "expect": {"output": 1}} for n in (1, 2)]
     verdicts = ask("test_workflow", definition=draft, tests={"tests": cases}).structured_content["tests"]
     assert [each["passed"] for each in verdicts] == [True, False], verdicts
     assert "no node" in ask("test_workflow", definition=draft, tests={"results": {"nope": {}}}).content[0].text

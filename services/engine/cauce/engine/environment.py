@@ -11,14 +11,14 @@ from cachetools import LRUCache
 
 from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.credentials.terms import Terms
+from cauce.engine.feeds import Feeds
 from cauce.engine.telemetry.observer import Observer
 from cauce.records.drafts import Draft
-from cauce.records.values import StepRef
 from cauce.workflow.definition.compile import compile_deployed
 from cauce.workflow.definition.trial import for_trial
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.limits import MIB, Limits
-from cauce.workflow.module import Listener, Module
+from cauce.workflow.module import Module
 from cauce.workflow.registry import installed_modules
 from cauce.workflow.values import Json, loads
 
@@ -47,8 +47,7 @@ class Environment:
     offloads: bool = True
     """False in the sandbox, which performs no jobs."""
     observer: Observer = field(default_factory=Observer)
-    audience: Callable[[str, StepRef], Listener | None] = lambda workflow, step: None
-    """Who follows an attempt at an effect while it is performed, if anyone."""
+    feeds: Feeds = field(default_factory=Feeds)
     steps_per_turn: int = 400
     """A run yields after this many steps, or after the platform's slice of time if that comes first."""
     retry_jitter: float = 0.25

@@ -98,14 +98,14 @@ class Starter:
         run = self._new_run_id_with(self._prefix + command.workflow)
         return replace(command, run=run, until=Until.COMMITTED if command.until is Until.ANSWERED else command.until)
 
-    async def rejoin(self, workflow: str, run_id: str, wait_s: float) -> Reply | None:
+    async def rejoin(self, workflow: str, run_id: str, wait_s: float, until: Until = Until.FINISHED) -> Reply | None:
         """What a repeated start gets if the run exists, without the risk of starting one."""
         partition = partition_of(run_id, partition_count(self._engines))
-        reply = await self._ask(partition, run_id, Until.FINISHED, 0)
+        reply = await self._ask(partition, run_id, until, 0)
         if type(reply) is not RunAccepted or reply.workflow != workflow or self._waits.over:
             return reply
         deadline = time.monotonic() + wait_s
-        return await self._waits.unless_cut(self._resume(partition, reply, Until.FINISHED, deadline)) or reply
+        return await self._waits.unless_cut(self._resume(partition, reply, until, deadline)) or reply
 
     async def _send(self, partition: int, command: StartRun, wait_s: float) -> Reply:
         if command.until is Until.COMMITTED or self._waits.over:

@@ -87,6 +87,7 @@ async def _begin(request: Outgoing, context: EffectContext) -> aiohttp.ClientRes
     headers, data = request.headers, request.content or None
     if isinstance(data, Streamed):
         headers = headers | {"content-length": str(data.size)}
+    context.about_to_send()
     return await session.request(
         request.method,
         yarl.URL(str(request.url), encoded=True),

@@ -12,6 +12,7 @@ from cauce.effects.runner import ConsentLacking, Secrets
 from cauce.engine.runs.attempts import outcome_unknown
 from cauce.engine.state.jobs import QueuedJob, share_of_lane
 from cauce.engine.state.values import Job
+from cauce.engine.workers.following import is_followed
 from cauce.engine.workers.renewals import AskProvider
 from cauce.engine.workers.trials import RunTrial
 from cauce.engine.workers.vault import JobSecrets, Obstacle, Vault
@@ -136,7 +137,8 @@ class JobWorker:
         await partition.settled()
         while await grant.waited_for_outputs():
             await partition.settled()
-        secrets = JobSecrets(self._vault, partition, namespace_of(job.step.run), queued)
+        listener = await listener_for(self._vault, partition, job.step)
+        secrets = JobSecrets(self._vault, partition, namespace_of(job.step.run), queued, listener)
         try:
             outcome = await self._outcome(job, secrets, grant)
         except ConsentLacking:

@@ -29,7 +29,9 @@ from cauce.workflow.module import Listener
 T = TypeVar("T")
 
 _SURELY_SENT_S = 0.2
-"""After a job has read its credential. A call that ends sooner reports itself."""
+"""After a job is about to send. A call that ends sooner reports itself."""
+_SURELY_READY_S = 3
+"""After a job has read its credential, for a module that does not say when it sends."""
 
 
 class Obstacle(Enum):
@@ -112,7 +114,8 @@ class Vault:
 class JobSecrets(Secrets):
     """For one attempt. `queued` is None for a job of level 1, and for a trial."""
 
-    def __init__(self, vault: Vault, partition: PartitionHandle, namespace: str, queued: QueuedJob | None) -> None:
+    def __init__(self, vault: Vault, partition: PartitionHandle, namespace: str, queued: QueuedJob | None, listener: Listener | None = None) -> None:
+        self._listener = listener
         self._namespace = namespace
         self._vault = vault
         self._partition = partition
@@ -129,15 +132,13 @@ class JobSecrets(Secrets):
         return parts
 
     def listener(self) -> Listener | None:
-        queued = self._queued
-        return None if queued is None else self._vault.environment.audience(queued.workflow, queued.job.step)
+        return self._listener
 
     async def sealed(self, name: str) -> tuple[str, bytes] | None:
-        name, queued, partition = self._stored_name(name), self._queued, self._partition
-        body = await partition.read(partial(self._vault.tables.body, EntryKind.CREDENTIAL, name))
-        if queued is not None and queued.permit is Permit.HELD and self._spending is None:
-            spend = Relay(SpendPermit(queued.credential, queued.job.step))
-            self._spending = asyncio.get_running_loop().call_later(_SURELY_SENT_S, partition.submit, spend)
+        name = self._stored_name(name)
+        body = await self._partition.read(partial(self._vault.tables.body, EntryKind.CREDENTIAL, name))
+        if self._spending is None:
+            self._spend_permit_in(_SURELY_READY_S)
         return None if body is None else (name, body)
 
     async def access_token(self, name: str, refused: str) -> str:
@@ -174,6 +175,15 @@ class JobSecrets(Secrets):
             return False
         await self.access_token(name, access)
         return True
+
+    def about_to_send(self) -> None:
+        self._spend_permit_in(_SURELY_SENT_S)
+
+    def _spend_permit_in(self, delay_s: float) -> None:
+        if (queued := self._queued) is not None and queued.permit is Permit.HELD:
+            self.close()
+            spend = Relay(SpendPermit(queued.credential, queued.job.step))
+            self._spending = asyncio.get_running_loop().call_later(delay_s, self._partition.submit, spend)
 
     def close(self) -> None:
         if self._spending is not None:

@@ -1,4 +1,4 @@
-"""Fills in a template. Whatever is put in it stays text, and its policy lets no script run besides."""
+"""Fills in a template. Whatever is put in it stays text, and its policy lets no script run but the chat's."""
 
 import base64
 import hashlib
@@ -36,15 +36,19 @@ def sentence(text: str) -> str:
 def _setting() -> tuple["Environment", Headers]:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    style = (files(__package__) / "templates" / "page.css").read_text()
+    style, script = ((files(__package__) / "templates" / name).read_text() for name in ("page.css", "chat.js"))
     environment = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
-    environment.globals["style"] = style
-    digest = base64.b64encode(hashlib.sha256(style.encode()).digest())
+    environment.globals |= {"style": style, "chat_script": script}
+    policy = b"default-src 'none'; style-src %b; script-src %b; connect-src 'self'; frame-ancestors 'none'"
     return environment, [
         (b"content-type", b"text/html; charset=utf-8"),
-        (b"content-security-policy", b"default-src 'none'; style-src 'sha256-%b'; frame-ancestors 'none'" % digest),
+        (b"content-security-policy", policy % (_source(style), _source(script))),
         (b"cache-control", b"no-store"),
         (b"referrer-policy", b"same-origin"),
         (b"x-content-type-options", b"nosniff"),
         (b"x-robots-tag", b"noindex"),
     ]
+
+
+def _source(inline: str) -> bytes:
+    return b"'sha256-%b'" % base64.b64encode(hashlib.sha256(inline.encode()).digest())

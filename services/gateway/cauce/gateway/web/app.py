@@ -10,6 +10,7 @@ from cauce.gateway.backend import Backend
 from cauce.gateway.load import Seat, request_counter
 from cauce.gateway.mcp.surface import serve_authoring, serve_tools
 from cauce.gateway.pages.approval import serve_approval
+from cauce.gateway.pages.chat import serve_chat
 from cauce.gateway.pages.form import serve_form
 from cauce.gateway.problems import as_problem
 from cauce.gateway.tracing import RequestSpan
@@ -29,12 +30,13 @@ _SURFACES: dict[str, Handler] = {
     "api": rest.serve_api,
     "approvals": serve_approval,
     "forms": serve_form,
+    "chat": serve_chat,
     "mcp": serve_tools,
     "mcp-authoring": serve_authoring,
     "oauth": oauth.serve_callback,
 }
-_NAMING_A_WORKFLOW = re.compile("/(?:webhooks|forms|api/v1/workflows)/([^/]+)")
-_IN_A_NAMESPACE = re.compile("(/(?:webhooks|forms|approvals|oauth))/([^/]+)(/[^/]+/?)")
+_NAMING_A_WORKFLOW = re.compile("/(?:webhooks|forms|chat|api/v1/workflows)/([^/]+)")
+_IN_A_NAMESPACE = re.compile("(/(?:webhooks|forms|chat|approvals|oauth))/([^/]+)(/[^/]+/?)")
 """A public address with one more segment. Its handler sees it without, and gets that namespace's backend."""
 _WITHOUT_BODY = (204, 304)
 
