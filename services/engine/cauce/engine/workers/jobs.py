@@ -12,7 +12,7 @@ from cauce.effects.runner import ConsentLacking, Secrets
 from cauce.engine.runs.attempts import outcome_unknown
 from cauce.engine.state.jobs import QueuedJob, share_of_lane
 from cauce.engine.state.values import Job
-from cauce.engine.workers.following import is_followed
+from cauce.engine.workers.following import listener_for
 from cauce.engine.workers.renewals import AskProvider
 from cauce.engine.workers.trials import RunTrial
 from cauce.engine.workers.vault import JobSecrets, Obstacle, Vault

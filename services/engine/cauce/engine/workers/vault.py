@@ -114,7 +114,14 @@ class Vault:
 class JobSecrets(Secrets):
     """For one attempt. `queued` is None for a job of level 1, and for a trial."""
 
-    def __init__(self, vault: Vault, partition: PartitionHandle, namespace: str, queued: QueuedJob | None, listener: Listener | None = None) -> None:
+    def __init__(
+        self,
+        vault: Vault,
+        partition: PartitionHandle,
+        namespace: str,
+        queued: QueuedJob | None,
+        listener: Listener | None = None,
+    ) -> None:
         self._listener = listener
         self._namespace = namespace
         self._vault = vault
