@@ -1,4 +1,4 @@
-.PHONY: bench bench-growth bench-soak bench-journal
+.PHONY: bench bench-growth bench-soak bench-journal bench-finding
 
 bench: $(VENV) ## Measure Cauce against DBOS and Node-RED, and draw the chart
 	$(BIN)/python -m benchmarks.compare $(ARGS)
@@ -11,3 +11,6 @@ bench-soak: $(VENV) ## Keep up full load for 15 minutes and a million runs
 
 bench-journal: $(VENV) ## Measure the journal against COPY
 	$(BIN)/python -m benchmarks.journal $(ARGS)
+
+bench-finding: $(VENV) ## Measure finding runs among a million
+	$(BIN)/python -m benchmarks.finding $(ARGS)

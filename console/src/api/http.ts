@@ -52,7 +52,11 @@ interface Options {
 const OUTAGE_PATIENCE_MS = 1500;
 
 const serviceBehind = (route: string) =>
-  /^\/(runs|overview)/.test(route) ? "history" : /^\/(cluster|whoami)/.test(route) ? "journal" : "engine";
+  /^\/(runs|run-count|failures|overview)/.test(route)
+    ? "history"
+    : /^\/(cluster|whoami)/.test(route)
+      ? "journal"
+      : "engine";
 
 /**
  * Ends a read that waits for a service which is down. A browser has six connections to the gateway, and

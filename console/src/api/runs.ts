@@ -71,12 +71,14 @@ export interface RunSummary extends Span {
   trigger: string | null;
   /** It follows a definition that was not deployed. */
   draft: boolean;
+  tags: Record<string, string>;
+  /** In a list, the first three. */
+  waitingOn: Wait[];
 }
 export interface Run extends RunSummary {
   input: Json;
   output: Json;
   request: Json;
-  waitingOn: Wait[];
   steps: Step[];
 }
 
@@ -96,15 +98,52 @@ function useFollowing<T extends { refetch: () => unknown }>(run: Run | undefined
   return query;
 }
 
-const listRuns = (query: Query) =>
-  call<{ runs: RunSummary[]; nextPageToken: string }>("GET", withQuery("/runs", query));
+interface RunPage {
+  runs: RunSummary[];
+  nextPageToken: string;
+  /** Set if time ran out before the page was full. */
+  searchedBackTo: string | null;
+}
 
 export const useRuns = (query: Query, { live = true } = {}) =>
   useQuery({
     queryKey: ["runs", "list", query],
-    queryFn: () => listRuns(query),
+    queryFn: ({ signal }) => call<RunPage>("GET", withQuery("/runs", query), { signal }),
     placeholderData: keepPreviousData,
-    refetchInterval: live && 2000,
+    refetchInterval: ({ state }) => live && !query.search && !state.data?.searchedBackTo && 2000,
+  });
+
+const TALLY_POLL_MS = 10_000;
+
+export const useRunCount = (filter: Query, { enabled = true } = {}) =>
+  useQuery({
+    queryKey: ["runs", "count", filter],
+    queryFn: ({ signal }) =>
+      call<{ count: number; exact: boolean }>("GET", withQuery("/run-count", filter), { signal }),
+    placeholderData: keepPreviousData,
+    refetchInterval: !filter.search && TALLY_POLL_MS,
+    enabled,
+  });
+
+export interface Cause {
+  cause: string;
+  workflow: string;
+  nodeId: string | null;
+  errorType: string;
+  httpStatus: number | null;
+  count: number;
+  firstAt: string;
+  lastAt: string;
+  message: string;
+}
+
+export const useCauses = (filter: Query) =>
+  useQuery({
+    queryKey: ["runs", "causes", filter],
+    queryFn: ({ signal }) =>
+      call<{ causes: Cause[]; complete: boolean }>("GET", withQuery("/failures", filter), { signal }),
+    placeholderData: keepPreviousData,
+    refetchInterval: !filter.search && TALLY_POLL_MS,
   });
 
 /** Someone else may mend or retry it. */

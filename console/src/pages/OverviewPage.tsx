@@ -4,6 +4,7 @@ import { Link } from "wouter";
 import { type Activity, type Overview, useOverview } from "../api/cluster";
 import type { Query } from "../api/http";
 import { useRuns } from "../api/runs";
+import { Causes } from "../runs/Causes";
 import { PERIODS_MS, startOf } from "../runs/periods";
 import { RunTable } from "../runs/RunTable";
 import { useAddress } from "../shell/address";
@@ -154,12 +155,18 @@ function Figures({ overview, period: ended }: { overview: Overview; period: stri
           />
         </Card>
       </div>
+      {total.failures > 0 && <LatestCauses key={ended} ended={ended} />}
       <Card title="Busiest workflows">
         <Table rows={overview.workflows.slice(0, 10)} rowKey={({ workflow }) => workflow} columns={columns} />
       </Card>
       {total.failures > 0 && <LatestFailures key={ended} ended={ended} />}
     </>
   );
+}
+
+function LatestCauses({ ended }: { ended: string }) {
+  const endedSince = useNowMs((nowMs) => startOf(ended, nowMs));
+  return <Causes filter={{ endedSince }} linkTo={(cause) => counted({ ended, cause })} />;
 }
 
 function LatestFailures({ ended }: { ended: string }) {

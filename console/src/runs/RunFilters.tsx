@@ -1,13 +1,12 @@
-import { X } from "lucide-react";
-import { useState } from "react";
-import { useLocation } from "wouter";
+import { SlidersHorizontal, X } from "lucide-react";
+import { useEffect, useEffectEvent, useState } from "react";
 import type { Query } from "../api/http";
 import { useWorkflows } from "../api/workflows";
-import { runPage } from "../shell/routes";
 import { Button } from "../ui/Button";
 import { timeRange } from "../ui/format";
 import { SearchInput, Select } from "../ui/inputs";
 import { STATUSES } from "../ui/Status";
+import { MORE_FILTERS, MoreFilters } from "./MoreFilters";
 import { ANY_TIME, PERIODS_MS } from "./periods";
 
 const ERROR_TYPES = [
@@ -35,11 +34,13 @@ interface Props {
 }
 
 function PeriodFilter({ params, onChange }: Pick<Props, "params" | "onChange">) {
-  const { period, ended, endedSince, endedUntil } = params;
-  if (endedSince || endedUntil)
+  const { period, ended, endedSince, endedUntil, since, until } = params;
+  if (endedSince || endedUntil || since || until)
     return (
       <Button icon={X} onClick={() => onChange(ANY_TIME)}>
-        <span className="truncate">Ended {timeRange(endedSince, endedUntil)}</span>
+        <span className="truncate">
+          {since || until ? `Started ${timeRange(since, until)}` : `Ended ${timeRange(endedSince, endedUntil)}`}
+        </span>
       </Button>
     );
   const options = (key: string, verb: string) =>
@@ -55,10 +56,42 @@ function PeriodFilter({ params, onChange }: Pick<Props, "params" | "onChange">) 
   );
 }
 
+const TYPING_PAUSE_MS = 400;
+
+function Search({ text, onSearch }: { text: string; onSearch: (text: string) => void }) {
+  const [typed, setTyped] = useState<string>();
+  const search = () => {
+    if (typed !== undefined && typed.trim() !== text) onSearch(typed.trim());
+  };
+  const searchLater = useEffectEvent(search);
+  useEffect(() => {
+    const timer = setTimeout(searchLater, TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [typed]);
+  return (
+    <SearchInput
+      label="Search by an input's value, a tag or an id"
+      maxLength={1000}
+      value={typed ?? text}
+      onChange={setTyped}
+      onKeyDown={({ key }) => key === "Enter" && search()}
+      onBlur={() => {
+        search();
+        setTyped(undefined);
+      }}
+    />
+  );
+}
+
 export function RunFilters({ params, onChange, oneWorkflow, seenErrorTypes }: Props) {
   const workflows = useWorkflows().data ?? [];
-  const [, navigate] = useLocation();
-  const [id, setId] = useState("");
+  const [more, setMore] = useState(false);
+  const chips = {
+    ...Object.fromEntries(Object.entries(MORE_FILTERS).map(([key, [label]]) => [key, `${label} ${params[key]}`])),
+    cause: "One cause of failure",
+    excludeDrafts: "No draft runs",
+    parent: "Children of one run",
+  };
   const filter = (key: string, label: string, any: string, options: (readonly [string, string])[]) => (
     <Select
       className="input auto"
@@ -70,6 +103,7 @@ export function RunFilters({ params, onChange, oneWorkflow, seenErrorTypes }: Pr
   );
   return (
     <div className="filters row wrap">
+      <Search text={params.search ?? ""} onSearch={(search) => onChange({ search })} />
       {!oneWorkflow &&
         filter(
           "workflow",
@@ -90,23 +124,18 @@ export function RunFilters({ params, onChange, oneWorkflow, seenErrorTypes }: Pr
         [...new Set([...ERROR_TYPES, ...seenErrorTypes])].map((type) => [type, type]),
       )}
       <PeriodFilter params={params} onChange={onChange} />
-      {params.excludeDrafts && (
-        <Button icon={X} onClick={() => onChange({ excludeDrafts: "" })}>
-          No draft runs
-        </Button>
+      <Button icon={SlidersHorizontal} onClick={() => setMore(true)}>
+        More filters
+      </Button>
+      {Object.entries(chips).map(
+        ([key, text]) =>
+          params[key] && (
+            <Button key={key} icon={X} onClick={() => onChange({ [key]: "" })}>
+              <span className="truncate">{text}</span>
+            </Button>
+          ),
       )}
-      {params.parent && (
-        <Button icon={X} onClick={() => onChange({ parent: "" })}>
-          Children of one run
-        </Button>
-      )}
-      <span className="grow" />
-      <SearchInput
-        label="Open a run by id"
-        value={id}
-        onChange={setId}
-        onKeyDown={({ key }) => key === "Enter" && id.trim() && navigate(runPage(id.trim()))}
-      />
+      {more && <MoreFilters params={params} onChange={onChange} onClose={() => setMore(false)} />}
     </div>
   );
 }

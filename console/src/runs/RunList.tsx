@@ -2,12 +2,12 @@ import "./runs.css";
 import { Activity, Ban, RotateCw, SearchX } from "lucide-react";
 import { useEffect, useState } from "react";
 import { useLock } from "../api/client";
-import { listAll, type Query } from "../api/http";
-import { canRetry, isOpen, type RunSummary, useRuns } from "../api/runs";
+import { listAll, type Query, withQuery } from "../api/http";
+import { canRetry, isOpen, type RunSummary, useRunCount, useRuns } from "../api/runs";
 import { useAddress } from "../shell/address";
 import { rememberRunList } from "../shell/routes";
 import { Button } from "../ui/Button";
-import { count } from "../ui/format";
+import { count, dateTime, plural } from "../ui/format";
 import { Card } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import type { Column } from "../ui/Table";
@@ -15,9 +15,16 @@ import { useNowMs } from "../ui/Time";
 import { toastError } from "../ui/toasts";
 import { useAction } from "../ui/useAction";
 import { type Bulk, BulkDialog } from "./BulkDialog";
+import { Causes } from "./Causes";
 import { startOf } from "./periods";
 import { RunFilters } from "./RunFilters";
 import { RunTable } from "./RunTable";
+
+const FAILURE_FILTERS = ["errorType", "errorText", "failedAt", "httpStatus", "cause"];
+const FILTERS = [
+  ...["workflow", "status", "search", "tag", "version", "trigger", "parent", "waitingAt", "excludeDrafts"],
+  ...["since", "until", "endedSince", "endedUntil", ...FAILURE_FILTERS],
+];
 
 const MAX_SELECTED = 10_000;
 
@@ -29,13 +36,14 @@ export function RunList({ workflow }: { workflow?: string }) {
   const { page, ...chosen } = params;
   const since = useNowMs((nowMs) => startOf(params.period, nowMs));
   const endedSince = useNowMs((nowMs) => startOf(params.ended, nowMs));
-  const given = Object.fromEntries(
-    ["workflow", "status", "errorType", "parent", "endedSince", "endedUntil", "excludeDrafts"].map((key) => [
-      key,
-      params[key],
-    ]),
-  );
-  const filter = { ...given, since, ...(endedSince && { endedSince }), ...(workflow && { workflow }) };
+  const given = Object.fromEntries(FILTERS.map((key) => [key, params[key]]));
+  const filter = {
+    ...given,
+    ...(since && { since }),
+    ...(endedSince && { endedSince }),
+    ...(workflow && { workflow }),
+  };
+  const ofFailures = params.status === "error" || FAILURE_FILTERS.some((key) => params[key]);
   const seen =
     useRuns({ ...filter, pageSize: 50, pageToken: page }, { live: false }).data?.runs.flatMap(
       ({ error }) => error?.type ?? [],
@@ -53,6 +61,7 @@ export function RunList({ workflow }: { workflow?: string }) {
         oneWorkflow={workflow !== undefined}
         seenErrorTypes={seen}
       />
+      {ofFailures && <Causes filter={filter} linkTo={(cause) => withQuery(location.pathname, { ...chosen, cause })} />}
       <Results
         key={JSON.stringify(chosen)}
         filter={filter}
@@ -83,7 +92,11 @@ function Results({ filter, filtered, pageToken, onTurn }: ResultsProps) {
     onSuccess: setChosen,
     onError: toastError,
   });
-  const { runs = [], nextPageToken } = page.data ?? {};
+  const { runs = [], nextPageToken, searchedBackTo } = page.data ?? {};
+  // One page that holds them all needs no count, and a search is not made twice.
+  const isWhole = !pageToken && !nextPageToken;
+  const counted = useRunCount(filter, { enabled: page.data !== undefined && !isWhole && !searchedBackTo }).data;
+  const total = isWhole ? { count: runs.length, exact: true } : counted;
   const ids = new Set(chosen.map(({ workflowId }) => workflowId));
   const failed = chosen.filter(canRetry);
   const open = chosen.filter(isOpen);
@@ -140,13 +153,23 @@ function Results({ filter, filtered, pageToken, onTurn }: ResultsProps) {
             )}
           </>
         ) : (
-          <span className="live muted small" data-tone={page.isError ? "red" : "green"}>
-            {page.isError
-              ? "Not live"
-              : filter.endedSince || filter.endedUntil
-                ? "Live, last to end first"
-                : "Live, newest first"}
-          </span>
+          <>
+            {page.data && total && <strong>{`${total.exact ? "" : "At least "}${plural(total.count, "run")}`}</strong>}
+            {!filter.search && !searchedBackTo && (
+              <span className="live muted small" data-tone={page.isError ? "red" : "green"}>
+                {page.isError
+                  ? "Not live"
+                  : filter.endedSince || filter.endedUntil
+                    ? "Live, last to end first"
+                    : "Live, newest first"}
+              </span>
+            )}
+            {searchedBackTo && (
+              <span className="muted small">
+                Looked back to {dateTime(searchedBackTo)}. Older goes on from there, and a workflow or a period helps.
+              </span>
+            )}
+          </>
         )}
         <span className="grow" />
         <Button small disabled={!pageToken && "These are the newest."} onClick={() => onTurn()}>
@@ -164,6 +187,7 @@ function Results({ filter, filtered, pageToken, onTurn }: ResultsProps) {
       <Loaded query={page}>
         {() => {
           if (runs.length) return <RunTable runs={runs} lead={[ticks]} />;
+          if (searchedBackTo) return <Empty icon={SearchX} title="No run matches so far" />;
           if (filtered) return <Empty icon={SearchX} title="No run matches these filters" />;
           return (
             <Empty icon={Activity} title="No runs yet">

@@ -7,6 +7,7 @@ import { dateTime } from "../ui/format";
 import { SidePanel } from "../ui/SidePanel";
 import { StatusIcon } from "../ui/Status";
 import { Elapsed } from "./Elapsed";
+import { Tags } from "./Tags";
 import { Traces } from "./Traces";
 
 export function RunSummary({ run }: { run: Run }) {
@@ -30,6 +31,7 @@ export function RunSummary({ run }: { run: Run }) {
             <Elapsed of={run} />
           </dd>
         </dl>
+        <Tags of={run} />
         <Payload label="Input" value={run.input} />
         {run.status === "success" && <Payload label="Output" value={run.output} />}
         {run.request !== null && <Payload label="Webhook request" value={run.request} />}

@@ -7,10 +7,40 @@ import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { DraftMark } from "./DraftRun";
 import { Elapsed } from "./Elapsed";
+import { Tags } from "./Tags";
 import { Trigger } from "./Trigger";
+import { awaited } from "./Waits";
 
 /** An id that Cauce made is told apart by its end. One that a caller chose means something, and is shown whole. */
 const shownId = (id: string) => id.replace(/^[\da-f]{8}-[\da-f]{4}-7[\da-f-]{13}([\da-f]{8})$/, "…$1");
+
+function Details({ run }: { run: RunSummary }) {
+  const { error } = run;
+  const [wait, ...otherWaits] = run.waitingOn;
+  return (
+    <div className="stack tight">
+      {error && (
+        <p className="clamp">
+          <code className="toned" data-tone="red">
+            {error.type}
+          </code>{" "}
+          {error.nodeId && `at ${error.nodeId}: `}
+          <span className="muted">{error.message}</span>
+        </p>
+      )}
+      {wait && (
+        <p className="clamp">
+          {wait.nodeId}{" "}
+          <span className="muted">
+            {awaited(wait)}
+            {otherWaits.length > 0 && ", among others"}
+          </span>
+        </p>
+      )}
+      <Tags of={run} />
+    </div>
+  );
+}
 
 const COLUMNS: Column<RunSummary>[] = [
   { title: "Status", look: "narrow", cell: ({ status }) => <Status status={status} /> },
@@ -28,18 +58,9 @@ const COLUMNS: Column<RunSummary>[] = [
     ),
   },
   {
-    title: "Error",
+    title: "Details",
     look: "fill",
-    cell: ({ error }) =>
-      error && (
-        <p className="clamp">
-          <code className="toned" data-tone="red">
-            {error.type}
-          </code>{" "}
-          {error.nodeId && `at ${error.nodeId}: `}
-          <span className="muted">{error.message}</span>
-        </p>
-      ),
+    cell: (run) => (run.error || run.waitingOn.length > 0 || Object.keys(run.tags).length > 0) && <Details run={run} />,
   },
   {
     title: "Started",

@@ -8,7 +8,7 @@ import { Time } from "../ui/Time";
 
 const SHOWN = 3;
 
-function awaited({ kind, name, key, dueAt }: Wait): ReactNode {
+export function awaited({ kind, name, key, dueAt }: Wait): ReactNode {
   const due = dueAt && <Time at={dueAt} />;
   switch (kind) {
     case "timer":

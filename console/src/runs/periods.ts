@@ -13,4 +13,4 @@ export function startOf(period: string | undefined, nowMs: number): string | und
 }
 
 /** The keys of a list's address that limit it in time. It has one kind of limit at most. */
-export const ANY_TIME: Query = { period: "", ended: "", endedSince: "", endedUntil: "" };
+export const ANY_TIME: Query = { period: "", ended: "", endedSince: "", endedUntil: "", since: "", until: "" };

@@ -62,3 +62,10 @@ export function sentence(name: string): string {
 }
 
 export const firstSentence = (text: string) => text.split(/(?<=\.)\s/)[0]!;
+
+/** As an input of the type `datetime-local` holds it. Empty for what is no time. */
+export function toLocalInput(instant: string | number = ""): string {
+  const time = new Date(instant);
+  if (Number.isNaN(time.getTime())) return "";
+  return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}

@@ -44,7 +44,9 @@ class Api:
     def get(self, route: str, *names: str, **query: object) -> Any:
         """Parameters that are None are left out."""
         given = {key: value for key, value in query.items() if value is not None}
-        return self._ask("GET", f"{_path(route, names)}?{urlencode(given, errors='replace')}", None, {}, True)
+        return self._ask(
+            "GET", f"{_path(route, names)}?{urlencode(given, doseq=True, errors='replace')}", None, {}, True
+        )
 
     def items(self, key: str, route: str, *names: str, limit: int | None = None, **query: object) -> Iterator[Any]:
         """The members of a list, whose pages hold them under `key`."""

@@ -50,7 +50,24 @@ def step_notes(step: Any) -> str:
 
 
 def print_runs(runs: list[Any]) -> None:
-    print_table(["ID", "WORKFLOW", "STATUS", "STARTED", "TOOK", "ERROR"], map(_run_row, runs))
+    """Two columns are there only if some run has something for them. The error, which may be long, comes last."""
+    extras = {
+        "WAITS FOR": [
+            ", ".join(f"{w['nodeId']}: {describe_wait(w)}" for w in run.get("waitingOn", ())) for run in runs
+        ],
+        "TAGS": list(map(describe_tags, runs)),
+    }
+    extras = {title: cells for title, cells in extras.items() if any(cells)}
+    rows = (_run_row(run, cells) for run, *cells in zip(runs, *extras.values(), strict=True))
+    print_table(["ID", "WORKFLOW", "STATUS", "STARTED", "TOOK", *extras, "ERROR"], rows)
+
+
+def describe_tags(run: Any) -> str:
+    return " ".join(f"{name}:{value}" for name, value in run.get("tags", {}).items())
+
+
+def print_causes(causes: list[Any]) -> None:
+    print_table(["CAUSE", "RUNS", "WORKFLOW", "NODE", "TYPE", "LAST", "EXAMPLE"], map(_cause_row, causes))
 
 
 def fail_unless_successful(run: Any) -> None:
@@ -60,12 +77,19 @@ def fail_unless_successful(run: Any) -> None:
         fail(f"the run was {run['status']}")
 
 
-def _run_row(run: Any) -> list[Cell]:
+def _cause_row(cause: Any) -> list[Cell]:
+    kind = f"{cause['errorType']} {cause['httpStatus'] or ''}".strip()
+    place = cause["workflow"], cause["nodeId"]
+    return [cause["cause"], f"{cause['count']:,}", *place, kind, local_time(cause["lastAt"]), cause["message"]]
+
+
+def _run_row(run: Any, extras: list[str]) -> list[Cell]:
     return [
         run["workflowId"],
         run["workflow"] + (" (draft)" if run.get("draft") else ""),
         by_status(run["status"]),
         local_time(run["startedAt"]),
         elapsed(run["startedAt"], run["endedAt"]),
+        *extras,
         run["error"] and describe_error(run["error"]),
     ]

@@ -13,7 +13,7 @@ from cauce.cli.connection import connect
 from cauce.cli.mistakes import ApiError, Exit, fail
 from cauce.cli.options import DEV_URL, AsJson, Token, Url
 from cauce.cli.output import collect, counted, print_json, print_line, progress, remark
-from cauce.cli.run_filter import ErrorType, Since, Status, Until, Workflow, run_filter
+from cauce.cli.run_filter import OF_FAILED_RUNS, OF_OTHER_RUNS, Query, filtered
 from cauce.cli.run_text import UNDER_WAY, print_runs
 
 if TYPE_CHECKING:
@@ -39,12 +39,10 @@ class _Change:
     body: Any = None
 
 
+@filtered(without=OF_FAILED_RUNS)
 def cancel(
+    query: Query,
     ids: RunIds = None,
-    workflow: Workflow = None,
-    status: Status = None,
-    since: Since = None,
-    until: Until = None,
     everything: Everything = False,
     dry_run: DryRun = False,
     yes: Yes = False,
@@ -53,20 +51,17 @@ def cancel(
     as_json: AsJson = False,
 ) -> None:
     """Cancel runs and their children, by id or by filter."""
-    if status not in (None, *UNDER_WAY):
+    if query.get("status") not in (None, *UNDER_WAY):
         raise typer.BadParameter("only a queued, running or waiting run can be cancelled", param_hint="--status")
-    query = run_filter(workflow=workflow, status=status, since=since, until=until)
     _check_choice(ids, bool(query) or everything)
     with connect(url, token) as api:
         _change(api, _Change("cancel", "cancelled", UNDER_WAY), ids, query, dry_run=dry_run, yes=yes, as_json=as_json)
 
 
+@filtered(without=OF_OTHER_RUNS)
 def retry(
+    query: Query,
     ids: RunIds = None,
-    workflow: Workflow = None,
-    error_type: ErrorType = None,
-    since: Since = None,
-    until: Until = None,
     everything: Everything = False,
     latest: Annotated[bool, typer.Option("--latest", help="Move each run to its workflow's current version.")] = False,
     version: Annotated[int | None, typer.Option(min=1, help="Move each run to exactly this version.")] = None,
@@ -77,11 +72,10 @@ def retry(
     as_json: AsJson = False,
 ) -> None:
     """Resume failed runs from the failed node, by id or by filter."""
-    query = run_filter(workflow=workflow, error_type=error_type, since=since, until=until)
     _check_choice(ids, bool(query) or everything)
     if latest and version:
         fail("give either --latest or --version", Exit.USAGE)
-    if version and not (ids or workflow):
+    if version and not (ids or "workflow" in query):
         fail("each workflow numbers its own versions, so --version needs ids or --workflow", Exit.USAGE)
     wanted = "latest" if latest else version
     change = _Change("retry", "retried", ("error",), {"version": str(wanted)} if wanted else {})
@@ -101,8 +95,8 @@ def _warn_of_late_changes(api: "Api", run_ids: list[str], version: str) -> None:
         remark(f"These nodes have changed, but have run already and keep their old results: {', '.join(late)}.")
 
 
-def _check_choice(ids: list[str] | None, filtered: bool) -> None:
-    if bool(ids) == filtered:
+def _check_choice(ids: list[str] | None, has_filter: bool) -> None:
+    if bool(ids) == has_filter:
         fail("give either ids or a filter" if ids else "give ids, a filter such as --workflow, or --all", Exit.USAGE)
 
 

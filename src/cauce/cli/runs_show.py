@@ -22,7 +22,7 @@ from cauce.cli.output import (
     print_line,
     print_table,
 )
-from cauce.cli.run_text import describe_error, describe_wait, mark, round_noun, step_notes
+from cauce.cli.run_text import describe_error, describe_tags, describe_wait, mark, round_noun, step_notes
 
 if TYPE_CHECKING:
     from cauce.cli.api import Api
@@ -122,6 +122,8 @@ def _facts(run: Any, stop_after: str | None, whole: bool) -> Iterator[tuple[str,
         yield "Parent", run["parent"]
     if run.get("trigger"):
         yield "Trigger", run["trigger"]
+    if tags := describe_tags(run):
+        yield "Tags", tags
     yield "Status", by_status(run["status"])
     yield "Started", f"{local_time(run['startedAt'])}, {f'took {took}' if run['endedAt'] else f'{took} ago'}"
     yield "Input", _value(run["input"], whole)

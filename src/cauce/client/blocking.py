@@ -96,6 +96,8 @@ class Client:
     get_run = _blocking(AsyncClient.get_run)
     watch_run = _iterating(AsyncClient.watch_run)
     list_runs = _iterating(AsyncClient.list_runs)
+    count_runs = _blocking(AsyncClient.count_runs)
+    list_failures = _blocking(AsyncClient.list_failures)
     list_steps = _iterating(AsyncClient.list_steps)
     cancel = _blocking(AsyncClient.cancel)
     retry = _blocking(AsyncClient.retry)

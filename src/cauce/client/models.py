@@ -1,9 +1,10 @@
 """What the client gives back. Fields typed `Any` hold JSON values."""
 
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 RunStatus = Literal["queued", "running", "waiting", "success", "error", "cancelled", "skipped"]
 StepStatus = Literal["running", "waiting", "success", "error", "cancelled"]
@@ -76,14 +77,61 @@ class RunSummary:
     """What started it, such as `webhook` or `schedule`."""
     draft: bool = False
     """It follows a definition that was not deployed, and its version is 0."""
+    tags: dict[str, str] = field(default_factory=dict, hash=False)
+    waiting_on: tuple[WaitingOn, ...] = ()
+    """In a list, the first three."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run(RunSummary):
     input: Any
     output: Any
-    waiting_on: tuple[WaitingOn, ...]
     step_count: int
+
+
+class FurtherFilter(TypedDict, total=False):
+    search: str | int
+    """A whole value at any depth of the input, a tag's value, or the start of the id."""
+    tags: Mapping[str, str | int]
+    version: int
+    trigger: str
+    waiting_at: str
+    error_text: str
+    failed_at: str
+    http_status: int
+    cause: str
+    ended_since: datetime | None
+    ended_until: datetime | None
+    exclude_drafts: bool
+
+
+class RunFilter(FurtherFilter, total=False):
+    """A run must meet all that is given."""
+
+    workflow: str
+    status: RunStatus | None
+    error_type: str
+    parent: str
+    since: datetime | None
+    until: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailureCause:
+    """The failed runs that share a workflow, a node, an error type and an HTTP status."""
+
+    cause: str
+    """For a filter."""
+    workflow: str
+    node_id: str | None
+    error_type: str
+    http_status: int | None
+    count: int
+    first_at: datetime
+    last_at: datetime
+    example: str
+    """The id of the run whose `message` this is."""
+    message: str
 
 
 @dataclass(frozen=True, kw_only=True)

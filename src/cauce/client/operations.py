@@ -7,15 +7,26 @@ from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from cauce.client import wire
 from cauce.client.connection import Connection, Tls
 from cauce.client.errors import Conflict, RunFailed, Unavailable, WaitTimeout
-from cauce.client.models import Deployment, DeployWarning, Run, RunStatus, RunSummary, Step
+from cauce.client.models import (
+    Deployment,
+    DeployWarning,
+    FailureCause,
+    FurtherFilter,
+    Run,
+    RunFilter,
+    RunStatus,
+    RunSummary,
+    Step,
+)
 from cauce.v1 import workflow_pb2 as pb
 
 _UNDER_WAY = (pb.RUN_STATUS_QUEUED, pb.RUN_STATUS_RUNNING, pb.RUN_STATUS_WAITING)
+_MOST_COUNTED = 10_000_000
 _LONGEST_HOLD_S = 50
 """Proxies commonly cut a call that is silent for a minute."""
 
@@ -110,6 +121,7 @@ class AsyncClient:
         since: datetime | None = None,
         until: datetime | None = None,
         parent: str = "",
+        **more: Unpack[FurtherFilter],
     ) -> AsyncGenerator[RunSummary, None]:
         """Newest first, fetched a page at a time. The list may lag by seconds."""
         request = pb.ListRunsRequest(
@@ -119,10 +131,26 @@ class AsyncClient:
             since=wire.timestamp(since),
             until=wire.timestamp(until),
             parent=parent,
+            filter=wire.run_filter(more) if more else None,
         )
         async for page in self._pages(self._gateway.workflows.ListRuns, request):
             for run in page.runs:
                 yield wire.read_summary(run)
+
+    async def count_runs(self, **filter: Unpack[RunFilter]) -> int:
+        """How many runs match. The count may lag by seconds."""
+        request = pb.CountRunsRequest(filter=wire.run_filter(filter), up_to=_MOST_COUNTED)
+        answer = await self._gateway.call(self._gateway.workflows.CountRuns, request)
+        if answer.exact:
+            return answer.count
+        listing = pb.ListRunsRequest(filter=request.filter, page_size=1_000)
+        return sum([len(page.runs) async for page in self._pages(self._gateway.workflows.ListRuns, listing)])
+
+    async def list_failures(self, **filter: Unpack[RunFilter]) -> list[FailureCause]:
+        """The failed runs that match, by cause: the 100 largest groups among the last 200,000 failures."""
+        request = pb.ListFailuresRequest(filter=wire.run_filter(filter))
+        answer = await self._gateway.call(self._gateway.workflows.ListFailures, request)
+        return list(map(wire.read_cause, answer.causes))
 
     async def list_steps(self, run_id: str) -> AsyncGenerator[Step, None]:
         """In starting order, fetched a page at a time."""

@@ -1,5 +1,6 @@
 """Converts between the protobuf messages and the client's own types."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, cast, get_args
 
@@ -8,7 +9,18 @@ from google.protobuf.duration_pb2 import Duration
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from cauce.client.errors import InvalidRequest
-from cauce.client.models import Failure, Run, RunStatus, RunSummary, Step, StepStatus, Task, WaitingOn
+from cauce.client.models import (
+    Failure,
+    FailureCause,
+    Run,
+    RunFilter,
+    RunStatus,
+    RunSummary,
+    Step,
+    StepStatus,
+    Task,
+    WaitingOn,
+)
 from cauce.v1 import task_pb2
 from cauce.v1 import workflow_pb2 as pb
 
@@ -45,6 +57,32 @@ def status_number(status: RunStatus | None) -> "pb.RunStatus.ValueType":
     return pb.RunStatus.Value(f"RUN_STATUS_{status.upper()}") if status else pb.RUN_STATUS_UNSPECIFIED
 
 
+def run_filter(given: Mapping[str, Any]) -> pb.RunFilter:
+    if unknown := given.keys() - RunFilter.__optional_keys__:
+        raise TypeError(f"there is no filter {min(unknown)!r}")
+    fields: dict[str, Any] = {name: timestamp(it) if isinstance(it, datetime) else it for name, it in given.items()}
+    fields["tag"] = [f"{name}:{value}" for name, value in (fields.pop("tags", None) or {}).items()]
+    fields["status"] = status_number(given.get("status"))
+    if fields.get("search") is not None:
+        fields["search"] = str(fields["search"])
+    return pb.RunFilter(**fields)
+
+
+def read_cause(cause: pb.FailureCause) -> FailureCause:
+    return FailureCause(
+        cause=cause.cause,
+        workflow=cause.workflow,
+        node_id=cause.node_id or None,
+        error_type=cause.error_type,
+        http_status=cause.http_status or None,
+        count=cause.count,
+        first_at=cause.first_at.ToDatetime(UTC),
+        last_at=cause.last_at.ToDatetime(UTC),
+        example=cause.example,
+        message=cause.message,
+    )
+
+
 def status_of(run: pb.Run | pb.RunOutcome) -> RunStatus:
     return cast(RunStatus, pb.RunStatus.Name(run.status).removeprefix("RUN_STATUS_").lower())
 
@@ -69,6 +107,8 @@ def read_summary(run: pb.Run) -> RunSummary:
         ended_at=_ended_at(run),
         trigger=run.trigger or None,
         draft=run.draft,
+        tags=dict(run.tags),
+        waiting_on=tuple(map(_read_wait, run.waiting_on)),
     )
 
 
@@ -77,7 +117,6 @@ def read_run(run: pb.Run) -> Run:
         **vars(read_summary(run)),
         input=from_json(run.input_json),
         output=from_json(run.output_json),
-        waiting_on=tuple(map(_read_wait, run.waiting_on)),
         step_count=run.step_count,
     )
 

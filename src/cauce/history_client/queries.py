@@ -51,6 +51,19 @@ class ExportRuns(ListRuns, frozen=True):
     pass
 
 
+class FindRuns(ListRuns, frozen=True):
+    """With a filter that the first release would partly ignore. It refuses this query instead."""
+
+
+class CountRuns(Query, frozen=True):
+    filter: RunFilter
+    limit: int
+
+
+class ListCauses(Query, frozen=True):
+    filter: RunFilter
+
+
 class GetOverview(Query, frozen=True):
     since_ms: int
     until_ms: int
@@ -77,4 +90,15 @@ class GetStoredBytes(Query, frozen=True):
 
 
 RunQuery: TypeAlias = GetRun | GetDraft | ListSteps | SummarizeNodes | ListTraces
-AnyQuery: TypeAlias = RunQuery | ListRuns | ExportRuns | GetOverview | ListFirings | ListApprovals | GetStoredBytes
+AnyQuery: TypeAlias = (
+    RunQuery
+    | ListRuns
+    | FindRuns
+    | CountRuns
+    | ListCauses
+    | ExportRuns
+    | GetOverview
+    | ListFirings
+    | ListApprovals
+    | GetStoredBytes
+)

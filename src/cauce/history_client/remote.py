@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from cauce.history_client import queries
 from cauce.history_client.errors import HistoryUnavailable, InvalidQuery
 from cauce.history_client.views import (
+    Causes,
+    Count,
     Firing,
     NodeSummary,
     Overview,
@@ -41,6 +43,8 @@ _NODES: msgspec.msgpack.Decoder[list[NodeSummary] | None] = msgspec.msgpack.Deco
 _TRACES: msgspec.msgpack.Decoder[Page[Trace] | None] = msgspec.msgpack.Decoder(Page[Trace] | None)
 _SUMMARIES = msgspec.msgpack.Decoder(Page[RunSummary])
 _RUNS = msgspec.msgpack.Decoder(Page[Run])
+_COUNT = msgspec.msgpack.Decoder(Count)
+_CAUSES = msgspec.msgpack.Decoder(Causes)
 _FIRINGS = msgspec.msgpack.Decoder(dict[str, Firing])
 _APPROVALS = msgspec.msgpack.Decoder(Page[tuple[str, Approval]])
 _AMOUNT: msgspec.msgpack.Decoder[int | None] = msgspec.msgpack.Decoder(int | None)
@@ -94,7 +98,16 @@ class RemoteHistory:
 
     async def list_runs(self, filter: RunFilter, *, page_size: int = 100, page_token: str = "") -> Page[RunSummary]:
         """Newest first."""
-        return await self._ask(queries.ListRuns(filter, page_size, page_token), _SUMMARIES)
+        is_new = filter.needs_sifting or filter.only_open or filter.version is not None or filter.runs is not None
+        query = queries.FindRuns if is_new else queries.ListRuns
+        return await self._ask(query(filter, page_size, page_token), _SUMMARIES)
+
+    async def count_runs(self, filter: RunFilter, limit: int) -> Count:
+        return await self._ask(queries.CountRuns(filter, limit), _COUNT)
+
+    async def list_causes(self, filter: RunFilter) -> Causes:
+        """Draft runs aside."""
+        return await self._ask(queries.ListCauses(filter), _CAUSES)
 
     async def export_runs(self, filter: RunFilter, limit: int) -> AsyncIterator[Run]:
         """The newest `limit` runs, each with all its steps and their data."""

@@ -17,6 +17,8 @@ class Page(Struct, Generic[Item], frozen=True):
     """May be fewer than asked for, since a page is also bounded in bytes."""
     next_page_token: str = ""
     """Empty on the last page."""
+    searched_to_ms: int | None = None
+    """Set if time ran out before the page was full: how far back it got. The next page goes on from there."""
 
 
 class StepStatus(StrEnum):
@@ -103,6 +105,9 @@ class RunSummary(Struct, frozen=True, kw_only=True):
     """Its id, or else `webhook`, `schedule`, `api`, `subworkflow` or `errorWorkflow`. None from an old replica."""
     usage: Usage | None = None
     """Of its own calls to models, if it made any."""
+    tags: dict[str, str] = {}
+    waiting_on: list[OpenWait] = []
+    """The first open steps, loops aside: 3 in a list, and else 100."""
 
 
 class Firing(Struct, frozen=True):
@@ -122,8 +127,6 @@ class Run(RunSummary, frozen=True, kw_only=True):
     """The variables as it loaded them, if its workflow has memory."""
     answer: Answer | None
     """What a node answered the caller, if one did."""
-    waiting_on: list[OpenWait]
-    """The first 100 open steps, loops aside."""
     steps: list[Step]
     """The first 1,000."""
     next_steps_token: str
@@ -169,11 +172,66 @@ class RunFilter(Struct, frozen=True, kw_only=True):
     ended_since_ms: int | None = None
     ended_until_ms: int | None = None
     include_drafts: bool = True
+    version: int | None = None
+    search: str | None = None
+    """A whole value in the input, a tag's value, `name:value`, or the start of the id."""
+    tags: tuple[tuple[str, str], ...] = ()
+    trigger: str | None = None
+    node: str | None = None
+    """Where it failed."""
+    error_text: str | None = None
+    http_status: int | None = None
+    cause: str | None = None
+    waiting_at: str | None = None
+    """A node at which it has an open step."""
+    only_open: bool = False
+    runs: tuple[str, ...] | None = None
+    """Only among these."""
+
+    @property
+    def by_failure(self) -> bool:
+        return any(each is not None for each in (self.node, self.error_text, self.http_status, self.cause))
+
+    @property
+    def needs_sifting(self) -> bool:
+        """Whether it may take more than one index to tell that a run matches."""
+        loose_version = self.version is not None and self.workflow is None
+        others = any(each is not None for each in (self.search, self.trigger, self.waiting_at))
+        return self.by_failure or bool(self.tags) or loose_version or others
 
     @property
     def by_end(self) -> bool:
         """Whether it bounds the runs' ends, which then order them too."""
         return self.ended_since_ms is not None or self.ended_until_ms is not None
+
+
+class Count(Struct, frozen=True):
+    runs: int
+    exact: bool
+    """Otherwise there may be more."""
+
+
+class Cause(Struct, frozen=True):
+    """The failed runs that share a workflow, a node, an error type and an HTTP status."""
+
+    id: str
+    workflow: str
+    node: str
+    error_type: str
+    http_status: int | None
+    runs: int
+    first_ms: int
+    last_ms: int
+    example: str
+    message: str
+    """The example's."""
+
+
+class Causes(Struct, frozen=True):
+    causes: list[Cause]
+    """The largest first."""
+    complete: bool
+    """Otherwise only the latest failures were counted, or the smallest causes are left out."""
 
 
 class Activity(Struct, frozen=True, kw_only=True):

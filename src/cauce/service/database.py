@@ -105,7 +105,10 @@ async def migrate(pool: Pool, component: str, directory: Path) -> None:
 
 
 def _scripts(directory: Path) -> dict[int, Path]:
-    return {int(path.stem.partition("_")[0]): path for path in directory.glob("[0-9]*.sql")}
+    paths = list(directory.glob("[0-9]*.sql"))
+    scripts = {int(path.stem.partition("_")[0]): path for path in paths}
+    assert len(scripts) == len(paths), f"two migrations in {directory} have the same number"
+    return scripts
 
 
 async def _applied(connection: psycopg.AsyncConnection[tuple[Any, ...]], component: str) -> set[int]:

@@ -768,6 +768,26 @@ Global___Usage: _TypeAlias = Usage  # noqa: Y015
 class Run(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class TagsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     WORKFLOW_ID_FIELD_NUMBER: _builtins.int
     WORKFLOW_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
@@ -787,6 +807,7 @@ class Run(_message.Message):
     TRIGGER_FIELD_NUMBER: _builtins.int
     DRAFT_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
+    TAGS_FIELD_NUMBER: _builtins.int
     workflow_id: _builtins.str
     """The run's id."""
     workflow: _builtins.str
@@ -812,7 +833,9 @@ class Run(_message.Message):
     @_builtins.property
     def ended_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
-    def waiting_on(self) -> _containers.RepeatedCompositeFieldContainer[Global___WaitingOn]: ...
+    def waiting_on(self) -> _containers.RepeatedCompositeFieldContainer[Global___WaitingOn]:
+        """The first 100, or in a list the first 3."""
+
     @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
         """The first 1,000 in starting order."""
@@ -825,6 +848,8 @@ class Run(_message.Message):
     def usage(self) -> Global___Usage:
         """Of its own calls to models, if it made any."""
 
+    @_builtins.property
+    def tags(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]: ...
     def __init__(
         self,
         *,
@@ -847,10 +872,11 @@ class Run(_message.Message):
         trigger: _builtins.str = ...,
         draft: _builtins.bool = ...,
         usage: Global___Usage | None = ...,
+        tags: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["ended_at", b"ended_at", "error", b"error", "scheduled_at", b"scheduled_at", "started_at", b"started_at", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "ended_at", b"ended_at", "error", b"error", "input_json", b"input_json", "next_page_token", b"next_page_token", "output_json", b"output_json", "parent", b"parent", "request_json", b"request_json", "scheduled_at", b"scheduled_at", "started_at", b"started_at", "status", b"status", "step_count", b"step_count", "steps", b"steps", "trigger", b"trigger", "usage", b"usage", "version", b"version", "waiting_on", b"waiting_on", "workflow", b"workflow", "workflow_id", b"workflow_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "ended_at", b"ended_at", "error", b"error", "input_json", b"input_json", "next_page_token", b"next_page_token", "output_json", b"output_json", "parent", b"parent", "request_json", b"request_json", "scheduled_at", b"scheduled_at", "started_at", b"started_at", "status", b"status", "step_count", b"step_count", "steps", b"steps", "tags", b"tags", "trigger", b"trigger", "usage", b"usage", "version", b"version", "waiting_on", b"waiting_on", "workflow", b"workflow", "workflow_id", b"workflow_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -969,6 +995,97 @@ class WatchRunRequest(_message.Message):
 Global___WatchRunRequest: _TypeAlias = WatchRunRequest  # noqa: Y015
 
 @_typing.final
+class RunFilter(_message.Message):
+    """A run must meet all that is given."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORKFLOW_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    SEARCH_FIELD_NUMBER: _builtins.int
+    TAG_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    TRIGGER_FIELD_NUMBER: _builtins.int
+    PARENT_FIELD_NUMBER: _builtins.int
+    WAITING_AT_FIELD_NUMBER: _builtins.int
+    ERROR_TYPE_FIELD_NUMBER: _builtins.int
+    ERROR_TEXT_FIELD_NUMBER: _builtins.int
+    FAILED_AT_FIELD_NUMBER: _builtins.int
+    HTTP_STATUS_FIELD_NUMBER: _builtins.int
+    CAUSE_FIELD_NUMBER: _builtins.int
+    SINCE_FIELD_NUMBER: _builtins.int
+    UNTIL_FIELD_NUMBER: _builtins.int
+    ENDED_SINCE_FIELD_NUMBER: _builtins.int
+    ENDED_UNTIL_FIELD_NUMBER: _builtins.int
+    EXCLUDE_DRAFTS_FIELD_NUMBER: _builtins.int
+    workflow: _builtins.str
+    status: Global___RunStatus.ValueType
+    search: _builtins.str
+    """A whole value at any depth of the input, a tag's value, `name:value`, or the start of the id."""
+    version: _builtins.int
+    trigger: _builtins.str
+    parent: _builtins.str
+    """Only the children of this run."""
+    waiting_at: _builtins.str
+    """A node at which it has an open step."""
+    error_type: _builtins.str
+    error_text: _builtins.str
+    """A part of the error's message, in any case."""
+    failed_at: _builtins.str
+    """The node at which it failed."""
+    http_status: _builtins.int
+    cause: _builtins.str
+    """As ListFailures gives it."""
+    exclude_drafts: _builtins.bool
+    @_builtins.property
+    def tag(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each as `name:value`."""
+
+    @_builtins.property
+    def since(self) -> _timestamp_pb2.Timestamp:
+        """Bounds on the time that it started."""
+
+    @_builtins.property
+    def until(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def ended_since(self) -> _timestamp_pb2.Timestamp:
+        """Bounds on the time that it ended."""
+
+    @_builtins.property
+    def ended_until(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        workflow: _builtins.str = ...,
+        status: Global___RunStatus.ValueType = ...,
+        search: _builtins.str = ...,
+        tag: _abc.Iterable[_builtins.str] | None = ...,
+        version: _builtins.int | None = ...,
+        trigger: _builtins.str = ...,
+        parent: _builtins.str = ...,
+        waiting_at: _builtins.str = ...,
+        error_type: _builtins.str = ...,
+        error_text: _builtins.str = ...,
+        failed_at: _builtins.str = ...,
+        http_status: _builtins.int = ...,
+        cause: _builtins.str = ...,
+        since: _timestamp_pb2.Timestamp | None = ...,
+        until: _timestamp_pb2.Timestamp | None = ...,
+        ended_since: _timestamp_pb2.Timestamp | None = ...,
+        ended_until: _timestamp_pb2.Timestamp | None = ...,
+        exclude_drafts: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "ended_since", b"ended_since", "ended_until", b"ended_until", "since", b"since", "until", b"until", "version", b"version"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "cause", b"cause", "ended_since", b"ended_since", "ended_until", b"ended_until", "error_text", b"error_text", "error_type", b"error_type", "exclude_drafts", b"exclude_drafts", "failed_at", b"failed_at", "http_status", b"http_status", "parent", b"parent", "search", b"search", "since", b"since", "status", b"status", "tag", b"tag", "trigger", b"trigger", "until", b"until", "version", b"version", "waiting_at", b"waiting_at", "workflow", b"workflow"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__version: _TypeAlias = _typing.Literal["version"]  # noqa: Y015
+    _WhichOneofArgType__version: _TypeAlias = _typing.Literal["_version", b"_version"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__version) -> _WhichOneofReturnType__version | None: ...
+
+Global___RunFilter: _TypeAlias = RunFilter  # noqa: Y015
+
+@_typing.final
 class ListRunsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -983,6 +1100,7 @@ class ListRunsRequest(_message.Message):
     ENDED_SINCE_FIELD_NUMBER: _builtins.int
     ENDED_UNTIL_FIELD_NUMBER: _builtins.int
     EXCLUDE_DRAFTS_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
     workflow: _builtins.str
     status: Global___RunStatus.ValueType
     error_type: _builtins.str
@@ -1003,6 +1121,10 @@ class ListRunsRequest(_message.Message):
 
     @_builtins.property
     def ended_until(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def filter(self) -> Global___RunFilter:
+        """What it gives is laid over the fields above."""
+
     def __init__(
         self,
         *,
@@ -1017,10 +1139,11 @@ class ListRunsRequest(_message.Message):
         ended_since: _timestamp_pb2.Timestamp | None = ...,
         ended_until: _timestamp_pb2.Timestamp | None = ...,
         exclude_drafts: _builtins.bool = ...,
+        filter: Global___RunFilter | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["ended_since", b"ended_since", "ended_until", b"ended_until", "since", b"since", "until", b"until"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["ended_since", b"ended_since", "ended_until", b"ended_until", "filter", b"filter", "since", b"since", "until", b"until"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended_since", b"ended_since", "ended_until", b"ended_until", "error_type", b"error_type", "exclude_drafts", b"exclude_drafts", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "since", b"since", "status", b"status", "until", b"until", "workflow", b"workflow"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ended_since", b"ended_since", "ended_until", b"ended_until", "error_type", b"error_type", "exclude_drafts", b"exclude_drafts", "filter", b"filter", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent", "since", b"since", "status", b"status", "until", b"until", "workflow", b"workflow"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1032,22 +1155,171 @@ class ListRunsResponse(_message.Message):
 
     RUNS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    SEARCHED_BACK_TO_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     @_builtins.property
     def runs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Run]: ...
+    @_builtins.property
+    def searched_back_to(self) -> _timestamp_pb2.Timestamp:
+        """Set if time ran out before the page was full. The next page goes on from there."""
+
     def __init__(
         self,
         *,
         runs: _abc.Iterable[Global___Run] | None = ...,
         next_page_token: _builtins.str = ...,
+        searched_back_to: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["searched_back_to", b"searched_back_to"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "runs", b"runs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "runs", b"runs", "searched_back_to", b"searched_back_to"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListRunsResponse: _TypeAlias = ListRunsResponse  # noqa: Y015
+
+@_typing.final
+class CountRunsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILTER_FIELD_NUMBER: _builtins.int
+    UP_TO_FIELD_NUMBER: _builtins.int
+    up_to: _builtins.int
+    """Where to stop counting; 100,000 by default."""
+    @_builtins.property
+    def filter(self) -> Global___RunFilter: ...
+    def __init__(
+        self,
+        *,
+        filter: Global___RunFilter | None = ...,
+        up_to: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "up_to", b"up_to"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CountRunsRequest: _TypeAlias = CountRunsRequest  # noqa: Y015
+
+@_typing.final
+class CountRunsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COUNT_FIELD_NUMBER: _builtins.int
+    EXACT_FIELD_NUMBER: _builtins.int
+    count: _builtins.int
+    exact: _builtins.bool
+    """Otherwise there may be more."""
+    def __init__(
+        self,
+        *,
+        count: _builtins.int = ...,
+        exact: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "exact", b"exact"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CountRunsResponse: _TypeAlias = CountRunsResponse  # noqa: Y015
+
+@_typing.final
+class ListFailuresRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILTER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def filter(self) -> Global___RunFilter: ...
+    def __init__(
+        self,
+        *,
+        filter: Global___RunFilter | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListFailuresRequest: _TypeAlias = ListFailuresRequest  # noqa: Y015
+
+@_typing.final
+class FailureCause(_message.Message):
+    """The failed runs that share a workflow, a node, an error type and an HTTP status."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAUSE_FIELD_NUMBER: _builtins.int
+    WORKFLOW_FIELD_NUMBER: _builtins.int
+    NODE_ID_FIELD_NUMBER: _builtins.int
+    ERROR_TYPE_FIELD_NUMBER: _builtins.int
+    HTTP_STATUS_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    FIRST_AT_FIELD_NUMBER: _builtins.int
+    LAST_AT_FIELD_NUMBER: _builtins.int
+    EXAMPLE_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    cause: _builtins.str
+    """For a filter."""
+    workflow: _builtins.str
+    node_id: _builtins.str
+    error_type: _builtins.str
+    http_status: _builtins.int
+    count: _builtins.int
+    example: _builtins.str
+    """The id of one of the runs, and its error's message."""
+    message: _builtins.str
+    @_builtins.property
+    def first_at(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def last_at(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        cause: _builtins.str = ...,
+        workflow: _builtins.str = ...,
+        node_id: _builtins.str = ...,
+        error_type: _builtins.str = ...,
+        http_status: _builtins.int = ...,
+        count: _builtins.int = ...,
+        first_at: _timestamp_pb2.Timestamp | None = ...,
+        last_at: _timestamp_pb2.Timestamp | None = ...,
+        example: _builtins.str = ...,
+        message: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["first_at", b"first_at", "last_at", b"last_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "count", b"count", "error_type", b"error_type", "example", b"example", "first_at", b"first_at", "http_status", b"http_status", "last_at", b"last_at", "message", b"message", "node_id", b"node_id", "workflow", b"workflow"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FailureCause: _TypeAlias = FailureCause  # noqa: Y015
+
+@_typing.final
+class ListFailuresResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAUSES_FIELD_NUMBER: _builtins.int
+    COMPLETE_FIELD_NUMBER: _builtins.int
+    complete: _builtins.bool
+    """Otherwise only the last 200,000 failures were counted, or there are over 100 causes."""
+    @_builtins.property
+    def causes(self) -> _containers.RepeatedCompositeFieldContainer[Global___FailureCause]: ...
+    def __init__(
+        self,
+        *,
+        causes: _abc.Iterable[Global___FailureCause] | None = ...,
+        complete: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["causes", b"causes", "complete", b"complete"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListFailuresResponse: _TypeAlias = ListFailuresResponse  # noqa: Y015
 
 @_typing.final
 class ListStepsRequest(_message.Message):

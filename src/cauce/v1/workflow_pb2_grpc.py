@@ -105,6 +105,16 @@ class WorkflowServiceStub:
                 request_serializer=cauce_dot_v1_dot_workflow__pb2.ListRunsRequest.SerializeToString,
                 response_deserializer=cauce_dot_v1_dot_workflow__pb2.ListRunsResponse.FromString,
                 _registered_method=True)
+        self.CountRuns = channel.unary_unary(
+                '/cauce.v1.WorkflowService/CountRuns',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.CountRunsRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.CountRunsResponse.FromString,
+                _registered_method=True)
+        self.ListFailures = channel.unary_unary(
+                '/cauce.v1.WorkflowService/ListFailures',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.ListFailuresRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.ListFailuresResponse.FromString,
+                _registered_method=True)
         self.ListSteps = channel.unary_unary(
                 '/cauce.v1.WorkflowService/ListSteps',
                 request_serializer=cauce_dot_v1_dot_workflow__pb2.ListStepsRequest.SerializeToString,
@@ -302,6 +312,20 @@ class WorkflowServiceServicer:
 
     def ListRuns(self, request, context):
         """Lists runs newest first, without their data and steps. It may lag by seconds. Scope: read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CountRuns(self, request, context):
+        """Counts the runs that match a filter. Scope: read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListFailures(self, request, context):
+        """Groups the failed runs that match a filter by their cause, the largest group first. Scope: read.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -514,6 +538,16 @@ def add_WorkflowServiceServicer_to_server(servicer, server):
                     servicer.ListRuns,
                     request_deserializer=cauce_dot_v1_dot_workflow__pb2.ListRunsRequest.FromString,
                     response_serializer=cauce_dot_v1_dot_workflow__pb2.ListRunsResponse.SerializeToString,
+            ),
+            'CountRuns': grpc.unary_unary_rpc_method_handler(
+                    servicer.CountRuns,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.CountRunsRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.CountRunsResponse.SerializeToString,
+            ),
+            'ListFailures': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListFailures,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.ListFailuresRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.ListFailuresResponse.SerializeToString,
             ),
             'ListSteps': grpc.unary_unary_rpc_method_handler(
                     servicer.ListSteps,
@@ -973,6 +1007,60 @@ class WorkflowService:
             '/cauce.v1.WorkflowService/ListRuns',
             cauce_dot_v1_dot_workflow__pb2.ListRunsRequest.SerializeToString,
             cauce_dot_v1_dot_workflow__pb2.ListRunsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CountRuns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/CountRuns',
+            cauce_dot_v1_dot_workflow__pb2.CountRunsRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.CountRunsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListFailures(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/ListFailures',
+            cauce_dot_v1_dot_workflow__pb2.ListFailuresRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.ListFailuresResponse.FromString,
             options,
             channel_credentials,
             insecure,

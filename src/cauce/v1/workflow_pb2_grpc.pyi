@@ -65,6 +65,10 @@ class WorkflowServiceStub:
     """Sends the run now and whenever it has changed, until it has ended. Quick changes are merged. Scope: read."""
     ListRuns: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.ListRunsRequest, _workflow_pb2.ListRunsResponse]
     """Lists runs newest first, without their data and steps. It may lag by seconds. Scope: read."""
+    CountRuns: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.CountRunsRequest, _workflow_pb2.CountRunsResponse]
+    """Counts the runs that match a filter. Scope: read."""
+    ListFailures: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.ListFailuresRequest, _workflow_pb2.ListFailuresResponse]
+    """Groups the failed runs that match a filter by their cause, the largest group first. Scope: read."""
     ListSteps: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.ListStepsRequest, _workflow_pb2.ListStepsResponse]
     """Lists a run's steps in starting order. Scope: read."""
     CancelRun: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.CancelRunRequest, _workflow_pb2.CancelRunResponse]
@@ -143,6 +147,10 @@ class WorkflowServiceAsyncStub(WorkflowServiceStub):
     """Sends the run now and whenever it has changed, until it has ended. Quick changes are merged. Scope: read."""
     ListRuns: _aio.UnaryUnaryMultiCallable[_workflow_pb2.ListRunsRequest, _workflow_pb2.ListRunsResponse]  # type: ignore[assignment]
     """Lists runs newest first, without their data and steps. It may lag by seconds. Scope: read."""
+    CountRuns: _aio.UnaryUnaryMultiCallable[_workflow_pb2.CountRunsRequest, _workflow_pb2.CountRunsResponse]  # type: ignore[assignment]
+    """Counts the runs that match a filter. Scope: read."""
+    ListFailures: _aio.UnaryUnaryMultiCallable[_workflow_pb2.ListFailuresRequest, _workflow_pb2.ListFailuresResponse]  # type: ignore[assignment]
+    """Groups the failed runs that match a filter by their cause, the largest group first. Scope: read."""
     ListSteps: _aio.UnaryUnaryMultiCallable[_workflow_pb2.ListStepsRequest, _workflow_pb2.ListStepsResponse]  # type: ignore[assignment]
     """Lists a run's steps in starting order. Scope: read."""
     CancelRun: _aio.UnaryUnaryMultiCallable[_workflow_pb2.CancelRunRequest, _workflow_pb2.CancelRunResponse]  # type: ignore[assignment]
@@ -296,6 +304,22 @@ class WorkflowServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_workflow_pb2.ListRunsResponse, _abc.Awaitable[_workflow_pb2.ListRunsResponse]]:
         """Lists runs newest first, without their data and steps. It may lag by seconds. Scope: read."""
+
+    @_abc_1.abstractmethod
+    def CountRuns(
+        self,
+        request: _workflow_pb2.CountRunsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.CountRunsResponse, _abc.Awaitable[_workflow_pb2.CountRunsResponse]]:
+        """Counts the runs that match a filter. Scope: read."""
+
+    @_abc_1.abstractmethod
+    def ListFailures(
+        self,
+        request: _workflow_pb2.ListFailuresRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.ListFailuresResponse, _abc.Awaitable[_workflow_pb2.ListFailuresResponse]]:
+        """Groups the failed runs that match a filter by their cause, the largest group first. Scope: read."""
 
     @_abc_1.abstractmethod
     def ListSteps(

@@ -45,7 +45,7 @@ def cluster():
 
 @pytest.fixture
 def rows(page):
-    return page.locator("tbody tr")
+    return page.locator("section:not([aria-label='Failures by cause']) tbody tr")
 
 
 def test_the_overview_counts_a_run_once_and_leads_to_what_it_counted(page, rows):

@@ -2,7 +2,9 @@ import ssl
 
 import pytest
 import trustme
+from typer.testing import CliRunner
 
+from cauce.cli.main import app
 from cauce.client import Client
 from tests.support.gateway import Gateway
 from tests.support.local import PATIENCE_S
@@ -33,3 +35,17 @@ def secured(cluster):
     with Gateway(cluster, trust=trust, tls_cert=cert, tls_key=key) as gateway:
         gateway.ca = ca
         yield gateway
+
+
+@pytest.fixture
+def cauce(cluster, monkeypatch):
+    """Runs a command, and checks that it ends with `code` and without a traceback."""
+    monkeypatch.setenv("CAUCE_URL", cluster.url)
+
+    def run(*arguments, code=0, **options):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, color=True, **options)
+        assert result.exit_code == code, result.output
+        return result
+
+    monkeypatch.setenv("NO_COLOR", "1")
+    return run

@@ -9,9 +9,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from typer.testing import CliRunner
 
-from cauce.cli.main import app
 from tests.support.cluster import CAUCE
 from tests.support.definitions import chain, node, unique
 from tests.support.gateway import ADMIN_TOKEN
@@ -20,20 +18,6 @@ from tests.support.local import PATIENCE_S, free_port, wait_for
 from tests.support.mock_api import MockApi, reply
 
 NASTY = "\x1b[2J\x9b\u202e[bold]\r\nx"
-
-
-@pytest.fixture
-def cauce(cluster, monkeypatch):
-    """Runs a command, and checks that it ends with `code` and without a traceback."""
-    monkeypatch.setenv("CAUCE_URL", cluster.url)
-
-    def run(*arguments, code=0, **options):
-        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, color=True, **options)
-        assert result.exit_code == code, result.output
-        return result
-
-    monkeypatch.setenv("NO_COLOR", "1")
-    return run
 
 
 def parsed(result):

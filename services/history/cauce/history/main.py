@@ -10,6 +10,7 @@ from pydantic import Field, PositiveInt, SecretStr
 from cauce.file_store.remote import RemoteFileStore
 from cauce.history.collector import Collector
 from cauce.history.ingest.followers import Followers
+from cauce.history.ingest.reindexer import keep_indexed
 from cauce.history.ingest.writer import Writer
 from cauce.history.namespaces import keep_tending
 from cauce.history.pruner import Pruner
@@ -59,6 +60,7 @@ async def history_server(settings: Settings, lifecycle: Lifecycle, journal: Jour
             tasks.create_task(keep_tending(reads)),
             tasks.create_task(Pruner(writes, followers, now_ms, retention_ms).run()),
             tasks.create_task(Collector(writes, followers, files, now_ms, limits).run()),
+            tasks.create_task(keep_indexed(writes)),
         ]
         async with grpc_server(settings, lifecycle, register, ["cauce.v1.HistoryService"]) as address:
             yield address

@@ -18,6 +18,8 @@ WITH
     ),
     segments AS (DELETE FROM cauce_history.segments WHERE run = ANY (ARRAY(SELECT id FROM expired))),
     blobs AS (DELETE FROM cauce_history.blobs WHERE run = ANY (ARRAY(SELECT id FROM expired))),
+    tags AS (DELETE FROM cauce_history.tags WHERE run = ANY (ARRAY(SELECT id FROM expired))),
+    failures AS (DELETE FROM cauce_history.failures WHERE run = ANY (ARRAY(SELECT id FROM expired))),
     traces AS (DELETE FROM cauce_history.traces WHERE run = ANY (ARRAY(SELECT id FROM expired)))
 SELECT count(*) FROM expired;
 

@@ -8,6 +8,7 @@ import psycopg
 from msgspec.structs import replace
 
 from cauce.history.answers import approvals, lists, runs
+from cauce.history.answers.causes import list_causes
 from cauce.history.answers.overview import overview
 from cauce.history.answers.reads import Snapshot, snapshot
 from cauce.history.answers.stored_run import StoredRun
@@ -46,6 +47,10 @@ class HistoryService(HistoryServiceServicer):
                     return await lists.export_runs(tables, query)
                 case queries.ListRuns():
                     return await lists.list_runs(tables, query)
+                case queries.CountRuns():
+                    return await lists.count_runs(tables, query)
+                case queries.ListCauses():
+                    return await list_causes(tables, query)
                 case queries.GetOverview():
                     return await overview(tables, query)
                 case queries.ListApprovals():

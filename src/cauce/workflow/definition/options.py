@@ -181,6 +181,9 @@ class WorkflowOptions(Section):
     debounce: Annotated[Debounce | None, Since(2)] = Field(default=None, description="One run for a burst of starts.")
     batch: Annotated[Batch | None, Since(2)] = Field(default=None, description="One run for several inputs.")
     timeout_ms: TimeoutMs | None = Field(default=None, alias="timeout", description="A run's deadline.")
+    tags: Annotated[dict[Name, TemplatedText], Since(2)] = Field(
+        default_factory=dict, max_length=20, description="Values by which a run can be found, rendered as it starts."
+    )
     max_steps: PositiveCount = Field(default=100_000, description="Steps in a run, or in one iteration.")
     error_workflow: Annotated[Name | None, _BlankIsAbsent, Names("workflow")] = Field(
         default=None, description="The workflow to start when a run fails."

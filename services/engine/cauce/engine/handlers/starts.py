@@ -12,6 +12,7 @@ from cauce.engine.runs import family, windows
 from cauce.engine.runs.admission import admit, must_queue
 from cauce.engine.runs.live import INLINE_BYTES, LiveRun
 from cauce.engine.runs.polls import poll_ended
+from cauce.engine.runs.tags import tag
 from cauce.engine.state.tables import digest
 from cauce.engine.topics import run_topic
 from cauce.engine.work import Work, handler
@@ -143,6 +144,8 @@ def _gather(work: Work, command: StartRun, workflow: Workflow, version: int, rec
 
 def _close_window(live: LiveRun) -> None:
     windows.close(live, live.workflow.options.batch is not None)
+    if live.workflow.options.tags:
+        tag(live)
     admit(live)
 
 
@@ -186,6 +189,8 @@ def _create(
         result.append_post_commit_task(partial(observer.run_started, command.workflow))
     if not inline:
         result.append_record(BlobStored(id, 0, command.input))
+    if workflow.options.tags and not gathers:
+        tag(LiveRun(work, id, workflow))
     _accept(work, command, id, version, RunStatus.QUEUED if queued else RunStatus.RUNNING)
     return LiveRun(work, id, workflow)
 

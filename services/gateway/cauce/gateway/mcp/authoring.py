@@ -3,7 +3,7 @@
 from mcp_types import CallToolRequestParams, ListToolsResult, PaginatedRequestParams, Tool
 
 from cauce.gateway.mcp.endpoint import Context, Endpoint, Visit, protocol_error, refused, result
-from cauce.gateway.operations import connectors, credentials, editing, queries, rehearsal, workflows
+from cauce.gateway.operations import connectors, credentials, editing, finding, queries, rehearsal, workflows
 from cauce.gateway.operations.operation import Body, Operation
 from cauce.gateway.problems import Problem, not_found
 from cauce.gateway.web.openapi import request_schema
@@ -25,7 +25,7 @@ TOOLS: dict[str, Operation] = {
         rehearsal.test_workflow,
         rehearsal.rehearse_workflow,
         rehearsal.export_run,
-        queries.list_runs,
+        finding.list_runs,
         queries.get_run,
         queries.list_steps,
         queries.list_traces,

@@ -5,6 +5,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
+from functools import cache
 from inspect import isasyncgen
 from typing import Annotated, Any, NamedTuple, get_type_hints, overload
 
@@ -26,6 +27,8 @@ HOUR_MS = 3_600_000
 
 Natural = Annotated[int, Meta(ge=0, le=MAX_INT32)]
 Text = Annotated[str, Meta(max_length=1_000)]
+Several = Text | list[Text]
+"""A query may give it more than once."""
 Duration = Annotated[float | str, Meta(description='Such as "250ms" or "1h30m", or a number of seconds.')]
 
 _DEFAULT_PAGE_SIZE = 100
@@ -45,7 +48,7 @@ class Paged(Request, frozen=True, kw_only=True):
 
     @property
     def limit(self) -> int:
-        return min(self.page_size or _DEFAULT_PAGE_SIZE, _MAX_PAGE_SIZE)
+        return page_limit(self.page_size)
 
 
 class View(Struct, frozen=True, rename="camel"):
@@ -133,6 +136,15 @@ def operation(
         return Operation(handler, scope, routes, rpc, body, types["request"], types["return"], "call" in types)
 
     return declare
+
+
+def page_limit(page_size: int) -> int:
+    return min(page_size or _DEFAULT_PAGE_SIZE, _MAX_PAGE_SIZE)
+
+
+@cache
+def repeatable_fields(request: type[Request]) -> frozenset[str]:
+    return frozenset(field.encode_name for field in msgspec.structs.fields(request) if field.type == Several | None)
 
 
 def duration_ms(path: str, value: Duration, maximum_ms: int | None = None) -> int:

@@ -21,13 +21,12 @@ from cauce.gateway.operations.operation import (
     to_ms,
     to_time,
 )
-from cauce.gateway.operations.run_views import Run, RunSummary, Step, show_run, summarize_run
+from cauce.gateway.operations.run_views import Run, Step, show_run
 from cauce.gateway.operations.runs import RunId
 from cauce.gateway.problems import Problem, not_found
 from cauce.gateway.starter import ENDED
 from cauce.gateway.tokens import TokenScope
-from cauce.history_client.views import RunFilter, StepFilter, StepStatus
-from cauce.records.values import RunStatus
+from cauce.history_client.views import StepFilter, StepStatus
 from cauce.service.clock import now_ms
 from cauce.workflow.usage import Usage
 
@@ -44,18 +43,6 @@ class Period(Request, frozen=True, kw_only=True):
     interval: Duration = 0
 
 
-class RunQuery(Paged, frozen=True, kw_only=True):
-    workflow: Text | None = None
-    status: RunStatus | None = None
-    error_type: Text | None = None
-    parent: Text | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-    ended_since: datetime | None = None
-    ended_until: datetime | None = None
-    exclude_drafts: bool = False
-
-
 class StepQuery(Paged, frozen=True, kw_only=True):
     workflow_id: Text
     node_id: Text | None = None
@@ -66,11 +53,6 @@ class StepQuery(Paged, frozen=True, kw_only=True):
 class TraceQuery(Paged, frozen=True, kw_only=True):
     workflow_id: Text
     step_id: Annotated[str, Meta(pattern=r"^[0-9]{0,18}$")] = ""
-
-
-class RunPage(View, frozen=True):
-    runs: list[RunSummary]
-    next_page_token: str
 
 
 class StepPage(View, frozen=True):
@@ -151,24 +133,6 @@ async def watch_run(backend: Backend, request: RunId) -> AsyncIterator[Run]:
         await asyncio.sleep(pause_s)
         pause_s = min(pause_s * 1.25, _SLOWEST_POLL_S)
     raise Problem(503, "this gateway is stopping; asking again is safe")
-
-
-@operation(TokenScope.READ, "GET /runs", rpc="ListRuns")
-async def list_runs(backend: Backend, request: RunQuery) -> RunPage:
-    """List runs, newest first."""
-    wanted = RunFilter(
-        workflow=request.workflow,
-        status=request.status,
-        error_type=request.error_type,
-        parent=request.parent,
-        since_ms=to_ms(request.since) if request.since else None,
-        until_ms=to_ms(request.until) if request.until else None,
-        ended_since_ms=to_ms(request.ended_since) if request.ended_since else None,
-        ended_until_ms=to_ms(request.ended_until) if request.ended_until else None,
-        include_drafts=not request.exclude_drafts,
-    )
-    page = await backend.history.list_runs(wanted, page_size=request.limit, page_token=request.page_token)
-    return RunPage([summarize_run(run) for run in page.items], page.next_page_token)
 
 
 @operation(TokenScope.READ, "GET /runs/{workflowId}/steps", rpc="ListSteps")

@@ -117,6 +117,8 @@ class RunSummary(View, frozen=True):
     trigger: str | None
     draft: bool
     usage: Usage | None
+    tags: dict[str, str]
+    waiting_on: list[WaitingOn]
 
 
 class Run(RunSummary, frozen=True):
@@ -124,7 +126,6 @@ class Run(RunSummary, frozen=True):
     output: Raw | None
     request: Raw | None
     scheduled_at: datetime | None
-    waiting_on: list[WaitingOn]
     steps: list[Step]
     next_page_token: str
 
@@ -132,9 +133,11 @@ class Run(RunSummary, frozen=True):
 def summarize_run(run: views.RunSummary) -> RunSummary:
     times = to_time(run.started_ms), to_time(run.ended_ms)
     error, draft = RunError.of(run.error), run.version == DRAFT_VERSION
+    waits = [WaitingOn.of(wait) for wait in run.waiting_on]
     return RunSummary(
         run.run, run.workflow, run.version, run.status, error, run.parent, run.step_count, *times, run.trigger, draft,
         run.usage,
+        run.tags, waits,
     )  # fmt: skip
 
 
@@ -145,7 +148,6 @@ def show_run(run: views.Run) -> Run:
         output=raw(run.output),
         request=raw(run.origin.request),
         scheduled_at=to_time(run.origin.scheduled_ms or None),
-        waiting_on=[WaitingOn.of(wait) for wait in run.waiting_on],
         steps=[Step.of(step) for step in run.steps],
         next_page_token=run.next_steps_token,
     )

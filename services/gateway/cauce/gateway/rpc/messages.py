@@ -3,6 +3,7 @@
 A message field `x_json` holds the JSON text of the field `x`, and the enum value `RUN_STATUS_ERROR` is "error".
 """
 
+from collections.abc import MutableSequence
 from datetime import UTC
 from typing import Any
 
@@ -41,7 +42,9 @@ def _read(field: FieldDescriptor, value: Any, limits: Limits) -> Json:
         return value.ToNanoseconds() / 1e9
     if isinstance(value, Timestamp):
         return value.ToDatetime(UTC)
-    return value
+    if isinstance(value, Message):
+        return request_fields(value, limits)
+    return list(value) if isinstance(value, MutableSequence) else value
 
 
 def message_fields(view: Struct, descriptor: Any) -> dict[str, Any]:

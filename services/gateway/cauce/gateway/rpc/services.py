@@ -156,6 +156,8 @@ class _Method:
             fields = request_fields(self._request.FromString(encoded), self._backend.limits)
         except DecodeError as error:
             raise Problem(400, str(error)) from None
+        if "filter" not in self._operation.request.__struct_fields__:
+            fields |= fields.pop("filter", {})  # A query of REST has these among its own.
         if "wait" in fields and time_left_s is not None:
             # An answer without the awaited thing is worth more than DEADLINE_EXCEEDED.
             fields["wait"] = min(fields["wait"], max(time_left_s - _ANSWER_MARGIN_S, time_left_s / 2, 0))

@@ -10,7 +10,7 @@ from starlette.routing import compile_path
 from cauce.effects.files import parse_content_type
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations import OPERATIONS
-from cauce.gateway.operations.operation import Body, Call, Download, Operation
+from cauce.gateway.operations.operation import Body, Call, Download, Operation, repeatable_fields
 from cauce.gateway.operations.workflows import Deployed, Workflow
 from cauce.gateway.problems import Problem, invalid
 from cauce.gateway.web.callers import identify
@@ -46,7 +46,7 @@ async def serve_api(backend: Backend, request: Request) -> Response:
     caller = await identify(backend, request)
     caller.require(operation.scope)
     has_body = request.method in ("POST", "PUT") and operation.body is not Body.BYTES
-    fields = await _body_fields(backend, request, operation) if has_body else _query_fields(request)
+    fields = await _body_fields(backend, request, operation) if has_body else _query_fields(request, operation)
     call = Call(caller, request.traceparent, await backend.namespaces.named(request.header(b"cauce-namespace")))
     if operation.body is Body.BYTES:
         fields, call = _upload_fields(request) | fields, replace(call, content=request.stream())
@@ -72,8 +72,11 @@ def _find(request: Request) -> tuple[Operation, dict[str, str]]:
     return route.operation, {name: unquote(value) for name, value in match.groupdict().items()}
 
 
-def _query_fields(request: Request) -> dict[str, Json]:
-    return {name: value for name, value in request.query if value}
+def _query_fields(request: Request, operation: Operation) -> dict[str, Json]:
+    fields: dict[str, Json] = {name: value for name, value in request.query if value}
+    for name in repeatable_fields(operation.request) & fields.keys():
+        fields[name] = [value for given, value in request.query if given == name and value]
+    return fields
 
 
 def _upload_fields(request: Request) -> dict[str, Json]:

@@ -1,37 +1,51 @@
 """Lists of runs, newest first."""
 
-from msgspec import Raw
+from collections import defaultdict
 
+from msgspec import Raw
+from msgspec.structs import replace
+
+from cauce.history.answers.finding import Finder, Place
 from cauce.history.answers.paging import MAX_PAGE_BYTES, Key, Number, page_size, read_token, write_token
 from cauce.history.answers.reads import Snapshot
 from cauce.history.answers.runs import show_run, summarize
 from cauce.history.answers.stored_run import StoredRun
-from cauce.history.storage.rows import RunRow, as_key, encode
-from cauce.history_client.queries import ExportRuns, ListRuns
-from cauce.history_client.views import Firing, Page, RunSummary
-from cauce.records.values import RunStatus
+from cauce.history.storage.packs import unpack
+from cauce.history.storage.rows import RunRow, encode
+from cauce.history_client.queries import CountRuns, ExportRuns, ListRuns
+from cauce.history_client.views import Count, Firing, OpenWait, Page, RunSummary
+from cauce.records.values import WaitKind
 
 _MAX_EXPORTED_RUNS = 100
+_NAMED_SHOWN = "."
+_LISTED_WAITS = 3
+_OPEN_STEPS_READ = 12
+"""More than are listed, since loops are passed over."""
 
 
 async def list_runs(snapshot: Snapshot, query: ListRuns) -> Page[RunSummary]:
-    limit = page_size(query.page_size)
-    found = await _find(snapshot, query, limit + 1, packs=False)
-    return Page([summarize(run) for run in found[:limit]], _token(query, found, limit))
+    found = await Finder(snapshot, query.filter, read_place(query.page_token)).page(page_size(query.page_size))
+    waits = await _waits(snapshot, [row.id for row in found.rows if row.ended_ms is None])
+    runs = [replace(summarize(StoredRun(snapshot, row)), waiting_on=waits.get(row.id, [])) for row in found.rows]
+    return Page(runs, write_place(found.next), found.searched_to_ms)
+
+
+async def count_runs(snapshot: Snapshot, query: CountRuns) -> Count:
+    return Count(*await Finder(snapshot, query.filter).count(query.limit))
 
 
 async def export_runs(snapshot: Snapshot, query: ExportRuns) -> Page[Raw]:
     """Whole runs, already encoded, which is how their size is known."""
-    limit = min(page_size(query.page_size), _MAX_EXPORTED_RUNS)
-    found = await _find(snapshot, query, limit + 1, packs=True)
+    finder = Finder(snapshot, query.filter, read_place(query.page_token), packs=True)
+    found = await finder.page(min(page_size(query.page_size), _MAX_EXPORTED_RUNS))
     runs: list[Raw] = []
     size_bytes = 0
-    for run in found[:limit]:
-        runs.append(Raw(encode(await show_run(run, with_steps=True))))
+    for row in found.rows:
+        runs.append(Raw(encode(await show_run(StoredRun(snapshot, row), with_steps=True))))
         size_bytes += len(runs[-1])
-        if size_bytes >= MAX_PAGE_BYTES:
-            break
-    return Page(runs, _token(query, found, len(runs)))
+        if size_bytes >= MAX_PAGE_BYTES and row is not found.rows[-1]:
+            return Page(runs, write_place(finder.place_after(row)))
+    return Page(runs, write_place(found.next))
 
 
 async def last_firings(snapshot: Snapshot, namespace: str) -> dict[str, Firing]:
@@ -42,34 +56,20 @@ async def last_firings(snapshot: Snapshot, namespace: str) -> dict[str, Firing]:
     return firings
 
 
-async def _find(snapshot: Snapshot, query: ListRuns, limit: int, *, packs: bool) -> list[StoredRun]:
-    wanted = query.filter
-    last_ms, last_id = read_token(query.page_token, tuple[Number, Key]) if query.page_token else (None, None)
-    statuses = list(RunStatus) if wanted.error_type is None else [RunStatus.ERROR]
-    parameters = {
-        "statuses": [status.value for status in statuses if wanted.status in (None, status)],
-        "namespace": wanted.namespace,
-        "workflow": wanted.workflow and as_key(wanted.workflow),
-        "error_type": wanted.error_type and as_key(wanted.error_type),
-        "parent": wanted.parent and as_key(wanted.parent),
-        "drafts": wanted.include_drafts,
-        "since_ms": wanted.since_ms,
-        "until_ms": wanted.until_ms,
-        "ended_since_ms": wanted.ended_since_ms,
-        "ended_until_ms": wanted.ended_until_ms,
-        "last_ms": last_ms,
-        "last_id": last_id,
-        "limit": limit,
-        "packs": packs,
-    }
-    if wanted.by_end:
-        await snapshot.allow_sorting()
-    rows = await snapshot.rows("ended_runs" if wanted.by_end else "runs", parameters)
-    return [StoredRun(snapshot, RunRow._make(row)) for row in rows]
+def read_place(token: str) -> Place | None:
+    if not token:
+        return None
+    return Place(*read_token(token.removeprefix(_NAMED_SHOWN), tuple[Number, Key]), token.startswith(_NAMED_SHOWN))
 
 
-def _token(query: ListRuns, found: list[StoredRun], shown: int) -> str:
-    if shown >= len(found):
-        return ""
-    last = found[shown - 1].row
-    return write_token((last.ended_ms or 0) if query.filter.by_end else last.started_ms, last.id)
+def write_place(place: Place | None) -> str:
+    return "" if place is None else _NAMED_SHOWN * place.named_shown + write_token(place.at_ms, place.id)
+
+
+async def _waits(snapshot: Snapshot, runs: list[str]) -> dict[str, list[OpenWait]]:
+    waits: defaultdict[str, list[OpenWait]] = defaultdict(list)
+    for run, attempts, pool in await snapshot.rows("first_open_steps", [runs, _OPEN_STEPS_READ]) if runs else ():
+        last = unpack(attempts, pool)[-1]
+        if last.detail.waiting and not last.waits_for(WaitKind.LOOP) and len(waits[run]) < _LISTED_WAITS:
+            waits[run].append(OpenWait(last.step, last.node, last.path, last.detail.waiting))
+    return waits

@@ -21,7 +21,10 @@ class Snapshot:
 
     async def rows(self, query: str, parameters: Params) -> list[tuple[Any, ...]]:
         """Run the query of that name in `reads.sql`."""
-        return await (await self._connection.execute(_SQL[query], parameters, binary=True)).fetchall()
+        return await self.rows_of(_SQL[query], parameters)
+
+    async def rows_of(self, sql: str, parameters: Params) -> list[tuple[Any, ...]]:
+        return await (await self._connection.execute(sql, parameters, binary=True)).fetchall()
 
     async def allow_sorting(self) -> None:
         await self._connection.execute(_SQL["allow_sorting"])

@@ -10,50 +10,17 @@ SET LOCAL enable_sort = off;
 SELECT started_ms, ended_ms, resumable_until_ms, version, id, workflow, status, error_type, parent, head, attempts, pool
 FROM cauce_history.runs WHERE id = %s;
 
--- name: runs
--- Each query is planned with its values, so the conditions that are not given fall away.
-SELECT r.*
-FROM unnest(%(statuses)s::text[]) AS wanted (status), LATERAL (
-    SELECT
-        started_ms, ended_ms, resumable_until_ms, version, id, workflow, status, error_type, parent, head,
-        CASE WHEN %(packs)s THEN attempts END, CASE WHEN %(packs)s THEN pool END
-    FROM cauce_history.runs
-    WHERE status = wanted.status AND cauce_history.namespace_of(workflow) = %(namespace)s
-        AND (%(workflow)s::text IS NULL OR workflow = %(workflow)s)
-        AND (%(error_type)s::text IS NULL OR error_type = %(error_type)s)
-        AND (%(parent)s::text IS NULL OR parent = %(parent)s)
-        AND (%(drafts)s OR version <> 0)
-        AND (%(since_ms)s::bigint IS NULL OR started_ms >= %(since_ms)s)
-        AND (%(until_ms)s::bigint IS NULL OR started_ms < %(until_ms)s)
-        AND (%(last_ms)s::bigint IS NULL OR started_ms <= %(last_ms)s AND (started_ms < %(last_ms)s OR id < %(last_id)s))
-    ORDER BY started_ms DESC, id DESC
-    LIMIT %(limit)s
-) r
-ORDER BY started_ms DESC, id DESC
-LIMIT %(limit)s;
-
 -- name: allow_sorting
 SET LOCAL enable_sort = on;
 
--- name: ended_runs
--- No index has both a filter and this order. The planner walks the period, or sorts the matches if they are few.
-SELECT
-    started_ms, ended_ms, resumable_until_ms, version, id, workflow, status, error_type, parent, head,
-    CASE WHEN %(packs)s THEN attempts END, CASE WHEN %(packs)s THEN pool END
-FROM cauce_history.runs
-WHERE ended_ms IS NOT NULL AND status = ANY (%(statuses)s::text[])
-    AND cauce_history.namespace_of(workflow) = %(namespace)s
-    AND (%(workflow)s::text IS NULL OR workflow = %(workflow)s)
-    AND (%(error_type)s::text IS NULL OR error_type = %(error_type)s)
-    AND (%(parent)s::text IS NULL OR parent = %(parent)s)
-    AND (%(drafts)s OR version <> 0)
-    AND (%(since_ms)s::bigint IS NULL OR started_ms >= %(since_ms)s)
-    AND (%(until_ms)s::bigint IS NULL OR started_ms < %(until_ms)s)
-    AND (%(ended_since_ms)s::bigint IS NULL OR ended_ms >= %(ended_since_ms)s)
-    AND (%(ended_until_ms)s::bigint IS NULL OR ended_ms < %(ended_until_ms)s)
-    AND (%(last_ms)s::bigint IS NULL OR ended_ms <= %(last_ms)s AND (ended_ms < %(last_ms)s OR id < %(last_id)s))
-ORDER BY ended_ms DESC, id DESC
-LIMIT %(limit)s;
+-- name: first_open_steps
+SELECT s.run, s.attempts, s.pool
+FROM unnest(%s::text[]) AS wanted (run), LATERAL (
+    SELECT run, attempts, pool FROM cauce_history.segments
+    WHERE open AND run = wanted.run COLLATE "C"
+    ORDER BY first_step
+    LIMIT %s
+) s;
 
 -- name: firings
 SELECT

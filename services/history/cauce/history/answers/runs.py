@@ -6,15 +6,15 @@ from msgspec.structs import asdict, replace
 from cauce.history.answers.paging import MAX_PAGE_BYTES, number_after, page_size, write_token
 from cauce.history.answers.steps import resolve, show_all, show_page, whole_failure
 from cauce.history.answers.stored_run import StoredRun
+from cauce.history.storage.rows import decode_origin
 from cauce.history_client.queries import MAX_PAGE_SIZE, ListSteps, ListTraces
 from cauce.history_client.views import OpenWait, Page, Run, RunSummary, Step, StepFilter, Trace
 from cauce.records.drafts import Draft
 from cauce.records.triggers import started_by
-from cauce.records.values import Answer, Origin, RunStatus, WaitKind
+from cauce.records.values import Answer, RunStatus, WaitKind
 
 _MAX_WAITS = 100
 
-_decode_origin = msgspec.msgpack.Decoder(Origin).decode
 _decode_draft = msgspec.msgpack.Decoder(Draft).decode
 _decode_answer = msgspec.msgpack.Decoder(Answer).decode
 _decode_memory = msgspec.msgpack.Decoder(dict[str, bytes]).decode
@@ -35,6 +35,7 @@ def summarize(run: StoredRun) -> RunSummary:
         step_count=run.head.steps,
         trigger=_trigger(run),
         usage=run.head.usage,
+        tags=run.head.tags or {},
     )
 
 
@@ -42,7 +43,7 @@ def _trigger(run: StoredRun) -> str:
     if run.head.trigger is not None:
         return run.head.trigger
     if isinstance(run.head.origin, bytes):
-        return started_by(_decode_origin(run.head.origin))
+        return started_by(decode_origin(run.head.origin))
     return (
         "webhook" if run.row.parent is None else "subworkflow"
     )  # Little else makes an origin large enough for a blob.
@@ -55,15 +56,15 @@ async def show_run(run: StoredRun, *, with_steps: bool) -> Run:
     input, output, origin, memory, answer, _ = (resolve(payload, blobs) for payload in payloads)
     assert input and origin, "a run's blobs are stored with it"
     steps = await run.steps(StepFilter(), -1, MAX_PAGE_SIZE) if with_steps else []
-    summary = replace(summarize(run), error=whole_failure(head.failure, head.whole_failure, blobs))
+    error = whole_failure(head.failure, head.whole_failure, blobs)
+    summary = replace(summarize(run), error=error, waiting_on=await _waits(run))
     return Run(
         **asdict(summary),
         input=input,
         output=output,
-        origin=_decode_origin(origin),
+        origin=decode_origin(origin),
         memory=_decode_memory(memory) if memory else None,
         answer=_decode_answer(answer) if answer else None,
-        waiting_on=await _waits(run),
         steps=await show_all(run, steps),
         next_steps_token=write_token(steps[-1][0].step) if 0 < len(steps) < head.steps else "",
     )

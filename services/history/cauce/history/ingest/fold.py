@@ -8,17 +8,19 @@ from msgspec.structs import replace
 
 from cauce.history.storage.activity import Activity
 from cauce.history.storage.contents import StoredStep
+from cauce.history.storage.indexes import FailureRow, Indexes, failure_row
 from cauce.history.storage.packs import PLAIN, Detail, StoredAttempt, unpack
-from cauce.history.storage.rows import BlobRow, Head, RunRow, TraceRow, as_key, decode_head, encode
+from cauce.history.storage.rows import BlobRow, Head, RunRow, TraceRow, as_key, decode_head, decode_origin, encode
 from cauce.history_client.views import StepStatus
 from cauce.logstream.records import Event
 from cauce.records import run_events as events
 from cauce.records.admission import WindowClosed
 from cauce.records.drafts import DRAFT_VERSION, DraftAttached
 from cauce.records.flow_events import RoundBegan, SequelSet
+from cauce.records.tags import RunTagged
 from cauce.records.triggers import RunTriggered
 from cauce.records.usage import UsageNoted
-from cauce.records.values import Failure, Payload, RunStatus, Waiting, WaitKind
+from cauce.records.values import Failure, Origin, Payload, RunStatus, Waiting, WaitKind
 from cauce.workflow.usage import total_of
 
 _MAX_INLINE_BYTES = 1_024
@@ -49,6 +51,11 @@ class RunFold:
         self.traces: list[TraceRow] = []
         self._rounds: dict[int, int] = {}
         """Of the steps whose first event comes next."""
+        self.origin: Origin | None = None
+        """If it started in this flush, or was skipped."""
+        self.new_tags: dict[str, str] | None = None
+        self.new_failure: FailureRow | None = None
+        self.was_resumed = False
         self._status = status
         self._activity = activity
 
@@ -57,7 +64,7 @@ class RunFold:
         status = RunStatus.QUEUED if event.queued else RunStatus.RUNNING
         head = Head(event.input, b"")
         fold = cls(as_key(event.run), as_key(event.workflow), event.version, event.started_ms, head, status, activity)
-        head.origin = fold._keep(encode(event.origin))
+        head.origin, fold.origin = fold._keep(encode(event.origin)), event.origin
         if parent := event.origin.parent:
             fold.parent = as_key(parent.step.run)
         return fold
@@ -85,6 +92,9 @@ class RunFold:
 
     def triggered(self, event: RunTriggered, at_ms: int) -> None:
         self.head.trigger = event.trigger
+
+    def tagged(self, event: RunTagged, at_ms: int) -> None:
+        self.head.tags = self.new_tags = (self.head.tags or {}) | event.tags
 
     def draft_attached(self, event: DraftAttached, at_ms: int) -> None:
         self.head.draft = self._keep_blob(encode(event.draft))
@@ -173,6 +183,10 @@ class RunFold:
         self._status, self.ended_ms, self.head.output = event.status, at_ms, event.output
         if event.failure:
             self.head.failure, self.head.whole_failure = self._keep_failure(event.failure)
+        if event.status is RunStatus.ERROR and event.failure:
+            self.new_failure = failure_row(self.run, self.workflow, self.version, self.started_ms, at_ms, event.failure)
+        elif event.status is RunStatus.SKIPPED and isinstance(self.head.origin, bytes):
+            self.origin = decode_origin(self.head.origin)
         self.resumable_until_ms = event.keep_until_ms or None
         if self.version != DRAFT_VERSION:
             self._activity.add(self.workflow, self.error_type, self.started_ms, at_ms)
@@ -183,7 +197,16 @@ class RunFold:
         self._status = RunStatus.QUEUED if event.queued else RunStatus.RUNNING
         self.version = event.version
         self.ended_ms = self.resumable_until_ms = None
-        self.head.output = self.head.failure = self.head.whole_failure = None
+        self.head.output = self.head.failure = self.head.whole_failure = self.new_failure = None
+        self.was_resumed = True
+
+    def index(self, indexes: Indexes) -> None:
+        if (origin := self.origin) is not None and (self.head.trigger or origin.scheduled_ms or origin.failed_run):
+            indexes.note_origin(self.run, self.workflow, self.started_ms, self.status, self.head.trigger, origin)
+        if self.new_tags:
+            indexes.tag(self.run, self.started_ms, self.new_tags)
+        if self.new_failure or self.was_resumed:
+            indexes.failures[self.run] = self.new_failure
 
     def _open(self, step: StoredStep, attempt: StoredAttempt) -> None:
         # An open step is written whole at every flush, so its length must not depend on its retries.
@@ -250,6 +273,7 @@ Handler = Callable[[RunFold, Any, int], None]
 HANDLERS: Mapping[type[Event], Handler] = {
     WindowClosed: RunFold.window_closed,
     RunTriggered: RunFold.triggered,
+    RunTagged: RunFold.tagged,
     DraftAttached: RunFold.draft_attached,
     events.RunAdmitted: RunFold.admitted,
     events.BlobStored: RunFold.blob_stored,

@@ -10,6 +10,7 @@ from prometheus_client import Counter
 from cauce.history.ingest.batch import Batch
 from cauce.history.ingest.fold import RunFold
 from cauce.history.ingest.tables import NewRows
+from cauce.history.storage.indexes import Indexes
 from cauce.history.storage.packs import unpack
 from cauce.history.storage.rows import Connection, RunRow, as_key, encode
 from cauce.history.storage.writing import writing
@@ -103,15 +104,17 @@ async def _write_runs(connection: Connection, batch: Batch, ids_recur: bool) -> 
         batch.catch_up(fold)
     if restarted := list(found.keys() & started.keys()):
         await connection.execute(_SQL["erase_runs"], {"runs": restarted})
-    rows = NewRows()
+    rows, indexes = NewRows(), Indexes()
     for fold in (continued | started).values():
         rows.add(fold)
+        fold.index(indexes)
     await _copy(connection, "runs", rows.runs)
     await _copy(connection, "segments", rows.segments)
     await _copy(connection, "blobs", rows.blobs)
     await _copy(connection, "traces", rows.traces)
     if claims := list(batch.claims.rows(set(batch.continued) - found.keys())):
         await connection.execute(_SQL["put_claims"], [list(column) for column in zip(*claims, strict=True)])
+    await indexes.write(connection)
 
 
 async def _load_open_steps(connection: Connection, batch: Batch, folds: dict[str, RunFold]) -> None:

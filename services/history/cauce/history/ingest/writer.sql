@@ -14,7 +14,9 @@ SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synch
 SELECT last_index FROM cauce_history.cursors WHERE partition = %s FOR UPDATE;
 
 -- name: move_cursor
-UPDATE cauce_history.cursors SET last_index = %(index)s WHERE partition = %(partition)s AND last_index < %(index)s;
+UPDATE cauce_history.cursors
+SET last_index = %(index)s, indexed_index = CASE WHEN indexed_index = last_index THEN %(index)s ELSE indexed_index END
+WHERE partition = %(partition)s AND last_index < %(index)s;
 
 -- name: evict_frozen
 -- No timeout of the server's covers a client that stops in the middle of a COPY.
@@ -43,6 +45,8 @@ RETURNING s.run, s.first_step, s.attempts, s.pool;
 -- name: erase_runs
 WITH
     segments AS (DELETE FROM cauce_history.segments WHERE run = ANY (%(runs)s::text[])),
+    tags AS (DELETE FROM cauce_history.tags WHERE run = ANY (%(runs)s::text[])),
+    failures AS (DELETE FROM cauce_history.failures WHERE run = ANY (%(runs)s::text[])),
     blobs AS (DELETE FROM cauce_history.blobs WHERE run = ANY (%(runs)s::text[]))
 DELETE FROM cauce_history.traces WHERE run = ANY (%(runs)s::text[]);
 
@@ -90,7 +94,9 @@ INSERT INTO cauce_history.definitions (name, version, updated_ms, body) VALUES (
 ON CONFLICT (name) DO UPDATE SET version = excluded.version, updated_ms = excluded.updated_ms, body = excluded.body;
 
 -- name: delete_definition
-WITH firings AS (DELETE FROM cauce_history.firings WHERE workflow = %(name)s)
+WITH
+    firings AS (DELETE FROM cauce_history.firings WHERE workflow = %(name)s),
+    instants AS (DELETE FROM cauce_history.instants WHERE workflow = %(name)s)
 DELETE FROM cauce_history.definitions WHERE name = %(name)s;
 
 -- name: put_namespace

@@ -8,7 +8,7 @@ import msgspec
 import psycopg
 from msgspec import Struct
 
-from cauce.records.values import Failure, Payload
+from cauce.records.values import Failure, Origin, Payload
 from cauce.workflow.usage import Usage
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -29,7 +29,10 @@ def as_key(text: str) -> str:
 
 
 class Head(Struct, array_like=True, gc=False):
-    """What SQL need not see of a run, as MessagePack. It stays small, since a live run's row is rewritten often."""
+    """What SQL need not see of a run, as MessagePack. It stays small, since a live run's row is rewritten often.
+
+    A search reads `input` in SQL all the same, so that must stay first.
+    """
 
     input: Payload
     origin: Payload
@@ -53,9 +56,11 @@ class Head(Struct, array_like=True, gc=False):
     """The blob, in MessagePack, of what a draft run follows."""
     trigger: str | None = None
     usage: Usage | None = None
+    tags: dict[str, str] | None = None
 
 
 decode_head = msgspec.msgpack.Decoder(Head).decode
+decode_origin = msgspec.msgpack.Decoder(Origin).decode
 
 
 class RunRow(NamedTuple):

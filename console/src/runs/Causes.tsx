@@ -1,0 +1,58 @@
+import "./runs.css";
+import { Link } from "wouter";
+import type { Query } from "../api/http";
+import { type Cause, useCauses } from "../api/runs";
+import { count } from "../ui/format";
+import { Card } from "../ui/Page";
+import { type Column, Table } from "../ui/Table";
+import { Time } from "../ui/Time";
+
+interface Props {
+  filter: Query;
+  /** The list of one cause's runs. */
+  linkTo: (cause: string) => string;
+}
+
+export function Causes({ filter, linkTo }: Props) {
+  const { data } = useCauses(filter);
+  if (!data?.causes.length) return null;
+  const columns: Column<Cause>[] = [
+    { title: "Runs", look: "end", cell: (each) => <strong>{count(each.count)}</strong> },
+    {
+      title: "Where",
+      look: "name",
+      cell: ({ cause, workflow, nodeId }) => (
+        <>
+          <Link className="row-link" href={linkTo(cause)}>
+            {workflow}
+          </Link>
+          <p className="mono muted">{nodeId ?? "the whole run"}</p>
+        </>
+      ),
+    },
+    {
+      title: "Why",
+      look: "fill",
+      cell: ({ errorType, httpStatus, message }) => (
+        <p className="clamp">
+          <code className="toned" data-tone="red">
+            {errorType} {httpStatus}
+          </code>{" "}
+          <span className="muted">{message}</span>
+        </p>
+      ),
+    },
+    { title: "First", cell: ({ firstAt }) => <Time at={firstAt} /> },
+    { title: "Last", cell: ({ lastAt }) => <Time at={lastAt} /> },
+  ];
+  return (
+    <Card
+      title="Failures by cause"
+      actions={!data.complete && <span className="muted small">The largest groups among the latest failures</span>}
+    >
+      <div className="causes">
+        <Table rows={data.causes} rowKey={({ cause }) => cause} columns={columns} />
+      </div>
+    </Card>
+  );
+}
