@@ -41,7 +41,7 @@ async def survey(documents: int, operations: int, seed: int) -> None:
         except ValueError as error:
             print(f"{name}: not imported: {error}")
             continue
-        size_bytes, took_s = sum(map(len, pack(connector).parts)), time.process_time() - began_s
+        size_bytes, took_s = sum(map(len, pack(connector, b"").parts)), time.process_time() - began_s
         if file in ALWAYS:
             print(
                 f"{name}: {len(connector.operations):,} operations in {took_s:.1f} s, "

@@ -22,7 +22,9 @@ _PAUSE_S = 0.5
 class Api:
     """Routes are relative to /api/v1, and each `{}` in one takes the next of `names`, escaped."""
 
-    def __init__(self, url: str, token: str, timeout_s: float = 60) -> None:
+    def __init__(self, url: str, token: str, timeout_s: float = 60, namespace: str = "") -> None:
+        if not ((namespace := namespace.strip()).isascii() and namespace.isprintable()):
+            raise ValueError("--namespace or CAUCE_NAMESPACE holds characters that no namespace has")
         address = _address(url)
         self._has_token = bool(token := token.strip())
         if not (token.isascii() and token.isprintable()):
@@ -37,6 +39,8 @@ class Api:
             verify=address.scheme == "https" and ssl.create_default_context(),
             trust_env=not is_loopback(address.host),
         )
+        if namespace:
+            self._http.headers["Cauce-Namespace"] = namespace
 
     def close(self) -> None:
         self._http.close()
@@ -58,11 +62,23 @@ class Api:
             page_token, count = page["nextPageToken"], count + len(page[key])
 
     def send(
-        self, method: str, route: str, *names: str, body: Any = None, yaml: bool = False, repeatable: bool = False
+        self,
+        method: str,
+        route: str,
+        *names: str,
+        body: Any = None,
+        yaml: bool = False,
+        repeatable: bool = False,
+        replaces: int | None = None,
     ) -> Any:
-        """`body` is a JSON value, or bytes to send as they are. A `repeatable` request does no harm if done twice."""
+        """`body` is a JSON value, or bytes to send as they are. A `repeatable` request does no harm if done twice.
+
+        It is refused unless the version that it `replaces` is the current one, where 0 is none.
+        """
         content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         headers = {"Content-Type": "application/yaml" if yaml else "application/json"}
+        if replaces is not None:
+            headers |= {"If-Match": f'"{replaces}"'} if replaces else {"If-None-Match": "*"}
         return self._ask(method, _path(route, names), content, headers, repeatable)
 
     def _ask(self, method: str, path: str, content: bytes | None, headers: dict[str, str], repeatable: bool) -> Any:

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from cauce.cli.mistakes import ApiError, Exit, fail
+from cauce.cli.namespace_option import CHOSEN
 
 if TYPE_CHECKING:
     from cauce.cli.api import Api
@@ -16,7 +17,7 @@ def connect(url: str, token: str, timeout_s: float = 60) -> Iterator["Api"]:
     from cauce.cli.api import Api
 
     try:
-        api = Api(url, token, timeout_s)
+        api = Api(url, token, timeout_s, CHOSEN.get())
     except ValueError as error:
         fail(str(error), Exit.USAGE)
     try:

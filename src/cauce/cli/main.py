@@ -10,12 +10,15 @@ from typing import Annotated
 import typer
 
 from cauce.cli import (
+    apply,
     connectors,
     credentials,
     deploy,
     dev,
+    export,
     holds,
     log,
+    namespaces,
     rehearse,
     run,
     runs,
@@ -27,15 +30,18 @@ from cauce.cli import (
     triggers,
     validate,
 )
+from cauce.cli.namespace_option import WithNamespaces
 from cauce.service.terminal import printable
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(cls=WithNamespaces, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(dev.dev)
 app.command()(validate.validate)
 app.command()(run.run)
 app.command()(test.test)
 app.command()(rehearse.rehearse)
 app.command()(deploy.deploy)
+app.command()(apply.apply)
+app.command()(export.export)
 app.command()(start.start)
 app.add_typer(runs.app)
 app.command()(triggers.triggers)
@@ -44,6 +50,7 @@ app.command()(holds.resume)
 app.command()(holds.holds)
 app.add_typer(credentials.app)
 app.add_typer(connectors.app)
+app.add_typer(namespaces.app)
 app.add_typer(tokens.app)
 app.command()(status.status)
 app.command()(log.log)

@@ -32,12 +32,12 @@ def rehearse(
     if as_json:
         print_json(report)
     else:
-        _print_report(report)
+        print_report(report)
     if report["different"]:
         raise typer.Exit(1)
 
 
-def _print_report(report: Any) -> None:
+def print_report(report: Any) -> None:
     runs, name = report["runs"], report["workflow"]
     if not runs:
         print_line(f"There are no recorded runs of {name}.")

@@ -78,9 +78,15 @@ class Client:
     """AsyncClient, without the awaiting. Threads may share one."""
 
     def __init__(
-        self, address: str | None = None, *, token: str | None = None, tls: Tls | None = None, timeout_s: float = 30
+        self,
+        address: str | None = None,
+        *,
+        token: str | None = None,
+        tls: Tls | None = None,
+        timeout_s: float = 30,
+        namespace: str | None = None,
     ) -> None:
-        self._operations = _Operations(address, token=token, tls=tls, timeout_s=timeout_s)
+        self._operations = _Operations(address, token=token, tls=tls, timeout_s=timeout_s, namespace=namespace)
 
     def __enter__(self) -> Self:
         return self

@@ -70,7 +70,9 @@ class Connection:
 
     _grpc: Any = grpc.aio
 
-    def __init__(self, address: str | None, token: str | None, tls: Tls | None, timeout_s: float) -> None:
+    def __init__(
+        self, address: str | None, token: str | None, tls: Tls | None, timeout_s: float, namespace: str | None = None
+    ) -> None:
         self._address = address or os.environ.get("CAUCE_GRPC_ADDRESS") or _DEV_ADDRESS
         if self._address.startswith(("http://", "https://")):
             raise ValueError(f"expected the gateway's gRPC host:port, such as {_DEV_ADDRESS}, but found a URL")
@@ -78,6 +80,10 @@ class Connection:
         if not (token.isascii() and token.isprintable()):
             raise ValueError("the token holds characters that no token has")
         self._headers = {"authorization": f"Bearer {token}"} if token else {}
+        if namespace := (os.environ.get("CAUCE_NAMESPACE", "") if namespace is None else namespace).strip():
+            if not (namespace.isascii() and namespace.isprintable()):
+                raise ValueError("the namespace holds characters that no namespace has")
+            self._headers["cauce-namespace"] = namespace
         self._credentials = tls and _read_credentials(tls)
         self._server_name = tls and tls.server_name
         self._timeout_s = timeout_s

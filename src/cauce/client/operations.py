@@ -34,15 +34,23 @@ _LONGEST_HOLD_S = 50
 class AsyncClient:
     """`address` and `token` default to CAUCE_GRPC_ADDRESS and CAUCE_TOKEN, and then to what `cauce dev` serves.
 
+    `namespace` defaults to CAUCE_NAMESPACE, and then to `default`.
+
     `timeout_s` is how long a call waits for an answer, and how long after a failure it is sent again.
     """
 
     _connection_type = Connection
 
     def __init__(
-        self, address: str | None = None, *, token: str | None = None, tls: Tls | None = None, timeout_s: float = 30
+        self,
+        address: str | None = None,
+        *,
+        token: str | None = None,
+        tls: Tls | None = None,
+        timeout_s: float = 30,
+        namespace: str | None = None,
     ) -> None:
-        self._gateway = self._connection_type(address, token, tls, timeout_s)
+        self._gateway = self._connection_type(address, token, tls, timeout_s, namespace)
 
     async def __aenter__(self) -> Self:
         return self

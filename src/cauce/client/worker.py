@@ -47,9 +47,15 @@ class Worker:
     """
 
     def __init__(
-        self, address: str | None = None, *, token: str | None = None, tls: Tls | None = None, timeout_s: float = 30
+        self,
+        address: str | None = None,
+        *,
+        token: str | None = None,
+        tls: Tls | None = None,
+        timeout_s: float = 30,
+        namespace: str | None = None,
     ) -> None:
-        self._gateway = _WorkerConnection(address, token, tls, timeout_s)
+        self._gateway = _WorkerConnection(address, token, tls, timeout_s, namespace)
         self._subscriptions: dict[str, Subscription] = {}
         self._stop: Future[None] = Future()
         self._started = False

@@ -94,9 +94,11 @@ def test_every_way_to_save_a_document_gives_the_same(write, encoding):
 
 def test_an_operation_is_read_back_without_the_others():
     connector = imported(SWAGGER).connector
-    parts = pack(connector).parts
+    parts = pack(connector, b"").parts
     assert read_index(parts[INDEX]) == connector.index()
-    assert [msgspec.convert(read_operation(part), Operation) for part in parts[1:]] == [*connector.operations.values()]
+    assert [msgspec.convert(read_operation(part), Operation) for part in parts[1:-1]] == [
+        *connector.operations.values()
+    ]
 
 
 def test_swagger():
@@ -276,5 +278,5 @@ def test_no_part_of_another_kind_breaks_the_import(document):
         except ValueError as error:
             assert "expected an OpenAPI" in str(error) or "no operation" in str(error)
         else:
-            read += len([msgspec.convert(read_operation(part), Operation) for part in pack(connector).parts[1:]])
+            read += len([msgspec.convert(read_operation(part), Operation) for part in pack(connector, b"").parts[1:-1]])
     assert read > 1_000

@@ -1,6 +1,5 @@
 """Everything that an operation can reach. Each namespace has a backend, which reaches only its own things."""
 
-import asyncio
 from copy import copy
 from functools import partial
 
@@ -13,7 +12,7 @@ from cauce.file_store.remote import RemoteFileStore
 from cauce.gateway.allowance import Allowance
 from cauce.gateway.boundary import Boundary, BoundedEngines
 from cauce.gateway.catalog import Catalog, partition_count
-from cauce.gateway.connectors import ConnectorStore
+from cauce.gateway.connectors import ConnectorStore, Importer
 from cauce.gateway.health import Health
 from cauce.gateway.load import Admission, Waits
 from cauce.gateway.namespaces import Namespaces
@@ -46,7 +45,7 @@ class Backend:
         self.journal = journal
         self._all_keys = _read_keyring(settings)
         self.waits = Waits()
-        self._importing = asyncio.Lock()
+        self._importer = Importer()
         self._all_offload = Offload()
         self._confine(DEFAULT_NAMESPACE)
         self.namespaces = Namespaces(self)
@@ -73,7 +72,7 @@ class Backend:
         self._keyring = self._all_keys and self._all_keys.beneath(qualified(namespace, ""))
         self.offload = self._all_offload.for_namespace(namespace)
         self.catalog = Catalog(self.engines)
-        self.connectors = ConnectorStore(self.engines, self._importing)
+        self.connectors = ConnectorStore(self.engines, self._importer)
         self.triggers = Triggers(self.catalog, self._keyring)
         # A start names only what `triggers` has found, so in `default` it has nothing to translate.
         starts = self._all_engines if namespace == DEFAULT_NAMESPACE else self.engines

@@ -6,11 +6,20 @@ from collections.abc import Coroutine, Mapping
 from typing import Any, TypeVar
 
 import msgspec
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 
 from cauce.connectors.lookup import Lazy
 from cauce.connectors.model import Heading, Listing
-from cauce.connectors.packing import INDEX, Packed, read_heading, read_index, read_operation
+from cauce.connectors.openapi.process import MAX_PACKED_BYTES, Outcome, import_apart
+from cauce.connectors.packing import (
+    INDEX,
+    Packed,
+    operations_in,
+    read_document,
+    read_heading,
+    read_index,
+    read_operation,
+)
 from cauce.connectors.shipped import shipped, shipped_names
 from cauce.engine_client.api import Engines
 from cauce.gateway.problems import Problem, expect, is_rejected
@@ -24,6 +33,7 @@ from cauce.records.connectors import (
 )
 from cauce.records.replies import EntryStored, Reason
 from cauce.records.routing import CATALOG_PARTITION
+from cauce.workflow.limits import Limits
 from cauce.workflow.pins import Connectors
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
@@ -31,14 +41,35 @@ from cauce.workflow.wording import show
 T = TypeVar("T")
 
 _CACHED_LISTINGS = 50_000
+_CACHED_IMPORT_BYTES = 2 * MAX_PACKED_BYTES
+_CACHED_IMPORT_S = 600
+
+
+class Importer:
+    """One import at a time, since each takes a process. The last few are kept, as a plan names them again and again."""
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+        self._outcomes: TTLCache[bytes, Outcome] = TTLCache(_CACHED_IMPORT_BYTES, _CACHED_IMPORT_S, getsizeof=_size)
+
+    async def imported(self, document: bytes, limits: Limits) -> Outcome:
+        async with self._lock:
+            if (outcome := self._outcomes.get(key := hashlib.sha256(document).digest())) is None:
+                outcome = await import_apart(document, limits)
+                if outcome.packed:
+                    self._outcomes[key] = outcome
+            return outcome
+
+
+def _size(outcome: Outcome) -> int:
+    return sum(map(len, outcome.packed.parts)) if outcome.packed else 0
 
 
 class ConnectorStore:
-    def __init__(self, engines: Engines, importing: asyncio.Lock) -> None:
+    def __init__(self, engines: Engines, importer: Importer) -> None:
         self._engines = engines
         self._indexes: LRUCache[str, list[Listing]] = LRUCache(_CACHED_LISTINGS, len)
-        self.importing = importing
-        """One import at a time, since each takes a process."""
+        self.imported = importer.imported
 
     async def put(self, name: str, packed: Packed | None) -> EntryStored:
         """None deletes it."""
@@ -77,8 +108,14 @@ class ConnectorStore:
                 return read_operation(await self._part(stored, part))
         return None
 
-    def for_a_thread(self) -> Connectors:
-        """The added ones, for compiling a definition off the event loop. Only what it names is fetched."""
+    async def document(self, stored: StoredConnector) -> bytes:
+        return await asyncio.to_thread(read_document, await self._part(stored, stored.parts - 1))
+
+    def for_a_thread(self, instead: Mapping[str, Packed | None] = {}) -> Connectors:
+        """The added ones, for compiling a definition off the event loop. Only what it names is fetched.
+
+        `instead` holds those that are about to be added, replaced or, with None, deleted.
+        """
         loop = asyncio.get_running_loop()
         added: dict[str, StoredConnector] = {}
 
@@ -87,9 +124,11 @@ class ConnectorStore:
 
         def names() -> Mapping[str, object]:
             added.update(wait(self.added()))
-            return added
+            return {name: each for name, each in {**added, **instead}.items() if each}
 
         def operations(name: str) -> Mapping[str, Json]:
+            if packed := instead.get(name):
+                return operations_in(packed)
             ids = dict.fromkeys(each.id for each in wait(self.index(name, added[name])))
             return Lazy(lambda: ids, lambda id: wait(self.operation(name, added[name], id)))
 

@@ -45,7 +45,7 @@ def _import(data: bytes, limits: Limits) -> Outcome:
 
     try:
         imported = import_document(data, limits)
-        packed = pack(imported.connector)
+        packed = pack(imported.connector, data)
     except ValueError as error:
         return Outcome(refusal=str(error))
     except MemoryError:

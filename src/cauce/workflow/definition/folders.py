@@ -15,11 +15,18 @@ def workflow_files(path: Path) -> Iterator[Path]:
     """The file itself, or a folder's JSON and YAML files at any depth, except hidden ones, tests and documents."""
     if not path.is_dir():
         yield path
+    yield from (file for file in _visible_files(path) if is_workflow_name(file.name))
+
+
+def documents_under(folder: Path) -> Iterator[tuple[str, Path]]:
+    """The OpenAPI documents at any depth, each with the name of its connector."""
+    return ((name, file) for file in _visible_files(folder) if (name := connector_named_by(file.name)))
+
+
+def _visible_files(path: Path) -> Iterator[Path]:
     for folder, subfolders, names in os.walk(path):
         subfolders[:] = sorted(name for name in subfolders if name[0] != "." and name != "node_modules")
-        for name in sorted(names):
-            if is_workflow_name(name):
-                yield Path(folder, name)
+        yield from (Path(folder, name) for name in sorted(names))
 
 
 def distinct_files(paths: Iterable[Path]) -> list[Path]:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Raw
 
 from cauce.connectors.model import Listing
-from cauce.connectors.openapi.process import import_apart
+from cauce.connectors.packing import count_operations
 from cauce.connectors.search import search
 from cauce.connectors.shipped import shipped
 from cauce.gateway.backend import Backend
@@ -63,6 +63,10 @@ class Connector(ConnectorSummary, frozen=True):
     operations: list[Listing]
 
 
+class ConnectorSource(View, frozen=True):
+    document: bytes
+
+
 class ConnectorList(View, frozen=True):
     connectors: list[ConnectorSummary]
 
@@ -83,13 +87,12 @@ class FoundOperations(View, frozen=True):
 async def add_connector(backend: Backend, request: ConnectorDocument) -> ConnectorAdded:
     """Make a connector from an OpenAPI document. Workflows take a new version up when they are next deployed."""
     name = checked("name", parse_name, request.name)
-    async with backend.connectors.importing:
-        outcome = await import_apart(request.document, backend.limits)
+    outcome = await backend.connectors.imported(request.document, backend.limits)
     if outcome.packed is None:
         raise invalid("", outcome.refusal)
     stored = await backend.connectors.put(name, outcome.packed)
     warnings = [FieldError(*each) for each in outcome.warnings]
-    return ConnectorAdded(name, stored.version, stored.changed, len(outcome.packed.parts) - 1, warnings)
+    return ConnectorAdded(name, stored.version, stored.changed, count_operations(len(outcome.packed.parts)), warnings)
 
 
 @operation(TokenScope.ADMIN, "DELETE /connectors/{name}")
@@ -112,6 +115,14 @@ async def get_connector(backend: Backend, request: ConnectorName) -> Connector:
     stored = await _find(backend, request.name)
     summary = msgspec.structs.asdict(_summary(backend, request.name, stored))
     return Connector(**summary, operations=await backend.connectors.index(request.name, stored))
+
+
+@operation(TokenScope.READ, "GET /connectors/{name}/document")
+async def get_connector_document(backend: Backend, request: ConnectorName) -> ConnectorSource:
+    """Get the document that a connector was made from, byte for byte, in base64."""
+    if (stored := await _find(backend, request.name)) is None:
+        raise Problem(409, f"the connector {show(request.name)} comes with Cauce, and has no document")
+    return ConnectorSource(await backend.connectors.document(stored))
 
 
 @operation(TokenScope.READ, "GET /connectors/{name}/operations/{id}")
@@ -150,6 +161,6 @@ def _summary(backend: Backend, name: str, stored: StoredConnector | None) -> Con
         shipped=stored is None,
         version=stored.version if stored else None,
         added_at=to_time(stored.created_ms) if stored else None,
-        operation_count=stored.parts - 1 if stored else len(shipped(name).operations),
+        operation_count=count_operations(stored.parts) if stored else len(shipped(name).operations),
         credentials=heading.credentials,
     )

@@ -68,12 +68,14 @@ async def test_workflow(backend: Backend, request: Testing) -> Tested:
 async def rehearse_workflow(backend: Backend, request: Rehearsal) -> Report:
     """Play a workflow's latest runs on a draft, with what they recorded, and tell where they would differ."""
     compiled = await _compiled(backend, request.definition)
-    name = request.workflow or compiled.name
+    return await rehearse(backend, compiled, request.workflow or compiled.name, request.last)
 
+
+async def rehearse(backend: Backend, compiled: Workflow, name: str, last: int) -> Report:
     async def parts() -> AsyncIterator[Part]:
         yield Rehearse(name, compiled.stored())
         sent: set[int] = set()
-        async for run in backend.history.export_runs(RunFilter(workflow=name, include_drafts=False), request.last):
+        async for run in backend.history.export_runs(RunFilter(workflow=name, include_drafts=False), last):
             if run.version not in sent:
                 sent.add(run.version)
                 yield Version(run.version, (await definition_of(backend, run)).definition)

@@ -1,5 +1,6 @@
 """Deploying and reading definitions."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
 
@@ -7,6 +8,7 @@ import msgspec
 from msgspec import Raw, Struct
 from pydantic import TypeAdapter
 
+from cauce.connectors.packing import Packed
 from cauce.gateway.backend import Backend
 from cauce.gateway.offload import EDITING
 from cauce.gateway.operations.operation import Body, Natural, Paged, Request, Text, View, operation, to_time
@@ -33,10 +35,10 @@ class Draft(Request, frozen=True, kw_only=True):
     definition: bytes = b""
     yaml: bool = False
 
-    async def compiled(self, backend: Backend) -> CompiledWorkflow:
+    async def compiled(self, backend: Backend, connectors: Mapping[str, Packed | None] = {}) -> CompiledWorkflow:
         load = partial(load_document, self.definition, backend.limits, yaml=self.yaml)
         return await backend.offload.run(
-            EDITING, partial(load_workflow, load, backend.limits, backend.connectors.for_a_thread())
+            EDITING, partial(load_workflow, load, backend.limits, backend.connectors.for_a_thread(connectors))
         )
 
 
