@@ -1,19 +1,18 @@
 """The cluster's keys, which seal credentials and approval links."""
 
 import base64
-import hmac
 import re
 import secrets
 from collections.abc import Mapping
-from contextlib import suppress
 from copy import copy
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import msgspec
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM, AESSIV
 
 from cauce.workflow.values import Json, dumps, loads
+
+if TYPE_CHECKING:
+    from cauce.credentials.ciphers import Ciphers
 
 _KEY_BYTES = 32
 _NONCE_BYTES = 12
@@ -38,9 +37,8 @@ class Keyring:
 
     def __init__(self, keys: Mapping[str, bytes]) -> None:
         self.key_id = next(iter(keys))
-        self._credentials = {key_id: AESGCM(_derive(key, b"credentials")) for key_id, key in keys.items()}
-        # SIV needs no nonce, so a template that makes a link gives the same link every time.
-        self._approvals = {key_id: AESSIV(_derive(key, b"approvals")) for key_id, key in keys.items()}
+        self._keys = keys
+        self._ciphers: dict[str, Ciphers] = {}
         self._prefix = ""
 
     def beneath(self, prefix: str) -> Self:
@@ -73,36 +71,40 @@ class Keyring:
     def seal(self, name: str, fields: Mapping[str, Json]) -> bytes:
         """Encrypt a credential. It opens only under the same name."""
         nonce = secrets.token_bytes(_NONCE_BYTES)
-        ciphertext = self._credentials[self.key_id].encrypt(
+        ciphertext = self._with(self.key_id).credentials.encrypt(
             nonce, dumps(dict(fields)), dumps([self._prefix + name, fields["type"]])
         )
         return dumps(_Sealed(fields["type"], self.key_id, nonce, ciphertext))
 
     def open(self, name: str, body: bytes) -> Mapping[str, Json]:
         sealed = _read(body)
-        cipher = self._credentials.get(sealed.key_id)
-        if cipher is None:
+        if sealed.key_id not in self._keys:
             raise KeyringError(f"the credential {name!r} needs the key {sealed.key_id!r} in CAUCE_CREDENTIAL_KEYS")
-        try:
-            plain = cipher.decrypt(sealed.nonce, sealed.ciphertext, dumps([self._prefix + name, sealed.type]))
-        except (InvalidTag, ValueError):
+        bound_to = dumps([self._prefix + name, sealed.type])
+        if (plain := self._with(sealed.key_id).open_credential(sealed.nonce, sealed.ciphertext, bound_to)) is None:
             raise KeyringError(
                 f"the key {sealed.key_id!r} in CAUCE_CREDENTIAL_KEYS does not open the credential {name!r}"
-            ) from None
+            )
         fields: Mapping[str, Json] = loads(plain)
         return fields
 
     def link_token(self, purpose: str | None, value: Json) -> str:
         """Text for a link, which can be neither guessed, read nor altered, nor used for another purpose."""
-        sealed = self._approvals[self.key_id].encrypt(dumps(value), self._bound_to(purpose))
+        sealed = self._with(self.key_id).links.encrypt(dumps(value), self._bound_to(purpose))
         return base64.urlsafe_b64encode(sealed).decode().rstrip("=")
 
     def read_link(self, purpose: str | None, token: str) -> Json:
-        for cipher in self._approvals.values():
-            with suppress(InvalidTag, ValueError):
-                sealed = base64.urlsafe_b64decode(token + "==")
-                return loads(cipher.decrypt(sealed, self._bound_to(purpose)))
+        for key_id in self._keys:
+            if (plain := self._with(key_id).open_link(token, self._bound_to(purpose))) is not None:
+                return loads(plain)
         raise KeyringError("this link is not valid")
+
+    def _with(self, key_id: str) -> "Ciphers":
+        if key_id not in self._ciphers:
+            from cauce.credentials.ciphers import Ciphers
+
+            self._ciphers[key_id] = Ciphers(self._keys[key_id])
+        return self._ciphers[key_id]
 
     def _bound_to(self, purpose: str | None) -> list[bytes] | None:
         return [text.encode()] if (text := self._prefix + (purpose or "")) else None
@@ -112,10 +114,6 @@ def describe(body: bytes) -> dict[str, str]:
     """What can be told of a sealed credential without a key."""
     sealed = _read(body)
     return {"type": sealed.type, "keyId": sealed.key_id}
-
-
-def _derive(key: bytes, purpose: bytes) -> bytes:
-    return hmac.digest(key, b"cauce " + purpose, "sha256")
 
 
 def _read(body: bytes) -> _Sealed:

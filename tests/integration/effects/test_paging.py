@@ -110,3 +110,9 @@ def test_headers_do_not_follow_a_link_to_another_origin(api):
         url = api.route("/a", reply([1], headers={"Link": f"<{other.route('/b', reply([2]))}>; rel=next"}))
         assert "do not go" in fetch(url, {}, headers={"X-Key": "k"}).message
         assert not other.requests
+
+
+@pytest.mark.parametrize(("past_empty", "items"), [(False, [1]), (True, [1, 2])])
+def test_an_empty_page_with_a_cursor(api, past_empty, items):
+    url = api.route("/a", reply({"data": [1], "next": "a"}), reply({"data": [], "next": "b"}), reply({"data": [2]}))
+    assert fetch(url, BY_CURSOR | {"pastEmpty": past_empty}) == items

@@ -61,7 +61,7 @@ def body(fields: Mapping[str, Schema], escapes: Mapping[str, Renderer] | None = 
 
 
 def by_cursor(items: str, name: str, cursor: str, within: str = "query") -> dict[str, Json]:
-    return {"items": f"{{{{_page.body.{items}}}}}", within: {name: f"{{{{_page.body.{cursor}}}}}"}}
+    return {"items": f"{{{{_page.body.{items}}}}}", within: {name: f"{{{{_page.body.{cursor}}}}}"}, "pastEmpty": True}
 
 
 def polling(key: str, request: Json, **more: str) -> dict[str, Json]:

@@ -34,6 +34,7 @@ class Paginate(Section):
     query: _Overlay | None = Field(default=None, description="Parameters that change for the next page.")
     body: _Overlay | None = Field(default=None, description="Fields of the body that change for the next page.")
     while_: TemplatedFlag | None = Field(default=None, alias="while", description="Go on only while this holds.")
+    past_empty: bool = Field(default=False, description="Go on after a page without items, as its cursor says.")
     max_pages: PositiveCount = Field(default=1_000, description="Needing more is an error, never a silent cut.")
 
 
@@ -59,7 +60,8 @@ def after_page(paginate: Paginate, context: Context, resumption: Resumption) -> 
     size_bytes = progress["bytes"] + len(dumps(items))
     check_size(size_bytes, context.limits)
     page["count"] += len(items)
-    request = _next_request(paginate, bind(context, _page=page), page, progress["request"]) if items else None
+    goes_on = items or paginate.past_empty
+    request = _next_request(paginate, bind(context, _page=page), page, progress["request"]) if goes_on else None
     if request is None:
         return {"data": [item for part in (*resumption.parts(), items) for item in part]}
     # Brent's method finds a cycle of any length without keeping every request.

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 from cauce.service.terminal import printable
 from cauce.workflow.config import Mistakes
-from cauce.workflow.confined import validating
 from cauce.workflow.confined.calls import call_confined
 from cauce.workflow.confined.worker import NO_TIMER, Task
 from cauce.workflow.definition.problems import Problem
@@ -32,7 +31,11 @@ class InputCheck:
     def __init__(self, schema: bytes, weight: int | None) -> None:
         self._schema = schema
         self._weight = weight
-        self._validator = validating.validator_for(schema) if weight else None
+        self._validator = None
+        if weight:
+            from cauce.workflow.confined import validating
+
+            self._validator = validating.validator_for(schema)
 
     def accepts_at_once(self, data: Json, text: bytes) -> bool:
         """False if the input fails, or if it takes `mistakes` to tell."""
@@ -47,11 +50,15 @@ class InputCheck:
         """The path and message of each way in which the input fails."""
         if self._weight == 0 or (self._is_within(text, _QUICK_TO_ACCEPT) and self.accepts_at_once(loads(text), text)):
             return []
+        from cauce.workflow.confined import validating
+
         found = self._run(validating.input_mistakes, text, limits)
         return [(Problem.at(location, "").path, printable(message)) for location, message in found]
 
     def with_texts_read(self, text: bytes, fields: Set[str], limits: Limits) -> bytes:
         """With these fields, which could only be sent as text, turned into what the schema wants."""
+        from cauce.workflow.confined import validating
+
         return self._run(validating.with_texts_read, text, limits, fields)
 
     def _is_within(self, text: bytes, work: int) -> bool:
@@ -68,6 +75,8 @@ accept_any_input = InputCheck(b"true", 0)
 
 def compile_input_schema(schema: Json, limits: Limits | None) -> InputCheck:
     """Raises Mistakes. Without `limits` it was deployed before, so a heavy one is left until an input comes."""
+    from cauce.workflow.confined import validating
+
     if not isinstance(schema, dict | bool):
         raise Mistakes([((), f"expected a JSON Schema, found {show(schema)}")])
     text = dumps(schema)

@@ -18,7 +18,6 @@ from cauce.workflow.definition.problems import (
     too_complex,
     too_deep,
 )
-from cauce.workflow.definition.yaml_document import parse_yaml
 from cauce.workflow.effort import TooComplex, budgeted_reading, spend_reading
 from cauce.workflow.errors import NodeError
 from cauce.workflow.limits import Limits
@@ -42,7 +41,7 @@ def load_document(data: bytes, limits: Limits, *, yaml: bool) -> Json:
         raise refusal("the document is empty")
     try:
         with budgeted_reading(limits):
-            document, duplicates = parse_yaml(data, limits) if yaml else _parse_json(data, limits)
+            document, duplicates = _parse_yaml(data, limits) if yaml else _parse_json(data, limits)
     except TooComplex as error:
         raise too_complex(error) from None
     check_limits(document, limits)
@@ -70,6 +69,12 @@ def spend_on_values(document: Json) -> None:
 def _check_size(size_bytes: int, limits: Limits) -> None:
     if size_bytes > limits.max_definition_bytes:
         raise refusal(f"the definition's size in bytes exceeds {limits.describe('max_definition_bytes')}")
+
+
+def _parse_yaml(data: bytes, limits: Limits) -> tuple[Json, list[Location]]:
+    from cauce.workflow.definition.yaml_document import parse_yaml
+
+    return parse_yaml(data, limits)
 
 
 def _parse_json(data: bytes, limits: Limits) -> tuple[Json, list[Location]]:
