@@ -125,7 +125,7 @@ def test_namespaces_are_managed_from_the_command_line(cauce, monkeypatch):
 def test_a_worker_gets_only_its_namespaces_tasks(cluster, team, client):
     flow = chain(node("task", taskType=(kind := unique("task"))), name=unique("w"))
     worker = Worker(cluster.grpc_address, namespace=team.name)
-    worker.task(kind)(lambda task: [task.workflow, task.workflow_id])
+    worker.task(kind)(lambda task: [task.workflow, task.run_id])
     client.deploy(flow)
     waiting = client.start(flow["name"])
     with Client(cluster.grpc_address, namespace=team.name) as theirs, worker:

@@ -226,6 +226,42 @@ def test_a_namespace_reaches_only_its_own_networks(cluster, default, api):
     assert (outcomes, len(api.requests)) == (["success", "success", "error"], 2)
 
 
+@pytest.mark.parametrize("networks", [["127.0.0.1"], []])
+def test_databases_and_mail_servers_are_within_its_networks_too(cluster, networks):
+    team = Space.make(cluster, limits={"allowedNetworks": networks})
+    team.json("PUT", "/credentials/db", {"type": "postgres", "url": cluster.database_url})
+    for entry in (
+        node("sql", credential="db", query="SELECT 1", retries=0),
+        node("sendmail", to="a@example.com", subject="s", body="b", retries=0),
+    ):
+        error = team.start(team.deploy(chain(entry)), wait=True)["error"]
+        assert error is None if networks else "allowedNetworks" in error["message"], error
+
+
+def test_tools_and_chats_are_the_namespaces_own(cluster, team):
+    triggers = {"tool": {"type": "mcp"}, "talk": {"type": "chat", "auth": "none"}}
+    name = team.deploy(chain(node("transform", output="heard"), description="d", triggers=triggers))
+    asking = {"json": {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}, "headers": {"Accept": "application/json"}}
+    assert name in cluster.http.post(f"/mcp/{team.name}", **asking).text
+    assert name not in cluster.http.post("/mcp", **asking).text
+    turn = {"message": "hello", "session": "s" * 32}
+    assert "heard" in cluster.http.post(f"/chat/{team.name}/{name}", json=turn).text
+    assert cluster.http.post(f"/chat/{name}", json=turn).status_code == 404
+
+
+def test_a_search_finds_only_the_namespaces_runs(cluster, team, default):
+    flow, value = chain(node("fail", message="no {{n}}"), tags={"n": "{{n}}"}), unique("v")
+    runs = {each: each.start(each.deploy(flow), input={"n": value}, wait=True) for each in (team, default)}
+    for space, run in runs.items():
+        space.ended(run["workflowId"])
+    for space, run in runs.items():
+        for query in (f"search={value}", f"tag=n:{value}", f"search={run['workflowId'][-8:]}"):
+            assert [each["workflowId"] for each in space.json("GET", f"/runs?{query}")["runs"]] == [run["workflowId"]]
+        assert space.api("GET", f"/failures?tag=n:{value}").text.count(run["workflow"]) == 1
+    assert runs[default]["workflow"] not in team.api("GET", "/failures").text
+    assert not default.json("GET", f"/runs?search={team.name}%1F{runs[team]['workflowId']}")["runs"]
+
+
 def test_a_full_namespace_starts_nothing_until_its_runs_expire(cluster):
     team = Space.make(cluster, limits={"storedBytes": 100})
     name = team.deploy(chain(node("end")))

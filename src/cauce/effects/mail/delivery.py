@@ -6,6 +6,10 @@ from contextlib import asynccontextmanager, suppress
 
 import aiosmtplib
 
+import socket
+import asyncio
+from contextlib import ExitStack
+from cauce.effects.confinement import is_confined, permitted_addresses
 from cauce.effects.files import is_stored
 from cauce.effects.lookup import require_credential
 from cauce.effects.mail.addresses import ascii_domain
@@ -71,14 +75,18 @@ async def log_in(server: Mapping[str, Json], context: EffectContext) -> None:
 @asynccontextmanager
 async def _session(server: Mapping[str, Json], context: EffectContext) -> AsyncIterator[aiosmtplib.SMTP]:
     security = server.get("security") or ("tls" if server.get("port") == _PORTS["tls"] else "starttls")
+    host, port = ascii_domain(server["host"]), server.get("port", _PORTS[security])
+    tls = await tls_context(Tls.of(server), ssl.create_default_context, context)
+    checked = await _connect_within_networks(host, port, context) if is_confined() else None
     client = aiosmtplib.SMTP(
-        hostname=ascii_domain(server["host"]),
-        port=server.get("port", _PORTS[security]),
+        hostname=host,
+        port=None if checked else port,
+        sock=checked,
         username=server.get("username") or None,
         password=server.get("password"),
         use_tls=security == "tls",
         start_tls=security == "starttls",
-        tls_context=await tls_context(Tls.of(server), ssl.create_default_context, context),
+        tls_context=tls,
         timeout=None,  # The node's timeout covers the whole exchange.
     )
     try:
@@ -89,6 +97,21 @@ async def _session(server: Mapping[str, Json], context: EffectContext) -> AsyncI
             await client.quit(timeout=_GOODBYE_TIMEOUT_S)
     finally:
         client.close()
+
+
+async def _connect_within_networks(host: str, port: int, context: EffectContext) -> socket.socket:
+    failure = OSError()
+    for address in await permitted_addresses(host, context, ErrorType.MAIL_ERROR):
+        try:
+            with ExitStack() as unless_connected:
+                opened = unless_connected.enter_context(socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET))
+                opened.setblocking(False)
+                await asyncio.get_running_loop().sock_connect(opened, (address, port))
+                unless_connected.pop_all()
+                return opened
+        except OSError as error:
+            failure = error
+    raise failure
 
 
 def _answers(submission: Submission) -> dict[str, str]:

@@ -7,6 +7,9 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from itertools import zip_longest
+from cauce.effects.confinement import permitted_addresses
+from cauce.workflow.errors import ErrorType
 from cauce.workflow.module import EffectContext
 
 _PORT = re.compile(r"[0-9]{0,5}")
@@ -27,6 +30,21 @@ def check_address(text: str) -> str:
         "expected an address such as postgresql://user:password@host:5432/database?sslmode=require, with only libpq's "
         "parameters; in a name or a password, write @ as %40, / as %2F, % as %25 and a space as %20"
     )
+
+
+async def confined(address: str, context: EffectContext) -> str:
+    """With its hosts pinned to addresses that the namespace may reach."""
+    from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+    given = conninfo_to_dict(address)
+    hosts, numeric, ports = (str(given.get(key, "")).split(",") for key in ("host", "hostaddr", "port"))
+    attempts = [
+        (host, each, port or ports[0])
+        for host, instead, port in zip_longest(hosts, numeric, ports, fillvalue="")
+        for each in await permitted_addresses(instead or host, context, ErrorType.SQL_ERROR)
+    ]
+    host, hostaddr, port = map(",".join, zip(*attempts, strict=True))
+    return make_conninfo(address, host=host, hostaddr=hostaddr, port=port)
 
 
 async def trusting(address: str, authority: str, context: EffectContext) -> str:

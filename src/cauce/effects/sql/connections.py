@@ -12,6 +12,8 @@ import psycopg
 from psycopg import generators, pq
 from psycopg.rows import TupleRow
 
+from cauce.effects.confinement import is_confined
+from cauce.effects.sql.address import confined
 from cauce.effects.idle import IdleSet
 from cauce.effects.sql.conversion import JSON_ADAPTERS
 from cauce.fairness.pool import Pool
@@ -57,6 +59,7 @@ class Connections:
             f"BEGIN; SET LOCAL statement_timeout = {min(context.timeout_ms, 2**31 - 1):d};"
             " SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = iso_8601; SET LOCAL client_encoding = utf8"
         ).encode()
+        url = await confined(url, context) if is_confined() else url
         async with context.turn_at(self._slots[url]):
             connection = await self._begin(url, begin)
             try:
