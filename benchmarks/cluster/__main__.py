@@ -14,7 +14,7 @@ from benchmarks.cluster.failover import rolling, takeover
 from benchmarks.cluster.overload import overload
 from benchmarks.cluster.report import BrokenPromise, Report
 from benchmarks.cluster.rig import Shape, running_cluster
-from benchmarks.cluster.sleepers import sleepers, timers
+from benchmarks.cluster.sleepers import keys, sleepers, timers
 from cauce.service.process import allow_all_open_files
 
 _PROBLEMS_SHOWN = 20
@@ -41,6 +41,12 @@ TRIALS = {
     ),
     "sleepers": Trial(
         sleepers, "fill an engine with sleeping runs", Shape(engines=1), {"runs": 1_000_000, "data_bytes": 1_024}
+    ),
+    "keys": Trial(
+        keys,
+        "compare the memory that debounce and throttle keys take with that of as many sleeping runs",
+        Shape(engines=1),
+        {"keys": 1_000_000, "data_bytes": 1_024},
     ),
     "timers": Trial(
         timers, "have many timers come due in one second", Shape(engines=1), {"runs": 20_000, "lead_s": 20}

@@ -21,10 +21,11 @@ from cauce.engine_client.api import Overloaded
 from cauce.logstream.records import Reply
 from cauce.records.commands import AwaitRun, StartRun, Until
 from cauce.records.replies import RunAccepted
-from cauce.records.routing import new_run_id, partition_of
+from cauce.records.routing import new_run_id, new_run_id_on, partition_of
 from cauce.service.clock import now_ms
 
 _CALLERS = 1_000
+_NOISE = 1.1
 
 
 async def sleepers(cluster: Cluster, *, runs: int, data_bytes: int) -> Report:
@@ -53,6 +54,44 @@ async def sleepers(cluster: Cluster, *, runs: int, data_bytes: int) -> Report:
         f"{missing:,} missing",
     ]
     return Report(figures, [f"{missing:,} sleeping runs are gone"] if missing else [])
+
+
+async def keys(cluster: Cluster, *, keys: int, data_bytes: int) -> Report:
+    """Each kind has a workflow, and a fresh engine process, so that its peak is its own."""
+    (engine,), random = cluster.all("engine"), Random(0)
+    end = {"end": {"type": "end"}}
+    workflows = [
+        chain("sleeping", {"sleep": {"type": "delay", "duration": "7d"}}),
+        chain("debounced", end) | {"debounce": {"wait": "7d", "key": "{{key}}"}},
+        chain("throttled", end) | {"throttle": {"limit": 1, "per": "7d", "key": "{{key}}"}},
+    ]
+    await cluster.deploy(PROBE, *workflows)
+
+    def keyed(number: int) -> object:
+        return {"key": number, "data": base64.b64encode(random.randbytes(data_bytes))[:data_bytes].decode()}
+
+    figures, problems, peaks_mib = [f"{keys:,} of each kind with {data_bytes:,} bytes, on one engine"], [], []
+    for name in (each["name"] for each in workflows):
+        began_s = time.monotonic()
+        async with watching_memory(engine) as filling_mib:
+            ids = await _start_runs(cluster, name, keys, keyed, gathers=name == "debounced")
+            filled_s = time.monotonic() - began_s
+            await evidence.until_history_is_current(cluster)
+        await _time_restart(cluster, engine, engine.kill)
+        restarted_mib = engine.memory_mib
+        if name != "sleeping":
+            # A key that was forgotten would begin a new burst, or let its second run go.
+            sample = min(keys, _CALLERS)
+            again = await _start_runs(cluster, name, sample, keyed, gathers=name == "debounced")
+            kept = len(set(again) & set(ids)) if name == "debounced" else await _count_live(cluster, again)
+            problems += [f"{sample - kept:,} of {sample:,} {name} keys were forgotten"] * (kept != sample)
+        peaks_mib.append(peak_mib := max(filling_mib))
+        figures.append(
+            f"{name}: started in {filled_s:.0f} s; engine RSS at most {peak_mib:.0f} MiB, "
+            f"{peak_mib / peaks_mib[0]:.2f} times the sleepers', and {restarted_mib:.0f} after kill -9"
+        )
+        problems += [f"{name} keys took more memory than sleepers"] * (peak_mib > peaks_mib[0] * _NOISE)
+    return Report(figures, problems)
 
 
 async def timers(cluster: Cluster, *, runs: int, lead_s: int) -> Report:
@@ -98,17 +137,20 @@ async def watching_memory(process: Process) -> AsyncIterator[list[float]]:
         sampling.cancel()
 
 
-async def _start_runs(cluster: Cluster, workflow: str, runs: int, make_input: Callable[[int], object]) -> list[str]:
+async def _start_runs(cluster: Cluster, workflow: str, runs: int, make_input: Callable[[int], object], gathers: bool = False) -> list[str]:
     ids, random, numbers = [], Random(), iter(range(runs))
+    partitions = cluster.shape.partitions
+    home = partition_of(workflow, partitions)
 
     async def start_some() -> None:
         for number in numbers:
-            ids.append(id := new_run_id(now_ms(), random))
+            id = new_run_id_on(home, partitions, now_ms(), random) if gathers else new_run_id(now_ms(), random)
             command = StartRun(id, workflow, 0, msgspec.json.encode(make_input(number)))
             while (reply := await offer(command)) is None:
                 await asyncio.sleep(0.1)
             if not isinstance(reply, RunAccepted):
                 raise RuntimeError(f"a start was answered with {reply}")
+            ids.append(reply.run)
 
     async def offer(command: StartRun) -> Reply | None:
         try:

@@ -5,7 +5,7 @@ import re
 from string import ascii_uppercase
 
 from cauce.logstream.records import NEWEST_LEVEL, RaiseLevel
-from cauce.records import commands, replies
+from cauce.records import alerts, commands, replies, triggers
 from cauce.records.drafts import DRAFT_VERSION, Draft, StartDraft
 from cauce.records.routing import CATALOG_PARTITION, compound_key, new_run_id_on, partition_of
 from cauce.records.values import EntryKind, Failure, hold_name
@@ -49,6 +49,7 @@ class Session:
         self._transcript = Transcript()
         self._tokens = []
         self._draft = None
+        self._checks = []
 
     async def obey(self, text):
         verb, _, rest = text.partition(" ")
@@ -176,6 +177,32 @@ class Session:
         (schedule,) = (await self._cluster.call(CATALOG_PARTITION, commands.ListSchedules())).schedules or [None]
         command = commands.FireSchedule(name, schedule.version if schedule else 1, START_MS + parse_duration_ms(at))
         return await self._cluster.call(CATALOG_PARTITION, command)
+
+    async def check(self, _):
+        lines = []
+        for partition in range(1, self._cluster.partitions + 1):
+            for check in (await self._cluster.call(partition, alerts.ListChecks())).due:
+                self._checks.append(check)
+                lines.append(f"c{len(self._checks)}: {check.trigger} of {check.workflow}")
+        return lines or ["none is due"]
+
+    async def report(self, text):
+        alias, *found = text.split()
+        check, error = self._checks[int(alias[1:]) - 1], "history is down" * ("unsure" in found)
+        findings = tuple(alerts.Finding(each, f"{each} is unwell") for each in found if each != "unsure")
+        command = alerts.ReportCheck(check.workflow, check.trigger, check.revision, check.now_ms, findings, error)
+        return await self._rig.call(check.workflow, command)
+
+    async def finds(self, text):
+        await self.advance("30s")
+        await self.check("")
+        return await self.report(f"c{len(self._checks)} {text}")
+
+    async def incidents(self, name):
+        reply = await self._rig.call(name, triggers.GetTriggers(name))
+        lines = [f"{id}: {each.finding.about}" for id, all in reply.incidents.items() for each in all if each.id]
+        errors = [f"{id}: {state.last_error}" for id, state in reply.states.items() if state.last_error]
+        return lines + errors or ["none"]
 
     async def lease(self, text):
         task_type, limit = text.split()

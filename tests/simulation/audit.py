@@ -8,6 +8,7 @@ from cauce.engine.state.tables import job_id
 from cauce.logstream.codec import encode
 from cauce.logstream.records import CommandEnqueued, CommandReceived
 from cauce.records.admission import WindowJoined
+from cauce.records.alerts import IncidentsSet
 from cauce.records.approvals import ApprovalFound, ApprovalSet
 from cauce.records.catalog_events import EntryDeleted, EntryPut, ScheduleFired, VariableChanged
 from cauce.records.codec import CODEC
@@ -98,6 +99,10 @@ class Audit:
         self.turns = {}
         """Who has each session."""
         self.polled = set()
+        self.incidents = {}
+        """The id of each that is open, by what it is about."""
+        self.kept_incidents = {}
+        self._told = set()
         self.approvals = {}
         """The status of each."""
 
@@ -156,6 +161,7 @@ class Audit:
             assert run.single_efforts[place] <= 1 + run.retries, f"{job} is atMostOnce, and was repeated unasked"
 
     def check_at_rest(self):
+        assert self.incidents == self.kept_incidents, f"{self.kept_incidents} are open, and {self.incidents} were told"
         assert not (lost := [each for each in self._in_transit.values() if each]), f"commands were lost: {lost}"
         assert not any(self.turns.values()), f"sessions were never left: {self.turns}"
         assert self.counters == self._increments, f"counters are {self.counters} after {self._increments} increments"
@@ -215,9 +221,24 @@ class Audit:
 
     def _run_triggered(self, event: RunTriggered):
         run = self.runs[event.run]
+        if run.started.workflow == "alerted":
+            self._alerted(run.value(run.started.input))
+            return
         item = run.value(run.started.input)["id"]
         assert item not in self.polled, f"item {item} started two runs"
         self.polled.add(item)
+
+    def _alerted(self, alert):
+        if alert["status"] == "open":
+            assert alert["about"] not in self.incidents, f"{alert} is a second incident"
+            assert alert["incident"] not in self._told, f"{alert} has an earlier incident's id"
+            self.incidents[alert["about"]] = alert["incident"]
+            self._told.add(alert["incident"])
+        else:
+            assert self.incidents.pop(alert["about"], None) == alert["incident"], f"{alert} ends what is not open"
+
+    def _incidents_set(self, event: IncidentsSet):
+        self.kept_incidents = {each.finding.about: each.id for each in event.incidents}
 
     def _approval_set(self, event: ApprovalSet):
         if event.approval is not None:

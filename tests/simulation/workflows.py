@@ -16,7 +16,7 @@ CREDENTIAL_LIMITS = {
     "rateLimit": {"limit": 3, "per": "200ms"},
     "breaker": {"failures": 2, "probe": "100ms"},
 }
-_OF_LEVEL_2 = ("talking", "rounds", "gated", "polled", "asking", "throttled", "batched", "debounced")
+_OF_LEVEL_2 = ("talking", "rounds", "gated", "polled", "alerted", "asking", "throttled", "batched", "debounced")
 GATHERING = ("batched", "debounced")
 _FEED = {"url": "https://example.com/feed/fragile"}
 DOOMED = "doomed"
@@ -235,6 +235,11 @@ WORKFLOWS = {
     "polled": {
         "start": "start",
         "triggers": {"feed": {"type": "poll", "every": "1s", "backlog": "all", "key": "{{id}}", "request": _FEED}},
+        "modules": {"start": _node("start")},
+    },
+    "alerted": {
+        "start": "start",
+        "triggers": {"rule": {"type": "alert", "when": "failures", "every": "1s", "endsAfter": 0}},
         "modules": {"start": _node("start")},
     },
     "scheduled": {"start": "start", "schedule": "* * * * * *", "modules": {"start": _node("start")}},

@@ -4,6 +4,7 @@ import asyncio
 from unittest.mock import patch
 
 from cauce.logstream.records import NEWEST_LEVEL, RaiseLevel
+from cauce.records.alerts import Finding, ListChecks, ReportCheck
 from cauce.records.approvals import AnswerApproval, AnswerLink
 from cauce.records.commands import (
     CancelRun,
@@ -36,6 +37,7 @@ _HOUR_MS = 3_600_000
 with patch("secrets.token_bytes", bytes):  # A seed must give the same bytes in every process.
     _SEALED = KEYRING.seal(workflows.CREDENTIAL, {"type": "bearer", "token": "t"} | workflows.CREDENTIAL_LIMITS)
 _DELETE_POLLED = PutEntry(EntryKind.WORKFLOW, "polled", None)
+_DELETE_ALERTED = PutEntry(EntryKind.WORKFLOW, "alerted", None)
 _PUT_CREDENTIAL = PutEntry(EntryKind.CREDENTIAL, workflows.CREDENTIAL, _SEALED)
 
 
@@ -84,6 +86,11 @@ class Workload:
                 await asyncio.sleep(0.2)
             while not isinstance(await call(world, CATALOG_PARTITION, _DELETE_POLLED), Rejected):
                 pass
+        if "alerted" in self._deployed:
+            while audit.incidents or audit.kept_incidents:
+                await asyncio.sleep(0.2)
+            while not isinstance(await call(world, CATALOG_PARTITION, _DELETE_ALERTED), Rejected):
+                pass
         while stopped := [id for id, run in audit.failed.items() if run.started.workflow in workflows.FAMILY]:
             chosen = self._random.choices(stopped, k=2)
             await asyncio.gather(*(self._call(id, RetryRun(id)) for id in chosen))
@@ -92,7 +99,8 @@ class Workload:
     def background(self):
         """Coroutines that never end."""
         workers = self._world.replicas if "tasks" in self._deployed else ()
-        return [self._follow_as_history(), *(self._work_on_tasks(partition) for partition in workers)]
+        gateways = [self._check_alerts() for _ in range(2) if "alerted" in self._deployed]
+        return [self._follow_as_history(), *gateways, *(self._work_on_tasks(partition) for partition in workers)]
 
     async def _at_some_time(self, operation, argument, overtime_s=0):
         await asyncio.sleep(self._random.random() * (self._world.plan.duration_s + overtime_s))
@@ -218,6 +226,20 @@ class Workload:
                     await call(world, partition, ExtendLease(task.token, 200))
                 done, failed = CompleteTask(task.token, b'{"ok":true}'), FailTask(task.token, Failure("HTTP_ERROR", ""))
                 await call(world, partition, done if random.random() < 0.8 else failed)
+
+    async def _check_alerts(self):
+        world, random = self._world, self._random
+        while True:
+            await asyncio.sleep(0.2)
+            if not world.fragility and not self._audit.kept_incidents:
+                continue
+            for check in (await self._call("alerted", ListChecks())).due:
+                findings = tuple(Finding(each, "") for each in "abc" if world.fragility and random.random() < 0.5)
+                await asyncio.sleep(random.choice([0, 0.1, 0.1, 1.5]))
+                error = random.choice(["", "", "", "history is down"])
+                await self._call(
+                    "alerted", ReportCheck("alerted", check.trigger, check.revision, check.now_ms, findings, error)
+                )
 
     async def _follow_as_history(self):
         world = self._world

@@ -1,6 +1,7 @@
 """A workflow's triggers keep their state on the partition of its name. `engine/runs/polls.py` tells how a poll goes."""
 
 from cauce.logstream.records import Event, Growable, Query, Reply
+from cauce.records.alerts import Incident
 from cauce.records.commands import StartRun
 from cauce.records.homes import ToWorkflow
 from cauce.records.values import Origin
@@ -61,6 +62,10 @@ class TriggerState(Growable, frozen=True):
     poll: str = ""
     """The run that is fetching."""
     sifting: Sifting | None = None
+    check_ms: int = 0
+    """When an alert rule's next check is due; 0 for none."""
+    revision: int = 0
+    """The position of an alert rule's last check or edit."""
 
 
 class StartTriggered(Growable, StartRun, frozen=True):
@@ -78,6 +83,7 @@ class GetTriggers(Growable, ToWorkflow, Query, frozen=True):
 
 class TriggerStates(Growable, Reply, frozen=True):
     states: dict[str, TriggerState]
+    incidents: dict[str, tuple[Incident, ...]] = {}
 
 
 class RunTriggered(Growable, Event, frozen=True):
@@ -88,7 +94,7 @@ class RunTriggered(Growable, Event, frozen=True):
 
 
 class TriggerSet(Growable, Event, frozen=True):
-    """Its keys go with its `basis`, and its answer with its `sifting`."""
+    """Its keys and incidents go with its `basis`, and its answer with its `sifting`."""
 
     workflow: str
     trigger: str

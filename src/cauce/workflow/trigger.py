@@ -3,6 +3,7 @@
 import builtins
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cache
 from importlib import import_module
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -56,12 +57,41 @@ class Polled(Generic[ConfigT]):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Watched(Generic[ConfigT]):
+    """Gateways check it again and again, and it starts a run as each incident opens and ends."""
+
+    every_ms: Callable[[ConfigT], int]
+    opens_after_ms: Callable[[ConfigT], int]
+    ends_after_ms: Callable[[ConfigT], int]
+    input: Callable[[ConfigT], Json]
+    """A sample."""
+    basis: Callable[[ConfigT], str]
+    """What it watches for. When this changes, its incidents are forgotten."""
+
+
+def alert_input(id: str, when: str, about: str, message: str, details: Json, since_ms: int, end_ms: int | None) -> Json:
+    def time(ms: int) -> str:
+        return datetime.fromtimestamp(ms // 1000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    return {
+        "incident": id,
+        "status": "open" if end_ms is None else "ended",
+        "when": when,
+        "about": about,
+        "message": message,
+        "details": details,
+        "since": time(since_ms),
+        "endedAt": None if end_ms is None else time(end_ms),
+    }
+
+
+@dataclass(frozen=True, kw_only=True)
 class TriggerType(Generic[ConfigT]):
     """The docstring and fields of `config` become its validation, schema and reference."""
 
     type: str
     config: builtins.type[ConfigT]
-    fires: Timed[ConfigT] | Polled[ConfigT] | None = None
+    fires: Timed[ConfigT] | Polled[ConfigT] | Watched[ConfigT] | None = None
     """None for one that the gateway serves."""
 
 
@@ -75,7 +105,7 @@ class Trigger(NamedTuple):
     @property
     def usual_input(self) -> Json:
         """For a run that someone starts in its place."""
-        return self.type.fires.input(self.config) if isinstance(self.type.fires, Timed) else {}
+        return self.type.fires.input(self.config) if isinstance(self.type.fires, Timed | Watched) else {}
 
 
 @cache

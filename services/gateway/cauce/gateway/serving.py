@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from cauce.gateway.alerts.watch import watching_alerts
 from cauce.gateway.backend import Backend
 from cauce.gateway.rpc.services import SERVICE_NAMES, register_services
 from cauce.gateway.web.app import App
@@ -24,6 +25,7 @@ async def serving(backend: Backend, lifecycle: Lifecycle, tracer: Tracer | None)
     lifecycle.ready_when(lambda: backend.engines.partitions > 0)
     async with (
         backend.file_store,
+        watching_alerts(backend),
         grpc_server(
             backend.settings,
             lifecycle,

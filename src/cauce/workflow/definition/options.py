@@ -184,6 +184,9 @@ class WorkflowOptions(Section):
     tags: Annotated[dict[Name, TemplatedText], Since(2)] = Field(
         default_factory=dict, max_length=20, description="Values by which a run can be found, rendered as it starts."
     )
+    warn_after_ms: Annotated[TimeoutMs | None, Since(2)] = Field(
+        default=None, alias="warnAfter", description="The age at which an alert rule finds a run overdue."
+    )
     max_steps: PositiveCount = Field(default=100_000, description="Steps in a run, or in one iteration.")
     error_workflow: Annotated[Name | None, _BlankIsAbsent, Names("workflow")] = Field(
         default=None, description="The workflow to start when a run fails."

@@ -16,7 +16,7 @@ from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.errors import NodeError
 from cauce.workflow.limits import Limits
 from cauce.workflow.marks import Caution, Kind, Mark, Names, Script
-from cauce.workflow.trigger import Timed
+from cauce.workflow.trigger import Timed, Watched
 from cauce.workflow.values import Json, dumps
 from cauce.workflow.wording import no_such, show, suggest
 
@@ -53,7 +53,9 @@ def find_warnings(workflow: Workflow, now_ms: int) -> list[Problem]:
 def references(workflow: Workflow) -> Iterator[Reference]:
     """The credentials and other workflows that it names, unless by a template."""
     for mark, value, location in _marked_in(workflow):
-        if isinstance(mark, Names):
+        if isinstance(mark, Names) and isinstance(value, tuple):
+            yield from (Reference(mark.kind, name, (*location, index)) for index, name in enumerate(value))
+        elif isinstance(mark, Names):
             name = value.constant if isinstance(value, Dynamic) else value
             if isinstance(name, str) and (mark.kind, name) != ("workflow", workflow.name):
                 yield Reference(mark.kind, name, location)
@@ -76,6 +78,8 @@ def _about_triggers(workflow: Workflow, now_ms: int) -> Iterator[Problem]:
                 yield Problem.at(("triggers", id), "it never fires: no date matches all of its fields")
             if mistakes := _mistakes_in(type.fires.input(config), workflow):
                 yield Problem.at(("triggers", id, "input"), f"it fails inputSchema: {mistakes[0][1]}")
+        elif isinstance(type.fires, Watched) and (mistakes := _mistakes_in(type.fires.input(config), workflow)):
+            yield Problem.at(("triggers", id), f"its alerts fail inputSchema: {mistakes[0][1]}")
 
 
 def _mistakes_in(input: Json, workflow: Workflow) -> list[tuple[str, str]]:

@@ -3,7 +3,8 @@
 from msgspec.structs import replace
 
 from cauce.engine.appliers.registry import applier
-from cauce.engine.state.tables import Tables
+from cauce.engine.state.tables import ONLY, Tables
+from cauce.records.alerts import IncidentsSet
 from cauce.records.triggers import AnswerKept, FireTrigger, KeysSeen, RunTriggered, TriggerSet
 
 KEY_BYTES = 12
@@ -26,6 +27,7 @@ def trigger_set(tables: Tables, event: TriggerSet) -> None:
             tables.clear_timer(before.due_ms, f"trigger/{key}")
         if after is None or after.basis != before.basis:
             tables.seen_keys.delete(key)
+            tables.incidents.delete(key)
         if before.sifting and not (after and after.sifting):
             tables.poll_answers.delete(key)
     if after is not None:
@@ -33,6 +35,14 @@ def trigger_set(tables: Tables, event: TriggerSet) -> None:
         if after.due_ms:
             tables.set_timer(after.due_ms, f"trigger/{key}", FireTrigger(event.workflow, event.trigger, after.due_ms))
     tables.triggers.put(event.workflow, states or None)
+    if bool(before and before.check_ms) != bool(after and after.check_ms):
+        rules = set(tables.alert_rules.get(ONLY) or ()) ^ {(event.workflow, event.trigger)}
+        tables.alert_rules.put(ONLY, tuple(sorted(rules)) or None)
+
+
+@applier
+def incidents_set(tables: Tables, event: IncidentsSet) -> None:
+    tables.incidents.put(f"{event.workflow}/{event.trigger}", event.incidents or None)
 
 
 @applier

@@ -11,7 +11,7 @@ from cauce.logstream.records import LevelRaised
 from cauce.records.commands import CancelRun
 from cauce.records.triggers import FireTrigger, GetTriggers, TriggerSet, TriggerState, TriggerStates
 from cauce.records.values import EntryKind
-from cauce.workflow.trigger import Timed, Trigger
+from cauce.workflow.trigger import Timed, Trigger, Watched
 from cauce.workflow.values import Json, dumps
 
 _STARTS_PER_COMMAND = 10
@@ -21,7 +21,10 @@ _WRONG_CLOCK_MS = 24 * 60 * 60 * 1000
 
 @handler
 def get_triggers(work: Work, command: GetTriggers) -> None:
-    work.result.with_response(TriggerStates(work.tables.triggers.get(command.workflow) or {}))
+    states = work.tables.triggers.get(command.workflow) or {}
+    rules = (id for id, state in states.items() if state.revision)
+    incidents = {id: work.tables.incidents.get(f"{command.workflow}/{id}") or () for id in rules}
+    work.result.with_response(TriggerStates(states, incidents))
 
 
 @handler
@@ -71,6 +74,8 @@ def _updated(work: Work, old: TriggerState | None, trigger: Trigger, written: Js
         old = TriggerState(basis, "", mark_ms=now_ms)
     elif old.written == whole:
         return old
+    if isinstance(fires, Watched):
+        return replace(old, written=whole, check_ms=now_ms if config.active else 0, revision=work.result.position)
     due_ms = fires.next_ms(config, old.mark_ms) if isinstance(fires, Timed) else now_ms
     return replace(old, written=whole, due_ms=(config.active and due_ms) or 0, poll="", sifting=None)
 

@@ -21,6 +21,7 @@ from cauce.engine.state.values import (
     Token,
     Window,
 )
+from cauce.records.alerts import Incident
 from cauce.records.approvals import Approval, LinkAnswers
 from cauce.records.connectors import StoredConnector
 from cauce.records.drafts import Draft
@@ -88,6 +89,9 @@ class Tables:
         """By workflow, and then by id."""
         self.seen_keys: Table[bytes] = table("seen-keys", bytes, level=2)
         self.poll_answers: Table[bytes] = table("poll-answer", bytes, level=2)
+        self.alert_rules: Table[tuple[tuple[str, str], ...]] = table("rules", tuple[tuple[str, str], ...], level=2)
+        """The workflow and id of each trigger here that has a `check_ms`."""
+        self.incidents: Table[tuple[Incident, ...]] = table("incidents", tuple[Incident, ...], level=2)
 
         self.variables: Table[dict[str, bytes]] = table("variables", dict[str, bytes])
         self.sessions: Table[Session] = table("session", Session, level=2)
