@@ -7,7 +7,7 @@ import typer
 from cauce.cli.completion import workflow_names
 from cauce.cli.connection import connect
 from cauce.cli.options import DEV_URL, AsJson, Token, Url
-from cauce.cli.output import Cell, Styled, counted, local_time, print_json, print_table, remark
+from cauce.cli.output import Cell, Styled, counted, local_time, print_json, print_line, print_table, remark
 
 
 def triggers(
@@ -18,7 +18,7 @@ def triggers(
     token: Token = "",
     as_json: AsJson = False,
 ) -> None:
-    """List triggers and schedules: when each fires next, and how it went the last time."""
+    """List triggers and schedules: when each fires next, how it went the last time, and open incidents."""
     with connect(url, token) as api:
         if workflow is not None:
             api.get("/workflows/{}", workflow)
@@ -30,6 +30,9 @@ def triggers(
         print_json({"triggers": found})
     elif found:
         print_table(["WORKFLOW", "ID", "TYPE", "NEXT", "LAST", "RESULT"], map(_row, found))
+        if incidents := [_incident_row(each, incident) for each in found for incident in each.get("incidents", ())]:
+            print_line("")
+            print_table(["OPEN INCIDENT OF", "SINCE", "FOUND"], incidents)
     else:
         remark("There are no triggers or schedules.")
 
@@ -46,6 +49,7 @@ def _as_trigger(schedule: Any) -> Any:
         "lastRuns": schedule["lastAt"] and 1,
         "nextAt": next(iter(schedule["nextTimes"]), None),
         "pollingSince": None,
+        "incidents": [],
     }
 
 
@@ -55,6 +59,10 @@ def _row(trigger: Any) -> list[Cell]:
     result = Styled(f"{started}; {error}" if runs else error, "red") if error else started
     last = trigger["lastAt"] and local_time(trigger["lastAt"])
     return [trigger["workflow"], trigger["id"], trigger["type"], _next(trigger), last, result]
+
+
+def _incident_row(trigger: Any, incident: Any) -> list[Cell]:
+    return [f"{trigger['workflow']}/{trigger['id']}", local_time(incident["since"]), Styled(incident["message"], "red")]
 
 
 def _next(trigger: Any) -> Cell:
