@@ -53,6 +53,7 @@ def show(
             return
         steps = _steps_worth_showing(api, run)
         followed = api.get("/runs/{}/definition", run_id)
+        holds = [] if run["endedAt"] else api.get("/holds")["holds"]
         traces = defaultdict(list)
         for trace in api.items("traces", "/runs/{}/traces", run_id, limit=None if everything else _SHOWN_TRACES):
             traces[trace["stepId"]].append(trace)
@@ -60,6 +61,8 @@ def show(
     modules = defaultdict(lambda: {"type": ""}, followed["definition"]["modules"])
     for name, value in _facts(run, followed["stopAfter"], everything):
         print_line(Styled(name.ljust(9), dim=True), value)
+    if any((each["kind"], each["name"]) == ("workflow", run["workflow"]) for each in holds):
+        print_line(Styled("Paused".ljust(9), dim=True), Styled(f"until `cauce resume {run['workflow']}`", "yellow"))
     if steps:
         print_line()
     rows: list[list[Cell]] = []

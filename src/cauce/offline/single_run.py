@@ -45,7 +45,7 @@ async def run_once(
     workflows: Sequence[Workflow], input: bytes, limits: Limits, networks: Sequence[str], tell: Callable[[str], None]
 ) -> RunFinished:
     """Run the last of the workflows, and wait also for the runs that it starts."""
-    environment = Environment(limits=limits, env=template_env(os.environ), fires_triggers=False)
+    environment = Environment(limits=limits, env=template_env(os.environ), fires_triggers=False, gathers=False)
     progress = Progress(tell)
     try:
         runner = EffectRunner(limits, None, allowed_networks=networks, allow_private=False, fallback_smtp=None)

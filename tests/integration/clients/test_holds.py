@@ -40,6 +40,7 @@ def test_a_pause_holds_a_call_until_it_is_resumed(cluster, client, way, kind):
         other = cluster.deploy(chain(node("http", url=api.route("/other"))))
         cluster.http.post(f"/api/v1/workflows/{other}/runs", json={"wait": True})
         assert [each.path for each in api.requests] == ["/other"]
+        assert ("Paused" in cauce("runs", "show", run)) == (kind == "workflow")
         change("resume")
         assert cluster.wait_for_run(run)["status"] == "success"
         assert (held(), len(api.requests)) == ([], 2)

@@ -5,6 +5,7 @@ import pytest
 from tests.support.definitions import chain, node, unique
 from tests.support.local import wait_for
 from tests.support.mock_api import MockApi, reply
+from tests.support.namespaces import Space
 
 
 @pytest.fixture
@@ -17,7 +18,7 @@ class Pager:
     def __init__(self, gateway, api, rules):
         self._gateway, self._api = gateway, api
         usual = {"type": "alert", "every": "1s", "endsAfter": 0}
-        post = node("http", url=api.route("/page"), method="POST")
+        post = node("http", url=api.route("/page"), method="POST", body="{{_input}}")
         triggers = {id: usual | rule for id, rule in rules.items()}
         self.name = gateway.deploy(chain(post, triggers=triggers, concurrency={"limit": 1}))
 
@@ -101,3 +102,17 @@ def test_a_silence_is_not_ended_while_history_is_down(gateway, pager, cluster):
         assert "history" in rule["lastError"]
         assert [each["about"] for each in rule["incidents"]] == [quiet]
     assert paged.told(2) == [("ended", "silence", quiet), ("open", "silence", quiet)]
+
+
+def test_a_rule_sees_its_own_namespace_and_not_itself(cluster):
+    team, default = Space.make(cluster), Space(cluster, "default")
+    rule = {"type": "alert", "when": "failures", "every": "1s"}
+    failing = chain(node("fail", message="no"))
+    default.start(default.deploy(failing), wait=True)
+    pager = team.deploy(failing | {"triggers": {"bad": rule}})
+    team.start(pager, wait=True)
+    team.start(own := team.deploy(failing), wait=True)
+    incidents = wait_for(lambda: team.json("GET", "/triggers")["triggers"][0]["incidents"])
+    assert [each["about"] for each in incidents] == [own]
+    wait_for(lambda: len(team.json("GET", f"/runs?workflow={pager}")["runs"]) == 2)
+    team.json("DELETE", f"/workflows/{pager}")

@@ -70,3 +70,14 @@ def test_a_whole_draft_run_becomes_a_test_and_a_part_does_not(gateway, tmp_path)
     (test := tmp_path / "any.test.json").write_text(json.dumps(gateway.api("GET", f"/runs/{whole['workflowId']}/test")))
     assert [verdict.problems for verdict in run_file(test, Environment())] == [[]]
     assert gateway.http.get(f"/api/v1/runs/{part['workflowId']}/test").status_code == 409
+
+
+def test_a_batched_draft_has_each_of_its_inputs_checked(gateway):
+    definition = chain(batch={"size": 9, "wait": "1h"}, inputSchema={"type": "object", "required": ["n"]})
+
+    def tried(input):
+        return gateway.http.post("/api/v1/draft-runs", json={"definition": definition, "input": input, "wait": True})
+
+    assert tried([{"n": 1}, {"n": 2}]).json()["output"] == [{"n": 1}, {"n": 2}]
+    assert tried({"n": 1}).json()["output"] == [{"n": 1}]
+    assert tried([{"n": 1}, {}]).status_code == 422

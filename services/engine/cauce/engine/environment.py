@@ -55,7 +55,7 @@ class Environment:
     fires_triggers: bool = True
     """Off where one run is played or tried."""
     gathers: bool = True
-    """Off where a run is played, whose input is what `debounce` or `batch` has made already."""
+    """Off where a run is played or tried, whose input is what `debounce` or `batch` has made already."""
     before_visit: Callable[[Any], None] | None = None
     """Gets each new `Visit` before its node runs, so that the sandbox can set its clock and its seed."""
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
 from cauce.workflow.definition.graph import Graph
 from cauce.workflow.definition.input_schema import InputCheck
 from cauce.workflow.definition.options import WorkflowOptions
@@ -63,6 +65,12 @@ class Workflow:
     def stored(self) -> bytes:
         """What an engine is given."""
         return with_pins(self.document, self.operations)
+
+    def inputs_in(self, input: bytes) -> list[bytes]:
+        """The starts that the input of a tried run stands for. With `batch`, a list is the whole batch."""
+        if self.options.batch is None or not input.lstrip().startswith(b"["):
+            return [input]
+        return [bytes(each) for each in msgspec.json.decode(input, type=list[msgspec.Raw])]
 
     def lacks(self) -> list[Problem]:
         """Of the nodes that this process cannot run."""

@@ -62,10 +62,10 @@ def start_run(work: Work, command: StartRun) -> None:
     if not command.version and (mistakes := _input_mistakes(work, workflow, command)):
         refuse_start(work, command, Reason.INVALID, f"the input fails the inputSchema of {workflow.name}: {mistakes}")
         return
-    if workflow.options.gathering is not None and work.environment.gathers:
-        _gather(work, command, workflow, entry.version, receipt)
-    else:
+    if workflow.options.gathering is None:
         admit(_create(work, command, workflow, entry.version, receipt))
+    else:
+        _gather(work, command, workflow, entry.version, receipt)
 
 
 @handler
@@ -82,7 +82,7 @@ def start_draft(work: Work, command: StartDraft) -> None:
     except DefinitionError as error:
         refuse_start(work, command, Reason.INVALID, f"this engine cannot run the draft: {error}")
         return
-    admit(_create(work, command, workflow, DRAFT_VERSION, ""))
+    admit(_create(work, windows.as_gathered(command, workflow), workflow, DRAFT_VERSION, ""))
 
 
 def refuse_start(work: Work, command: StartRun, reason: Reason, message: str) -> None:
@@ -114,11 +114,13 @@ def close_window(work: Work, command: CloseWindow) -> None:
 def _gather(work: Work, command: StartRun, workflow: Workflow, version: int, receipt: str) -> None:
     gathering, home, parent = workflow.options.gathering, work.home_of(command.workflow), command.origin.parent
     assert gathering is not None
-    if (parent is not None and parent.waits) or command.caller_chose_id:
-        message = (
-            f"{workflow.name} gathers several starts into one run, which no start can name or wait for as its child"
-        )
+    gathers = work.environment.gathers
+    if (parent is not None and parent.waits) or (command.caller_chose_id and (gathers or parent is not None)):
+        message = f"{workflow.name} gathers several starts into one run, so start it with wait: false and without an id"
         refuse_start(work, command, Reason.INVALID, message)
+        return
+    if not gathers:
+        admit(_create(work, windows.as_gathered(command, workflow), workflow, version, receipt))
         return
     if home != work.context.partition:
         work.send(replace(command, run=work.new_run_id_with(command.workflow)))
@@ -228,10 +230,9 @@ def _input_mistakes(work: Work, workflow: Workflow, command: StartRun) -> str:
     origin = command.origin
     if origin.parent is None and (origin.scheduled_ms or origin.failed_run):
         return ""
-    if workflow.options.batch is not None and not work.environment.gathers:
-        return ""  # The schema is each item's.
+    inputs = [command.input] if work.environment.gathers else workflow.inputs_in(command.input)
     try:
-        mistakes = workflow.check_input.mistakes(command.input, work.environment.limits)
+        mistakes = next(filter(None, (workflow.check_input.mistakes(each, work.environment.limits) for each in inputs)), [])
     except NodeError as error:
         return error.message
     return "; ".join(": ".join(filter(None, mistake)) for mistake in mistakes)

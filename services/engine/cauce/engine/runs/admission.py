@@ -90,13 +90,15 @@ def _ask(live: LiveRun, throttles: bool) -> None:
     options = workflow.options
     stage = options.throttle if throttles else options.concurrency
     visit = Visit(live, ROOT_SCOPE, live.scope(ROOT_SCOPE), workflow.nodes[workflow.start], 0, run.input)
-    visit.load_input()
+    input = visit.load_input()
+    if options.batch is not None and isinstance(input, list) and input:
+        visit.input = input[0]  # As for the batch's own key.
     place = "throttle.key: " if throttles else "concurrency.key: "
     try:
-        key, place = "" if stage is None or stage.key is None else stage.key.render_text(visit), ""
+        key, place = "" if stage is None or stage.key is None else stage.key.render_text(visit), "priority: "
         priority = USUAL_PRIORITY if options.priority is None else options.priority.render(visit)
     except NodeError as error:
-        ending.end(live, RunStatus.ERROR, failure=Failure(str(error.type), place + error.message))
+        ending.end(live, RunStatus.ERROR, failure=Failure(str(error.type), place + error.message.removeprefix(place)))
         return
     name = ("throttle " if throttles else "") + compound_key(run.workflow, key)
     home, pool, ticket = work.home_of(name), digest(name), work.result.position

@@ -3,6 +3,8 @@
 All of a workflow's windows are on the partition of its name, so that no gateway needs to render a key.
 """
 
+from msgspec.structs import replace
+
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.state.tables import digest
 from cauce.engine.work import Work
@@ -11,6 +13,7 @@ from cauce.records.commands import StartRun
 from cauce.records.routing import compound_key
 from cauce.records.values import Payload
 from cauce.workflow.definition.options import Batch, Debounce
+from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.templates import StaticContext
 from cauce.workflow.values import loads
 
@@ -28,6 +31,13 @@ def window_key(work: Work, command: StartRun, trigger: str, gathering: Debounce 
         key = gathering.key.render_text(context)
     # Triggers may have first nodes of their own.
     return digest(compound_key(command.workflow, compound_key(trigger, key)))
+
+
+def as_gathered(command: StartRun, workflow: Workflow) -> StartRun:
+    """For a run that is tried or played, and so passes no window."""
+    if workflow.options.batch is None:
+        return command
+    return replace(command, input=b"[%b]" % b",".join(workflow.inputs_in(command.input)))
 
 
 def has_room(live: LiveRun, version: int, input: bytes) -> bool:

@@ -45,8 +45,9 @@ async def start_draft_run(backend: Backend, request: DraftRun, call: Call) -> St
         raise all_invalid("the draft cannot run", ((p.path, p.message) for p in error.problems)) from None
     request = request.for_workflow(trigger := Trigger.of(workflow.name, DRAFT_VERSION, workflow))
     data = encode_payload(request.input, backend.limits)
-    if not trigger.input_check.accepts_at_once(request.input, data):
-        await trigger.checked_input(data, set(), backend.limits, backend.offload)
+    if workflow.options.batch or not trigger.input_check.accepts_at_once(request.input, data):
+        for each in workflow.inputs_in(data):
+            await trigger.checked_input(each, set(), backend.limits, backend.offload)
     command = StartDraft(
         run=chosen_id or backend.starter.new_run_id(),
         workflow=workflow.name,
