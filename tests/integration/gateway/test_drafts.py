@@ -5,7 +5,7 @@ import psycopg
 from cauce.client import Client
 from cauce.engine.environment import Environment
 from cauce.testing.runner import run_file
-from tests.support.definitions import node, unique
+from tests.support.definitions import chain, node, unique
 
 
 def flow(name, words, **options):
