@@ -137,7 +137,9 @@ async def watching_memory(process: Process) -> AsyncIterator[list[float]]:
         sampling.cancel()
 
 
-async def _start_runs(cluster: Cluster, workflow: str, runs: int, make_input: Callable[[int], object], gathers: bool = False) -> list[str]:
+async def _start_runs(
+    cluster: Cluster, workflow: str, runs: int, make_input: Callable[[int], object], gathers: bool = False
+) -> list[str]:
     ids, random, numbers = [], Random(), iter(range(runs))
     partitions = cluster.shape.partitions
     home = partition_of(workflow, partitions)

@@ -22,4 +22,4 @@ export const useHold = ({ kind, name }: Held) =>
   }).data;
 
 export const setPaused = ({ kind, name }: Held, paused: boolean) =>
-  send("POST", path`/${`${kind}s`}/${name}/${paused ? "pause" : "resume"}`).finally(() => refresh("holds"));
+  send("POST", path`/${kind}s/${name}/${paused ? "pause" : "resume"}`).finally(() => refresh("holds"));

@@ -16,7 +16,7 @@ def for_trial(workflow: Workflow, stop_after: str, trigger: str = "") -> Workflo
     start = workflow.triggers[trigger].start if trigger else workflow.start
     # A slot would hold up or skip live runs, and an error workflow would raise an alarm.
     options = workflow.options.model_copy(
-        update=dict.fromkeys(("concurrency", "throttle", "debounce", "batch", "error_workflow"))
+        update=dict.fromkeys(("concurrency", "throttle", "debounce", "error_workflow"))
     )
     # Its own copy of the variables is what it writes to, so it needs one even if no template reads them.
     reads_memory = workflow.reads_memory or any(node.module.uses_memory for node in workflow.nodes.values())

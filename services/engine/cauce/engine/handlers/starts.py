@@ -232,7 +232,9 @@ def _input_mistakes(work: Work, workflow: Workflow, command: StartRun) -> str:
         return ""
     inputs = [command.input] if work.environment.gathers else workflow.inputs_in(command.input)
     try:
-        mistakes = next(filter(None, (workflow.check_input.mistakes(each, work.environment.limits) for each in inputs)), [])
+        mistakes = next(
+            filter(None, (workflow.check_input.mistakes(each, work.environment.limits) for each in inputs)), []
+        )
     except NodeError as error:
         return error.message
     return "; ".join(": ".join(filter(None, mistake)) for mistake in mistakes)

@@ -108,7 +108,9 @@ class Survey:
         async for entry in self._entries(EntryKind.CREDENTIAL, self._rule.credentials):
             health = expect(await self._backend.call_home(GetCredentialHealth(entry.name)), CredentialHealth)
             if self._rule.when == "consent" and health.lacks_consent:
-                yield Finding(entry.name, f"Someone must connect the credential {entry.name}; its calls wait until then")
+                yield Finding(
+                    entry.name, f"Someone must connect the credential {entry.name}; its calls wait until then"
+                )
             if self._rule.when == "breaker" and health.breaker_open:
                 yield Finding(entry.name, f"Calls through the credential {entry.name} fail, so its breaker holds them")
 
