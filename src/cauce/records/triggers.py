@@ -83,7 +83,7 @@ class GetTriggers(Growable, ToWorkflow, Query, frozen=True):
 
 class TriggerStates(Growable, Reply, frozen=True):
     states: dict[str, TriggerState]
-    incidents: dict[str, tuple[Incident, ...]] = {}
+    incidents: dict[str, tuple[Incident, ...]]
 
 
 class RunTriggered(Growable, Event, frozen=True):

@@ -20,6 +20,13 @@ class TriggerQuery(Request, frozen=True, kw_only=True):
     workflow: Text = ""
 
 
+class Incident(View, frozen=True):
+    id: str
+    about: str
+    message: str
+    since: datetime
+
+
 class Trigger(View, frozen=True):
     workflow: str
     id: str
@@ -31,6 +38,8 @@ class Trigger(View, frozen=True):
     """How many it started then."""
     next_at: datetime | None
     polling_since: datetime | None
+    incidents: list[Incident]
+    """An alert rule's open ones."""
 
 
 class TriggerList(View, frozen=True):
@@ -54,11 +63,12 @@ async def list_triggers(backend: Backend, request: TriggerQuery) -> TriggerList:
 async def _of_workflow(backend: Backend, entry: CatalogEntry) -> list[Trigger]:
     if not (written := msgspec.json.decode(entry.body, type=_Triggers).triggers):
         return []
-    states = expect(await backend.call_home(GetTriggers(entry.name)), TriggerStates).states
-    return [_show(entry.name, id, fields, states.get(id) or TriggerState("", "")) for id, fields in written.items()]
+    kept = expect(await backend.call_home(GetTriggers(entry.name)), TriggerStates)
+    return [_show(entry.name, id, fields, kept) for id, fields in written.items()]
 
 
-def _show(workflow: str, id: str, written: dict[str, Json], state: TriggerState) -> Trigger:
+def _show(workflow: str, id: str, written: dict[str, Json], kept: TriggerStates) -> Trigger:
+    state = kept.states.get(id) or TriggerState("", "")
     config = TriggerConfig.model_validate({key: written[key] for key in ("type", "active") if key in written})
     busy = bool(state.poll or state.sifting)
     return Trigger(
@@ -69,6 +79,11 @@ def _show(workflow: str, id: str, written: dict[str, Json], state: TriggerState)
         last_at=to_time(state.last_ms or None),
         last_error=state.last_error or None,
         last_runs=state.last_runs if state.last_ms else None,
-        next_at=None if busy else to_time(state.due_ms or None),
+        next_at=None if busy else to_time(state.due_ms or state.check_ms or None),
         polling_since=to_time(state.mark_ms) if busy else None,
+        incidents=[
+            Incident(each.id, each.finding.about, each.finding.message, to_time(each.since_ms))
+            for each in kept.incidents.get(id, ())
+            if each.id
+        ],
     )
