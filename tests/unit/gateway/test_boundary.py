@@ -25,6 +25,7 @@ UNCONFINED = {
     "Command": "a base",
     "ListSchedules": "its reply is sifted",
     "ListConnectors": "its reply is sifted",
+    "ListChecks": "no request sends it, and each check is carried out in its rule's namespace",
 }
 SHARED_BY_NAMESPACES = {
     "settings", "limits", "journal", "waits", "namespaces", "tokens", "health", "admission", "file_store", "_level",
