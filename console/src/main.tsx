@@ -7,8 +7,10 @@ import "./styles/surfaces.css";
 import { QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
+import { Router } from "wouter";
 import { queryClient } from "./api/client";
 import { keepFresh } from "./api/freshness";
+import { BASE } from "./api/namespace";
 import { App } from "./shell/App";
 
 keepFresh();
@@ -16,7 +18,9 @@ keepFresh();
 createRoot(document.getElementById("root")!).render(
   <StrictMode>
     <QueryClientProvider client={queryClient}>
-      <App />
+      <Router base={BASE}>
+        <App />
+      </Router>
     </QueryClientProvider>
   </StrictMode>,
 );

@@ -1,5 +1,6 @@
 import { MutationCache, QueryCache, QueryClient, useQuery } from "@tanstack/react-query";
 import { call, hasStatus, mayPass, useToken } from "./http";
+import { homeElsewhere } from "./namespace";
 import { isOut, useServices } from "./services";
 
 const SESSION = ["session"];
@@ -32,6 +33,7 @@ export interface Session {
   scopes: string[];
   tokenRequired: boolean;
   publicUrl: string | null;
+  namespaces?: Record<string, string | null>;
 }
 
 export const useSession = () =>
@@ -49,6 +51,7 @@ export function useLock(scope: "run" | "admin"): string | false {
 
 /** Why a valid token is of no use here, or false. */
 export const unfit = (session: Session) =>
+  !homeElsewhere(session) &&
   !allows(session, "read") &&
   `This token has only ${session.scopes.map((scope) => `"${scope}"`).join(" and ")}. The console also needs the scope "read".`;
 

@@ -2,6 +2,7 @@ import { create } from "zustand";
 import { parse } from "../json/parse";
 import { print, type Printable } from "../json/print";
 import { isArray, isObject, type Json, JsonNumber } from "../json/value";
+import { NAMESPACE } from "./namespace";
 import { isOut, useServices } from "./services";
 
 const TOKEN_KEY = "cauce.token";
@@ -83,7 +84,12 @@ export async function send(
     method,
     signal: AbortSignal.any([signal, watch?.signal].filter((each) => each !== undefined)),
     body: body === undefined ? file : print(body),
-    headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }), ...headers },
+    headers: {
+      "Content-Type": "application/json",
+      "Cauce-Namespace": NAMESPACE,
+      ...(token && { Authorization: `Bearer ${token}` }),
+      ...headers,
+    },
   })
     .catch((error) => {
       throw error instanceof ApiError

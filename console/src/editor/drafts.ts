@@ -1,11 +1,12 @@
 /**
- * Edits that are not deployed, kept apart for each user.
+ * Edits that are not deployed, kept apart for each user and namespace.
  *
  * `localStorage` is a shelf that all tabs share and that outlasts them. A tab that edits also holds its own copy in
  * `sessionStorage`, and shelves that again whenever another tab takes its place, so no tab can lose another's work.
  */
 import { currentUser } from "../api/client";
 import { path } from "../api/http";
+import { BASE, NAMESPACE } from "../api/namespace";
 import { parse } from "../json/parse";
 import { textOf } from "../json/print";
 import { asObject, type JsonObject } from "../json/value";
@@ -45,6 +46,8 @@ const ROOT = "cauce.drafts/";
 const UNOWNED = "cauce.draft.";
 
 function folder(): string {
+  // An escaped name holds no colon.
+  if (BASE) return `${ROOT}${NAMESPACE}:` + path`${currentUser()}/`;
   const mine = ROOT + path`${currentUser()}/`;
   // An earlier console kept drafts for nobody in particular.
   for (const key of keysUnder(localStorage, UNOWNED)) {

@@ -1,5 +1,6 @@
 import { useState } from "react";
 import { useLocation } from "wouter";
+import { publicPath } from "../api/namespace";
 import { saveDraft } from "../editor/drafts";
 import { workflowPage } from "../shell/routes";
 import { Dialog } from "../ui/Dialog";
@@ -23,7 +24,7 @@ export function NewWorkflowDialog({ taken, onClose }: { taken: string[]; onClose
       submit={{ label: "Create", run: create, disabled: (!name || errors.length > 0) && "Choose a name." }}
       onClose={onClose}
     >
-      <Field label="Name" hint={`Its webhook will be \`/webhooks/${name || "name"}\`.`} errors={errors}>
+      <Field label="Name" hint={`Its webhook will be \`${publicPath("webhooks", name || "name")}\`.`} errors={errors}>
         <TextInput label="Name" placeholder="big-orders" value={name} onChange={setName} />
       </Field>
     </Dialog>

@@ -1,6 +1,7 @@
 import "./runs.css";
 import { Activity, Ban, RotateCw, SearchX } from "lucide-react";
 import { useEffect, useState } from "react";
+import { pagePath } from "../api/namespace";
 import { useLock } from "../api/client";
 import { listAll, type Query, withQuery } from "../api/http";
 import { canRetry, isOpen, type RunSummary, useRunCount, useRuns } from "../api/runs";
@@ -61,7 +62,7 @@ export function RunList({ workflow }: { workflow?: string }) {
         oneWorkflow={workflow !== undefined}
         seenErrorTypes={seen}
       />
-      {ofFailures && <Causes filter={filter} linkTo={(cause) => withQuery(location.pathname, { ...chosen, cause })} />}
+      {ofFailures && <Causes filter={filter} linkTo={(cause) => withQuery(pagePath(), { ...chosen, cause })} />}
       <Results
         key={JSON.stringify(chosen)}
         filter={filter}

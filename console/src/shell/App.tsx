@@ -1,10 +1,11 @@
 import "./shell.css";
 import { SearchX } from "lucide-react";
-import { lazy, Suspense } from "react";
+import { lazy, Suspense, useEffect } from "react";
 import { Route, Switch, useLocation } from "wouter";
 import { unfit, useSession } from "../api/client";
 import { useStaleSinceMs } from "../api/freshness";
 import { hasStatus, useToken } from "../api/http";
+import { homeElsewhere, pagePath } from "../api/namespace";
 import { ClusterPage } from "../pages/ClusterPage";
 import { OverviewPage } from "../pages/OverviewPage";
 import { SchedulesPage } from "../pages/SchedulesPage";
@@ -27,7 +28,7 @@ const ConnectorsPage = lazy(() => import("../pages/ConnectorsPage"));
 const CredentialsPage = lazy(() => import("../pages/CredentialsPage"));
 
 /** The router's own parameters are only partly decoded, and a run's id may be any text. */
-const subject = () => decodeURIComponent(location.pathname.split("/")[2]!);
+const subject = () => decodeURIComponent(pagePath().split("/")[2]!);
 
 function Pages() {
   return (
@@ -60,6 +61,10 @@ export function App() {
   const hasToken = useToken(Boolean);
   const reason = refused ? hasToken && REVOKED : session.data !== undefined && unfit(session.data);
   const signedOut = refused || reason !== false;
+  const elsewhere = session.data && homeElsewhere(session.data);
+  useEffect(() => {
+    if (elsewhere) location.replace(elsewhere);
+  }, [elsewhere]);
   const stale = useStaleSinceMs() !== undefined;
   const page = useLocation()[0].split("/", 3).join("/");
   return (

@@ -2,6 +2,7 @@ import {
   Activity,
   CalendarClock,
   Gauge,
+  Layers,
   Keyboard,
   KeyRound,
   LogOut,
@@ -15,9 +16,11 @@ import {
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import { type Session, signOut } from "../api/client";
+import { NAMESPACE } from "../api/namespace";
 import { classes } from "../ui/classes";
 import { useShortcuts } from "../ui/keys";
 import logo from "./logo.svg";
+import { NamespacesDialog } from "./NamespacesDialog";
 import { ShortcutsDialog } from "./ShortcutsDialog";
 import { toggleTheme, useTheme } from "./theme";
 
@@ -44,6 +47,7 @@ export function Sidebar({ session }: { session: Session }) {
   const [, section, detail] = useLocation()[0].split("/");
   const dark = useTheme() === "dark";
   const [help, setHelp] = useState(false);
+  const [switching, setSwitching] = useState(false);
   useShortcuts({ "?": () => setHelp(true) });
   return (
     <>
@@ -53,6 +57,16 @@ export function Sidebar({ session }: { session: Session }) {
           <img src={logo} alt="" />
           <span>Cauce</span>
         </div>
+        <button
+          type="button"
+          className="namespace"
+          aria-label={`Namespace: ${NAMESPACE}`}
+          title={`Namespace: ${NAMESPACE}`}
+          onClick={() => setSwitching(true)}
+        >
+          <Layers />
+          <span className="truncate">{NAMESPACE}</span>
+        </button>
         {PAGES.map(([href, label, Icon]) => (
           <Link
             key={href}
@@ -70,6 +84,7 @@ export function Sidebar({ session }: { session: Session }) {
         <Action icon={dark ? Sun : Moon} label={dark ? "Light theme" : "Dark theme"} onClick={toggleTheme} />
         {session.tokenRequired && <Action icon={LogOut} label={`Sign out ${session.name}`} onClick={signOut} />}
       </nav>
+      {switching && <NamespacesDialog session={session} page={`/${section}`} onClose={() => setSwitching(false)} />}
       {help && <ShortcutsDialog onClose={() => setHelp(false)} />}
     </>
   );

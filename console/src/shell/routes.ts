@@ -1,4 +1,5 @@
 import { path, type Query, withQuery } from "../api/http";
+import { pagePath } from "../api/namespace";
 
 export const workflowPage = (name: string, tab = "") => path`/workflows/${name}` + (tab && `/${tab}`);
 export const runPage = (id: string) => path`/runs/${id}`;
@@ -9,5 +10,5 @@ let lastList = "/runs";
 /** A run's page leads back to the list as it was last seen, with its filters and its page. */
 export const lastRunList = () => lastList;
 export function rememberRunList() {
-  lastList = location.pathname + location.search;
+  lastList = pagePath() + location.search;
 }

@@ -1,5 +1,6 @@
 import { FlaskConical } from "lucide-react";
 import { useState } from "react";
+import { BASE } from "../api/namespace";
 import { type Difference, rehearse, type Report } from "../api/rehearsal";
 import { useNodes } from "../editor/context";
 import type { JsonObject } from "../json/value";
@@ -65,7 +66,7 @@ function Group({ group: { nodeId, summary, runs, sameResult, example } }: { grou
       </pre>
     );
   const link = (
-    <a className="link" href={runPage(example.workflowId)} target="_blank" rel="noreferrer">
+    <a className="link" href={BASE + runPage(example.workflowId)} target="_blank" rel="noreferrer">
       Open the example
     </a>
   );

@@ -1,4 +1,5 @@
 import { CalendarClock, Unplug } from "lucide-react";
+import { publicPath } from "../api/namespace";
 import { useSession } from "../api/client";
 import { path } from "../api/http";
 import { useSchedules, type Workflow } from "../api/workflows";
@@ -30,7 +31,7 @@ function Webhook({ workflow }: { workflow: Workflow }) {
   const { publicUrl, tokenRequired } = useSession().data!;
   const input = useWorkbench().lastRun?.input;
   const webhook = webhookOf(workflow.definition);
-  const url = (publicUrl ?? location.origin).replace(/\/$/, "") + path`/webhooks/${workflow.name}`;
+  const url = (publicUrl ?? location.origin).replace(/\/$/, "") + publicPath("webhooks", path`${workflow.name}`);
   const example = input != null && print(input).length <= MAX_EXAMPLE_CHARS ? input : object();
   if (webhook.off)
     return (

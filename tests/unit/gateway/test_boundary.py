@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 import cauce.engine.work
-import cauce.gateway.main  # noqa: F401
+import cauce.gateway.main
 from cauce.gateway.allowance import Allowance
 from cauce.gateway.backend import Backend
 from cauce.gateway.boundary import Boundary, name_fields

@@ -1,14 +1,13 @@
 """Hands a mail to an SMTP server."""
 
+import asyncio
+import socket
 import ssl
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 
 import aiosmtplib
 
-import socket
-import asyncio
-from contextlib import ExitStack
 from cauce.effects.confinement import is_confined, permitted_addresses
 from cauce.effects.files import is_stored
 from cauce.effects.lookup import require_credential
@@ -104,7 +103,9 @@ async def _connect_within_networks(host: str, port: int, context: EffectContext)
     for address in await permitted_addresses(host, context, ErrorType.MAIL_ERROR):
         try:
             with ExitStack() as unless_connected:
-                opened = unless_connected.enter_context(socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET))
+                opened = unless_connected.enter_context(
+                    socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+                )
                 opened.setblocking(False)
                 await asyncio.get_running_loop().sock_connect(opened, (address, port))
                 unless_connected.pop_all()

@@ -4,10 +4,10 @@ import hashlib
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from itertools import zip_longest
 from cauce.effects.confinement import permitted_addresses
 from cauce.workflow.errors import ErrorType
 from cauce.workflow.module import EffectContext

@@ -13,8 +13,8 @@ from psycopg import generators, pq
 from psycopg.rows import TupleRow
 
 from cauce.effects.confinement import is_confined
-from cauce.effects.sql.address import confined
 from cauce.effects.idle import IdleSet
+from cauce.effects.sql.address import confined
 from cauce.effects.sql.conversion import JSON_ADAPTERS
 from cauce.fairness.pool import Pool
 from cauce.workflow.module import EffectContext
