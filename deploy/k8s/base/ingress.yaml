@@ -19,3 +19,7 @@ spec:
             pathType: Prefix
             backend:
               service: {name: cauce-gateway, port: {name: http}}
+          - path: /forms
+            pathType: Prefix
+            backend:
+              service: {name: cauce-gateway, port: {name: http}}

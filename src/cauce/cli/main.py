@@ -11,6 +11,7 @@ import typer
 
 from cauce.cli import (
     apply,
+    approvals,
     connectors,
     credentials,
     deploy,
@@ -48,6 +49,7 @@ app.command()(triggers.triggers)
 app.command()(holds.pause)
 app.command()(holds.resume)
 app.command()(holds.holds)
+app.add_typer(approvals.app)
 app.add_typer(credentials.app)
 app.add_typer(connectors.app)
 app.add_typer(namespaces.app)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from cauce.cli.mistakes import fail
-from cauce.cli.output import Cell, Styled, by_status, elapsed, local_time, print_table
+from cauce.cli.output import Cell, Styled, by_status, counted, elapsed, local_time, print_table
 
 UNDER_WAY = ("queued", "running", "waiting")
 
@@ -33,13 +33,18 @@ def round_noun(step: Any) -> str:
     return "page" if isinstance(step["request"], dict) and step["request"].get("paged") else "round"
 
 
+def count_of_rounds(step: Any, count: int) -> str:
+    """A node that waits only once, as an approval does, has no rounds to speak of."""
+    return "" if (count, round_noun(step)) == (1, "round") else counted(count, round_noun(step))
+
+
 def step_notes(step: Any) -> str:
     """What is unusual about a step, if anything."""
     # Until the next attempt has an outcome, the last one's error says why there is a next one.
     errors = [step["error"], *(attempt["error"] for attempt in reversed(step["attemptLog"]))]
     error = None if step["status"] == "success" else next(filter(None, errors), None)
     notes = [
-        step.get("goesOn") and f"{round_noun(step)} {step['round']}",
+        step.get("goesOn") and count_of_rounds(step, step["round"]) and f"{round_noun(step)} {step['round']}",
         step.get("took"),
         step["status"] not in ("success", "error") and step["status"],
         step["attempts"] > 1 and f"{step['attempts']} attempts",

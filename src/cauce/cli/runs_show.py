@@ -14,7 +14,6 @@ from cauce.cli.output import (
     Cell,
     Styled,
     by_status,
-    counted,
     elapsed,
     json_text,
     local_time,
@@ -22,7 +21,7 @@ from cauce.cli.output import (
     print_line,
     print_table,
 )
-from cauce.cli.run_text import describe_error, describe_tags, describe_wait, mark, round_noun, step_notes
+from cauce.cli.run_text import describe_error, describe_tags, describe_wait, mark, count_of_rounds, step_notes
 
 if TYPE_CHECKING:
     from cauce.cli.api import Api
@@ -110,7 +109,7 @@ def _with_rounds_folded(steps: list[Any], traces: dict[str, list[Any]]) -> list[
             each for each in rounds if each["status"] != "success" or each["attempts"] > 1 or traces[each["stepId"]]
         ]
         if rounds and not last["goesOn"]:
-            took = counted(last["round"] - 1, round_noun(rounds[0]))
+            took = count_of_rounds(rounds[0], last["round"] - 1)
             last = last | {"startedAt": rounds[0]["startedAt"], "took": took}
         shown.append(last)
     return sorted(shown, key=lambda step: int(step["stepId"]))

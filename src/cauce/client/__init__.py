@@ -14,6 +14,8 @@ from cauce.client.errors import (
     WaitTimeout,
 )
 from cauce.client.models import (
+    Approval,
+    ApprovalStatus,
     Deployment,
     DeployWarning,
     Failure,
@@ -31,6 +33,8 @@ from cauce.client.worker import Worker
 
 __all__ = [
     "AccessDenied",
+    "Approval",
+    "ApprovalStatus",
     "AsyncClient",
     "CauceError",
     "Client",

@@ -110,3 +110,7 @@ class Client:
     pause = _blocking(AsyncClient.pause)
     resume = _blocking(AsyncClient.resume)
     publish = _blocking(AsyncClient.publish)
+    list_approvals = _iterating(AsyncClient.list_approvals)
+    get_approval = _blocking(AsyncClient.get_approval)
+    approve = _blocking(AsyncClient.approve)
+    reject = _blocking(AsyncClient.reject)

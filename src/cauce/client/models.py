@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, Literal, TypedDict
 
 RunStatus = Literal["queued", "running", "waiting", "success", "error", "cancelled", "skipped"]
+ApprovalStatus = Literal["open", "approved", "rejected", "expired", "withdrawn", "halted"]
 StepStatus = Literal["running", "waiting", "success", "error", "cancelled"]
 
 
@@ -132,6 +133,26 @@ class FailureCause:
     example: str
     """The id of the run whose `message` this is."""
     message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Approval:
+    """A question that an `approval` node has put to a person."""
+
+    id: str
+    run_id: str
+    workflow: str
+    node_id: str
+    title: str
+    details: Any
+    fields: Any
+    """The JSON Schema of what an answer may hold. This and `details` are None once it has closed."""
+    status: ApprovalStatus
+    """`halted` while its run has failed."""
+    by: str | None
+    opened_at: datetime
+    due_at: datetime | None
+    closed_at: datetime | None
 
 
 @dataclass(frozen=True, kw_only=True)

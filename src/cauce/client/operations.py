@@ -13,6 +13,7 @@ from cauce.client import wire
 from cauce.client.connection import Connection, Tls
 from cauce.client.errors import Conflict, RunFailed, Unavailable, WaitTimeout
 from cauce.client.models import (
+    Approval,
     Deployment,
     DeployWarning,
     FailureCause,
@@ -199,6 +200,31 @@ class AsyncClient:
         )
         await self._gateway.call(self._gateway.workflows.PublishMessage, request, repeatable=False)
 
+    async def list_approvals(self, *, workflow: str = "", run_id: str = "") -> AsyncGenerator[Approval, None]:
+        """The open ones, oldest first, fetched a page at a time. The list may lag by seconds."""
+        request = pb.ListApprovalsRequest(workflow=workflow, workflow_id=run_id)
+        async for page in self._pages(self._gateway.workflows.ListApprovals, request):
+            for approval in page.approvals:
+                yield wire.read_approval(approval)
+
+    async def get_approval(self, approval_id: str) -> Approval:
+        """Or what became of it."""
+        request = pb.GetApprovalRequest(id=approval_id)
+        return wire.read_approval(await self._gateway.call(self._gateway.workflows.GetApproval, request))
+
+    async def approve(self, approval_id: str, fields: Any = None) -> Approval:
+        """Raises Conflict, which says what became of it, if it is no longer open."""
+        return await self._answer(approval_id, True, fields)
+
+    async def reject(self, approval_id: str, fields: Any = None) -> Approval:
+        """As `approve`, except that no field is required."""
+        return await self._answer(approval_id, False, fields)
+
+    async def _answer(self, approval_id: str, approved: bool, fields: Any) -> Approval:
+        request = pb.AnswerApprovalRequest(id=approval_id, approved=approved, fields_json=wire.to_json(fields))
+        answer = await self._gateway.call(self._gateway.workflows.AnswerApproval, request, repeatable=False)
+        return wire.read_approval(answer)
+
     async def _start(self, request: pb.StartRunRequest, wait_s: float) -> pb.RunOutcome:
         wait_s = min(max(wait_s, 0), _LONGEST_HOLD_S)
         request.wait.CopyFrom(wire.duration(wait_s))
@@ -220,7 +246,9 @@ class AsyncClient:
         except TimeoutError:
             raise WaitTimeout(run_id) from None
 
-    async def _pages(self, method: Any, request: pb.ListRunsRequest | pb.ListStepsRequest) -> AsyncGenerator[Any, None]:
+    async def _pages(
+        self, method: Any, request: pb.ListApprovalsRequest | pb.ListRunsRequest | pb.ListStepsRequest
+    ) -> AsyncGenerator[Any, None]:
         while True:
             yield (page := await self._gateway.call(method, request))
             if not page.next_page_token:

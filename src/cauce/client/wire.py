@@ -10,6 +10,8 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from cauce.client.errors import InvalidRequest
 from cauce.client.models import (
+    Approval,
+    ApprovalStatus,
     Failure,
     FailureCause,
     Run,
@@ -133,6 +135,23 @@ def read_step(step: pb.Step) -> Step:
         child=step.child or None,
         started_at=step.started_at.ToDatetime(UTC),
         ended_at=_ended_at(step),
+    )
+
+
+def read_approval(approval: pb.Approval) -> Approval:
+    return Approval(
+        id=approval.id,
+        run_id=approval.workflow_id,
+        workflow=approval.workflow,
+        node_id=approval.node_id,
+        title=approval.title,
+        details=from_json(approval.details_json),
+        fields=from_json(approval.fields_json),
+        status=cast(ApprovalStatus, approval.status),
+        by=approval.by or None,
+        opened_at=approval.opened_at.ToDatetime(UTC),
+        due_at=approval.due_at.ToDatetime(UTC) if approval.HasField("due_at") else None,
+        closed_at=approval.closed_at.ToDatetime(UTC) if approval.HasField("closed_at") else None,
     )
 
 

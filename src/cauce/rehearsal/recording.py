@@ -12,6 +12,7 @@ from cauce.records.values import RunStatus, WaitKind
 from cauce.rehearsal.renames import with_renames
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.errors import ErrorType
+from cauce.workflow.values import loads
 
 FINISHED = (StepStatus.SUCCESS, StepStatus.ERROR)
 
@@ -93,6 +94,8 @@ def ended_by_timer(step: Step, attempt: Attempt) -> bool:
         return True
     if attempt.error is not None:
         return attempt.error.type == ErrorType.TIMEOUT
+    if waiting.kind is WaitKind.APPROVAL:
+        return loads(step.output or b"{}").get("approved") is None
     return waiting.kind is WaitKind.MESSAGE and step.output == step.input
 
 

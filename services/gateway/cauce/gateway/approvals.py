@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from cauce.gateway.backend import Backend
+from cauce.gateway.pages.fields import Fields, Posted
 from cauce.gateway.problems import Problem, expect, is_rejected
 from cauce.logstream.records import Reply
 from cauce.records.approvals import AnswerApproval, Approval, ApprovalFound, ApprovalStatus, GetApproval
@@ -24,12 +25,28 @@ async def find_approval(backend: Backend, id: str) -> Approval:
     return _found(await backend.call_home(query) if await backend.may_send(query) else None).approval
 
 
+async def find_open_approval(backend: Backend, id: str) -> Approval:
+    if (approval := await find_approval(backend, id)).status is not ApprovalStatus.OPEN:
+        raise closed(approval)
+    return approval
+
+
 async def answer_approval(backend: Backend, id: str, approved: bool, fields: Json, by: str) -> Approval:
     """A 409 tells what became of one that is not open."""
     found = _found(await backend.call_home(AnswerApproval(id, approved, encode_payload(fields, backend.limits), by)))
     if not found.answered_now:
         raise closed(found.approval)
     return found.approval
+
+
+async def read_answer(
+    backend: Backend, approval: Approval, fields: Fields, posted: Posted, approved: bool
+) -> dict[str, Json]:
+    """From what was typed. It leaves its errors in `fields`."""
+    return await backend.offload.run(
+        approval.workflow,
+        lambda: fields.read(posted, fields_check(approval, approved), backend.limits, requires=approved),
+    )
 
 
 def closed(approval: Approval) -> Problem:

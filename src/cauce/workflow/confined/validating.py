@@ -12,6 +12,8 @@ from cauce.workflow.confined.readings import LEFT_OUT, READINGS
 from cauce.workflow.confined.worker import Timer
 
 Mistake = tuple[tuple[str | int, ...], str]
+Breach = tuple[tuple[str | int, ...], str, str, Any]
+"""A mistake, the keyword that it breaks, and that keyword's value if it is a text or a number."""
 
 _MAX_REPORTED = 100
 _MAX_MESSAGE_CHARS = 300
@@ -40,18 +42,18 @@ def schema_mistakes(timer: Timer, schema: bytes) -> Iterator[list[Mistake]]:
         yield [((), str(error))]
 
 
-def input_mistakes(timer: Timer, schema: bytes | jsonschema_rs.Validator, text: bytes) -> Iterator[list[Mistake]]:
+def input_breaches(timer: Timer, schema: bytes | jsonschema_rs.Validator, text: bytes) -> Iterator[list[Breach]]:
     """The library finds every mistake before it gives any, which for a large input may take too long."""
     data, validator = decode(text), _compiled(timer, schema)
     if validator.is_valid(data):
         yield []
         return
-    yield [((), "it fails in more ways than there is time to list")]
+    yield [((), "it fails in more ways than there is time to list", "", None)]
     try:
         validator.validate(data)
     except jsonschema_rs.ValidationError as first:
-        yield [_described(first)]
-    yield [_described(error) for error in islice(validator.iter_errors(data), _MAX_REPORTED)]
+        yield [_breach(first)]
+    yield [_breach(error) for error in islice(validator.iter_errors(data), _MAX_REPORTED)]
 
 
 def with_texts_read(
@@ -86,6 +88,17 @@ def _changed(data: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 def _refuse_to_fetch(uri: str) -> Any:
     raise ValueError('other documents are never fetched; copy it under "$defs"')
+
+
+def _breach(error: jsonschema_rs.ValidationError) -> Breach:
+    cause = error
+    if error.kind.name == "anyOf":
+        # Of a value that may also be null, the branch of its own type says what is wrong.
+        branches = (each for branch in error.kind.as_dict()["context"] for each in branch)
+        here = (each for each in branches if each.instance_path == error.instance_path)
+        cause = next((each for each in here if each.kind.name != "type"), error)
+    value = None if cause.kind.name.startswith(("anyOf", "oneOf")) else cause.kind.value
+    return *_described(error), cause.kind.name, value if isinstance(value, str | int | float) else None
 
 
 def _described(error: jsonschema_rs.ValidationError) -> Mistake:

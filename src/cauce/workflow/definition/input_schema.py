@@ -5,7 +5,7 @@ this process only where the schema's weight and the input's size prove it quick,
 """
 
 from collections.abc import Set
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from cauce.service.terminal import printable
 from cauce.workflow.config import Mistakes
@@ -23,6 +23,18 @@ T = TypeVar("T")
 # In weight times bytes. At worst each takes some tens of milliseconds.
 _QUICK_TO_ACCEPT = 1_000_000
 _QUICK_TO_EXPLAIN = 30_000
+
+
+class Breach(NamedTuple):
+    location: tuple[str | int, ...]
+    message: str
+    keyword: str
+    expected: Json
+    """The keyword's value if that is a text or a number, and for `required` the property that is missing."""
+
+    @property
+    def path(self) -> str:
+        return Problem.at(self.location, "").path
 
 
 class InputCheck:
@@ -48,12 +60,15 @@ class InputCheck:
 
     def mistakes(self, text: bytes, limits: Limits) -> list[tuple[str, str]]:
         """The path and message of each way in which the input fails."""
+        return [(each.path, each.message) for each in self.breaches(text, limits)]
+
+    def breaches(self, text: bytes, limits: Limits) -> list[Breach]:
         if self._weight == 0 or (self._is_within(text, _QUICK_TO_ACCEPT) and self.accepts_at_once(loads(text), text)):
             return []
         from cauce.workflow.confined import validating
 
-        found = self._run(validating.input_mistakes, text, limits)
-        return [(Problem.at(location, "").path, printable(message)) for location, message in found]
+        found = self._run(validating.input_breaches, text, limits)
+        return [Breach(tuple(location), printable(message), *rule) for location, message, *rule in found]
 
     def with_texts_read(self, text: bytes, fields: Set[str], limits: Limits) -> bytes:
         """With these fields, which could only be sent as text, turned into what the schema wants."""

@@ -43,7 +43,7 @@ def link_answers_set(tables: Tables, event: LinkAnswersSet) -> None:
 @applier
 def branches_started(tables: Tables, event: BranchesStarted) -> None:
     scope = tables.scopes[key := f"{event.run}/{event.scope}"]
-    added = tuple(Token(node, event.data, event.source) for node in event.nodes)
+    added = tuple(Token(node, event.data, event.source, aside=True) for node in event.nodes)
     tables.put_scope(key, scope, replace(scope, queue=scope.queue + added), added=added)
 
 

@@ -133,12 +133,13 @@ def _finish(tables: Tables, event: StepCompleted | StepFailed, output: Payload, 
     queue, open, steps, trail = scope.queue, scope.open, scope.steps, scope.trail
     taken: tuple[Token, ...] = ()
     if took == 0:
-        taken, queue, steps = queue[:1], queue[1:], steps + 1
+        taken, queue, steps, aside = queue[:1], queue[1:], steps + 1, queue[0].aside
     elif took != TAKEN_BEFORE:
         taken, queue = _split(queue, took, node)
-        steps += 1
+        steps, aside = steps + 1, bool(taken) and all(each.aside for each in taken)
     else:
         step = open[event.step]
+        aside = step.token.aside
         if step.sequel is not None and (succeeded or step.sequel.catches):
             _go_on(tables, event, scope, output, succeeded)
             return
@@ -150,6 +151,8 @@ def _finish(tables: Tables, event: StepCompleted | StepFailed, output: Payload, 
         if len(targets) == 1
         else tuple(Token(each, output, node) for each in targets)
     )
+    if aside:
+        added, last = tuple(replace(each, aside=True) for each in added), scope.last
     if trail is not None:
         trail = appended(tables, event.run, trail, (node, output, succeeded))
     after = Scope(queue + added, open, {**scope.outputs, node: output}, last, steps, scope.frame, trail)
@@ -168,7 +171,7 @@ def _go_on(tables: Tables, event: StepCompleted | StepFailed, scope: Scope, outc
         parts = appended(tables, event.run, parts, (0, outcome, True))
     rounds, began_ms = (token.progress.rounds, token.progress.began_ms) if token.progress else (0, step.clock_ms)
     progress = Progress(sequel.state, parts, outcome, not succeeded, rounds + 1, token.first_step, began_ms)
-    token = Token(token.node, token.data, token.source, progress=progress)
+    token = Token(token.node, token.data, token.source, progress=progress, aside=token.aside)
     after = replace(scope, queue=(token, *scope.queue), open=_close(tables, event.run, scope.open, event.step))
     tables.put_scope(f"{event.run}/{event.scope}", scope, after, event.step, added=(token,))
 

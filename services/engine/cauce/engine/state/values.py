@@ -125,6 +125,8 @@ class Token(Extended, frozen=True):
     """The step that first tried it, if the run has failed since. It keeps the idempotency key the same."""
     effort: Effort | None = None
     progress: Progress | None = None
+    aside: bool = False
+    """Its branch only serves an open step, so what it outputs is never its scope's result."""
 
     @property
     def first_step(self) -> int:

@@ -37,7 +37,9 @@ class ApprovalWait(Wait):
     def prepare(self, visit: Visit, action: AskPerson) -> Opening:
         live, limits, now_ms = visit.live, visit.limits, visit.live.work.result.now_ms
         # The seed is the same for each attempt.
-        id = approval_id(live.id, f"{visit.random.randbytes(_NONCE_BYTES).hex()}{visit.attempt}")
+        # Those that a loop opens at once are listed by id, so that begins with the iteration.
+        iteration = "".join(f"{index:06x}" for index in visit.path)
+        id = approval_id(live.id, f"{iteration}{visit.random.randbytes(_NONCE_BYTES).hex()}{visit.attempt}")
         question = {"details": action.details, "fields": action.fields, "recipients": action.recipients}
         approval = Approval(
             visit.ref, live.header.workflow, visit.node.id, action.title, encode_payload(question, limits), now_ms,

@@ -4,14 +4,13 @@ from datetime import datetime
 
 from msgspec import Raw, field, json
 
-from cauce.gateway.approvals import answer_approval, closed, fields_check, find_approval
+from cauce.gateway.approvals import answer_approval, fields_check, find_approval, find_open_approval
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Call, Paged, Request, Text, View, operation, to_time
 from cauce.gateway.problems import all_invalid
 from cauce.gateway.tokens import TokenScope
 from cauce.history_client.queries import ListApprovals
 from cauce.records import approvals as records
-from cauce.records.approvals import ApprovalStatus
 from cauce.workflow.values import Json, encode_payload
 
 
@@ -55,31 +54,31 @@ async def list_approvals(backend: Backend, request: ApprovalQuery) -> ApprovalPa
     """List the open approvals, oldest first."""
     query = ListApprovals(request.workflow, request.workflow_id, request.limit, request.page_token)
     page = await backend.history.list_approvals(query)
-    return ApprovalPage([_show(*each) for each in page.items], page.next_page_token)
+    return ApprovalPage([show_approval(*each) for each in page.items], page.next_page_token)
 
 
 @operation(TokenScope.READ, "GET /approvals/{id}", rpc="GetApproval")
 async def get_approval(backend: Backend, request: ApprovalId) -> Approval:
     """Get an approval, or what became of it."""
-    return _show(request.id, await find_approval(backend, request.id))
+    return show_approval(request.id, await find_approval(backend, request.id))
 
 
 @operation(TokenScope.RUN, "POST /approvals/{id}", rpc="AnswerApproval")
 async def decide(backend: Backend, request: Decision, call: Call) -> Approval:
     """Approve or reject. A second or late answer is a 409."""
-    if (approval := await find_approval(backend, request.id)).status is not ApprovalStatus.OPEN:
-        raise closed(approval)
+    approval = await find_open_approval(backend, request.id)
     text, limits = encode_payload(request.fields, backend.limits), backend.limits
-    if errors := await backend.offload.run(
-        approval.workflow, lambda: fields_check(approval, request.approved).mistakes(text, limits)
-    ):
+    breaches = await backend.offload.run(
+        approval.workflow, lambda: fields_check(approval, request.approved).breaches(text, limits)
+    )
+    if errors := [(each.path, each.message) for each in breaches if request.approved or each.keyword != "required"]:
         raise all_invalid("the fields do not fit the approval's schema", errors)
-    return _show(
+    return show_approval(
         request.id, await answer_approval(backend, request.id, request.approved, request.fields, call.caller.name)
     )
 
 
-def _show(id: str, approval: records.Approval) -> Approval:
+def show_approval(id: str, approval: records.Approval) -> Approval:
     question = json.decode(approval.question, type=dict[str, Raw] | None) or {}
     return Approval(
         id=id,

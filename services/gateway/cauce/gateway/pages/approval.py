@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from cauce.credentials.keyring import KeyringError
-from cauce.gateway.approvals import answer_approval, closed, fields_check, fields_schema, find_approval, show_time
+from cauce.gateway.approvals import answer_approval, closed, fields_schema, find_approval, read_answer, show_time
 from cauce.gateway.backend import Backend
 from cauce.gateway.pages.choice import serve_choice
 from cauce.gateway.pages.controls import Control
@@ -50,23 +50,19 @@ async def _serve(backend: Backend, request: Request, id: str, recipient: str | N
     display = Display(loads(approval.question)["details"], "?file=")
     if (wanted := dict(request.query).get("file")) is not None:
         if (file := {str(place): each for place, each in enumerate(display.files)}.get(wanted)) is None:
-            raise Problem(404, "there is no such file")
-        return download(file)
+            return notice(404, "There is no such file", "Go back to the request, and choose one there.")
+        return await download(backend, request, approval.workflow, file)
     fields = Fields(fields_schema(approval))
-    name = Control("by", _NAME, _NAME, "Your name", "It is recorded with your answer.", True, "text", {})
+    name = Control("by", _NAME, (_NAME,), "Your name", "It is recorded with your answer.", True, "text", {})
     if request.method == "POST":
-        posted = await read_posted(backend, request, approval.workflow)
+        posted = await read_posted(backend, request, approval.workflow, fields)
         if posted.get(_DECISION) not in ("approve", "reject"):
             raise Problem(400, "the answer must come from one of the page's two buttons")
         approved = posted[_DECISION] == "approve"
-        data = await backend.offload.run(
-            approval.workflow,
-            lambda: fields.read(posted, fields_check(approval, approved), backend.limits, requires=approved),
-        )
+        data = await read_answer(backend, approval, fields, posted, approved)
         typed = name.read([posted.get(_NAME)])
         if not recipient and not isinstance(typed, str):
             name.error = "Fill this in."
-            fields.ask_for_files_again(posted)
         elif not fields.problems:
             # Anyone with the link can type any name, and the record must not pass that off as more.
             by = recipient or f"{' '.join(str(typed).split())[:_NAME_CHARACTERS]} (by link)"
@@ -74,6 +70,7 @@ async def _serve(backend: Backend, request: Request, id: str, recipient: str | N
             return notice(
                 200, "Approved" if approved else "Rejected", f"Your answer to “{approval.title}” is recorded."
             )
+        fields.ask_for_files_again(posted)
     if not recipient:
         fields.controls.append(name)
     values = {"form": fields, "problems": fields.problems, "shown": display.shown, "about": _about(approval, recipient)}

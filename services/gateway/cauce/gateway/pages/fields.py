@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 
+from cauce.gateway.pages.advice import advice, missing
 from cauce.gateway.pages.controls import Control, controls_of, each_of
 from cauce.gateway.pages.rendering import sentence
 from cauce.gateway.web.exchange import FORM
-from cauce.workflow.definition.input_schema import InputCheck
+from cauce.gateway.webhooks.multipart import MULTIPART
+from cauce.workflow.definition.input_schema import Breach, InputCheck
 from cauce.workflow.limits import Limits
 from cauce.workflow.values import MISSING, Json, encode_payload
 
@@ -20,7 +22,11 @@ class Fields:
 
     @property
     def encoding(self) -> str:
-        return "multipart/form-data" if any(each.widget == "file" for each in each_of(self.controls)) else FORM
+        return MULTIPART if self.takes_files else FORM
+
+    @property
+    def takes_files(self) -> bool:
+        return any(each.widget == "file" for each in each_of(self.controls))
 
     @property
     def problems(self) -> list[tuple[str, str]]:
@@ -28,28 +34,31 @@ class Fields:
         own = [(each.id, f"{each.label}: {each.error}") for each in each_of(self.controls) if each.error]
         return [*own, *(("", message) for message in self._general)]
 
+    @property
+    def errors(self) -> list[tuple[str, str]]:
+        """Each with the name of its control, if it has one."""
+        own = [(each.name, each.error) for each in each_of(self.controls) if each.error]
+        return [*own, *(("", message) for message in self._general)]
+
     def read(self, posted: Posted, check: InputCheck, limits: Limits, *, requires: bool = True) -> dict[str, Json]:
         """The data, which is of use only if there are no `problems`. It may block."""
         data = _read(self.controls, posted, requires)
-        found = bool(self.problems)
-        for path, message in check.mistakes(encode_payload(data, limits), limits):
-            around = [
-                each for each in each_of(self.controls) if f"{path}.".startswith((f"{each.name}.", f"{each.name}["))
-            ]
-            # A field that is missing has said so already.
-            if found and message.endswith("is a required property"):
-                continue
-            if around:
-                around[-1].error = around[-1].error or sentence(message)
-            else:
-                self._general.append(sentence(message))
-        if self.problems:
-            self.ask_for_files_again(posted)
+        for breach in check.breaches(encode_payload(data, limits), limits):
+            if requires or breach.keyword != "required":
+                self._tell(breach)
         return data
 
-    def refuse(self, message: str, posted: Posted) -> None:
+    def _tell(self, breach: Breach) -> None:
+        location = (*breach.location, breach.expected) if breach.keyword == "required" else breach.location
+        around = [each for each in each_of(self.controls) if location[: len(each.location)] == each.location]
+        if not around or around[-1].widget == "fixed":
+            self._general.append(sentence(breach.message))
+        elif not (control := around[-1]).error:
+            is_missing = breach.keyword == "required" and control.location == location
+            control.error = missing(control) if is_missing else advice(control, breach)
+
+    def refuse(self, message: str) -> None:
         self._general.append(sentence(message))
-        self.ask_for_files_again(posted)
 
     def ask_for_files_again(self, posted: Posted) -> None:
         """A page cannot fill in a file."""
@@ -62,17 +71,27 @@ def _read(controls: list[Control], posted: Posted, requires: bool) -> dict[str, 
     data = {}
     for control in controls:
         if control.widget == "group":
-            begun = any(posted.get(each.name) not in (None, "") for each in each_of(control.children))
-            value = _read(control.children, posted, True) if begun or (control.required and requires) else MISSING
+            wanted = (control.required and requires) or any(_is_touched(each, posted) for each in each_of([control]))
+            value = _read(control.children, posted, requires) if wanted else MISSING
         else:
-            given = posted.get(control.name, [])
             try:
-                value = control.read(given if isinstance(given, list) else [given])
+                value = control.read(_given(control, posted))
             except ValueError as error:
                 control.error = sentence(str(error))
                 continue
         if value is not MISSING:
-            data[control.key] = value
+            data[control.location[-1]] = value
         elif control.required and requires:
-            control.error = {"file": "Choose a file.", "select": "Choose one."}.get(control.widget, "Fill this in.")
+            control.error = missing(control)
     return data
+
+
+def _given(control: Control, posted: Posted) -> list[Json]:
+    given = posted.get(control.name, [])
+    return given if isinstance(given, list) else [given]
+
+
+def _is_touched(control: Control, posted: Posted) -> bool:
+    """A default alone does not begin an optional group."""
+    given = [each.replace("\r\n", "\n") if isinstance(each, str) else each for each in _given(control, posted) if each]
+    return bool(given) and given != control.initial

@@ -1,30 +1,37 @@
 """The page of a `form` trigger, and the run that it starts."""
 
 import hashlib
+import re
 import secrets
 from functools import partial
 
 from cauce.effects.files import parse_content_type
 from cauce.effects.media import is_json_type
+from cauce.file_store.ids import ID_PATTERN
 from cauce.gateway.backend import Backend
 from cauce.gateway.pages.fields import Fields, Posted
-from cauce.gateway.pages.posting import check_method, read_posted
+from cauce.gateway.pages.posting import check_method, has_large_upload, read_posted
 from cauce.gateway.pages.rendering import page, refusal
 from cauce.gateway.pages.shown import Display
 from cauce.gateway.pages.visits import admit, count_start, find_trigger
 from cauce.gateway.problems import Problem, as_problem, expect
 from cauce.gateway.triggers import Trigger
+from cauce.gateway.web.downloads import with_stored_body
 from cauce.gateway.web.exchange import Request, Response
 from cauce.gateway.webhooks.handler import answer_of
 from cauce.logstream.records import Reply
 from cauce.records.commands import StartRun, Until
+from cauce.records.names import local_name, namespace_of
 from cauce.records.replies import RunAccepted, RunAnswered
 from cauce.records.triggers import StartTriggered
 from cauce.records.values import Origin, RunStatus
 from cauce.triggers.form import FormTrigger
+from cauce.workflow.headers import STORED_BODY
 from cauce.workflow.values import encode_payload, loads
 
 _SUBMISSION = "_submission"
+_FILE_ID = re.compile(ID_PATTERN.encode())
+"""A file that is sent twice is stored under two ids."""
 _REMEMBERED_MS = 24 * 3_600_000
 _TITLES = {401: "Sign in", 404: "There is no such form", 413: "This is too large"}
 
@@ -37,14 +44,17 @@ async def serve_form(backend: Backend, request: Request) -> Response:
         if request.method != "POST":
             await visit.enter(await backend.triggers.refresh(name))
             return visit.form(200)
-        return visit.result(await backend.starter.start(name, visit.prepare))
+        result = visit.result(await backend.starter.start(name, visit.prepare))
+        return result if result.body else await with_stored_body(result, backend.files(namespace_of(name)))
     except Exception as error:
         problem = as_problem(error, request.traceparent)
     if visit.posted is None:
         return refusal(problem, _TITLES.get(problem.status, "Please try again"))
+    in_doubt = problem.status >= 500
     if not visit.fields.problems:
-        visit.fields.refuse(problem.detail, visit.posted)
-    return visit.form(problem.status)
+        visit.fields.refuse("send it again in a moment; it will count only once" if in_doubt else problem.detail)
+    visit.fields.ask_for_files_again(visit.posted)
+    return visit.form(problem.status, in_doubt)
 
 
 class _Visit:
@@ -52,6 +62,8 @@ class _Visit:
         self._backend = backend
         self._request = request
         self._submission = secrets.token_urlsafe(16)
+        self._counted = False
+        self._uploaded = hashlib.sha256()
         self.posted: Posted | None = None
 
     async def enter(self, workflow: Trigger) -> None:
@@ -64,7 +76,11 @@ class _Visit:
     async def prepare(self, workflow: Trigger) -> tuple[StartRun, float]:
         backend, request = self._backend, self._request
         await self.enter(workflow)
-        posted = self.posted = self.posted or await read_posted(backend, request, workflow.workflow)
+        if self.posted is None:
+            if has_large_upload(request):
+                self._count(workflow)  # Or else strangers could fill the store with what starts no run.
+            self.posted = await read_posted(backend, request, workflow.workflow, self.fields, self._uploaded.update)
+        posted = self.posted
         if isinstance(sent := posted.get(_SUBMISSION), str) and sent:
             self._submission = sent[:64]
         read = partial(self.fields.read, posted, workflow.input_check, backend.limits)
@@ -72,9 +88,10 @@ class _Visit:
         if self.fields.problems:
             raise Problem(422, "some fields are wrong")
         input = encode_payload(data, backend.limits)
-        count_start(backend, workflow, self._id, self._config)
+        self._count(workflow)
         # Back, an edit and Send is a new submission, though the page is the same.
-        key = f"form {self._submission} {hashlib.sha256(input).hexdigest()}"
+        content = hashlib.sha256(_FILE_ID.sub(b"", input) + self._uploaded.digest())
+        key = f"form {self._submission} {content.hexdigest()}"
         return StartTriggered(
             run=backend.starter.new_run_id(workflow.workflow, key),
             workflow=workflow.workflow,
@@ -87,11 +104,16 @@ class _Visit:
             trigger=self._id,
         ), self._config.wait_ms / 1000
 
-    def form(self, status: int) -> Response:
+    def _count(self, workflow: Trigger) -> None:
+        if not self._counted:
+            count_start(self._backend, workflow, self._id, self._config)
+        self._counted = True
+
+    def form(self, status: int, in_doubt: bool = False) -> Response:
         config, fields = self._config, self.fields
         return page(
             status, "form", self._title, config.description or "", form=fields, problems=fields.problems,
-            button=config.button, submission_field=_SUBMISSION, submission=self._submission,
+            button=config.button, submission_field=_SUBMISSION, submission=self._submission, in_doubt=in_doubt,
         )  # fmt: skip
 
     def result(self, reply: Reply) -> Response:
@@ -105,9 +127,8 @@ class _Visit:
             text = "What you sent was received, but it could not be carried out."
             return page(500, "result", "Something went wrong", text, shown=None, run=run)
         headers = {name.lower(): value for name, value in answer.headers}
-        if "location" in headers or not is_json_type(
-            parse_content_type(headers.get("content-type", "application/json"))[0]
-        ):
+        media_type = parse_content_type(headers.get("content-type", "application/json"))[0]
+        if headers.keys() & {"location", "content-disposition", STORED_BODY} or not is_json_type(media_type):
             return answer_of(reply)
         shown = Display(loads(answer.body or b"null")).shown
         title = self._title if answer.status < 400 else "This was not accepted"

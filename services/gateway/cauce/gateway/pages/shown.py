@@ -1,10 +1,11 @@
 """JSON as a person reads it: fields, lists and tables, within a bound."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from cauce.effects.files import is_file
+from cauce.workflow.datasets import Dataset
 from cauce.workflow.templates import to_text
 from cauce.workflow.values import Json
 
@@ -15,11 +16,11 @@ _DEEPEST = 8
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|[_-]+")
 
 
-class Shown(NamedTuple):
+class Shown(Struct, frozen=True, rename="camel"):
     kind: str
     text: str = ""
     link: str = ""
-    children: Sequence[tuple[str, "Shown"]] = ()
+    children: list[tuple[str, "Shown"]] = []
     left_out: int = 0
 
 
@@ -46,6 +47,8 @@ class Display:
             self.files.append(value)
             link = self._file_address and f"{self._file_address}{len(self.files) - 1}"
             return Shown("file", str(value.get("filename") or "file"), link)
+        if dataset := Dataset.of(value):
+            return Shown("text", f"{dataset.end - dataset.start:,} rows")
         if not isinstance(value, dict | list) or not value or depth == _DEEPEST:
             text = ("No", "Yes")[value] if isinstance(value, bool) else "" if value in ({}, []) else to_text(value)
             return Shown("text", text[:_MOST_CHARACTERS] or "—", left_out=max(len(text) - _MOST_CHARACTERS, 0))

@@ -1,6 +1,6 @@
 """A body that is too large for a run's data. Its files go to the store, and the data names them."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from cauce.effects.files import filename_in, parse_content_type
 from cauce.effects.media import is_json_type
@@ -20,14 +20,19 @@ def can_be_stored(content_type: str) -> bool:
     return media_type != FORM and not is_json_type(media_type)
 
 
-async def stored_fields(request: Request, files: Files, limits: Limits) -> dict[str, Json]:
-    """Those of a multipart body, with every upload stored, or else the whole body as the file `body`."""
+async def stored_fields(
+    request: Request, files: Files, limits: Limits, see: Callable[[bytes], None] | None = None
+) -> dict[str, Json]:
+    """Those of a multipart body, with every upload stored, or else the whole body as the file `body`.
+
+    `see` is shown the content of a multipart body's parts as it passes.
+    """
     if request.stored_fields is None:
         if request.declared_bytes > files.max_bytes:
             raise file_too_large(files)
         content_type = request.header(b"content-type")
         if parse_content_type(content_type)[0] == MULTIPART:
-            request.stored_fields = collect(fields_of(await _Parts(request, files, limits).read()))
+            request.stored_fields = collect(fields_of(await _Parts(request, files, limits, see).read()))
         else:
             filename = filename_in(request.header(b"content-disposition")) or "body"
             file = await store_upload(files, request.stream(), filename, content_type)
@@ -36,8 +41,8 @@ async def stored_fields(request: Request, files: Files, limits: Limits) -> dict[
 
 
 class _Parts:
-    def __init__(self, request: Request, files: Files, limits: Limits) -> None:
-        self._request, self._files, self._limits = request, files, limits
+    def __init__(self, request: Request, files: Files, limits: Limits, see: Callable[[bytes], None] | None) -> None:
+        self._request, self._files, self._limits, self._see = request, files, limits, see
         self._found = self._take_apart()
         self._next: Head | bytes | None = None
         self._held_bytes = 0
@@ -64,6 +69,8 @@ class _Parts:
 
     async def _content(self) -> AsyncIterator[bytes]:
         while isinstance(found := await anext(self._found, None), bytes):
+            if self._see:
+                self._see(found)
             yield found
         self._next = found
 
