@@ -1,36 +1,33 @@
-runId: expense-7
 input: {employee: sales@example.com, manager: lead@example.com, amount: 480, purpose: Trade fair}
-results: {ask: {}, remind: {}, escalate: {}, tell: {}}
+results: {ask: {}, tell: {}}
 tests:
   - name: is approved the same day
     results:
-      first_wait: {output: {choice: approved}, after: 3h}
+      manager: {output: {approved: true, by: lead@example.com}, after: 3h}
     expect:
-      output: {choice: approved}
       requests:
         ask:
           to: lead@example.com
-          body: {$contains: ["480.00: Trade fair", /approvals/expense-7/approved, /approvals/expense-7/rejected]}
-        remind: []
+          subject: Approve 480.00 for Trade fair?
+          body: {$contains: [/approvals/lead%40example.com]}
         tell: {to: sales@example.com, subject: Your expense was approved}
 
-  - name: is rejected after the reminder
+  - name: is rejected after a reminder
     results:
-      first_wait: {timeout: true}
-      second_wait: {output: {choice: rejected}, after: 1h}
+      manager: {output: {approved: false, by: lead@example.com, fields: {comment: No receipt}}, after: 3d}
     expect:
-      path: [expense, ask, first_wait, remind, second_wait, tell]
-      output: {choice: rejected}
+      requests:
+        ask: [{subject: "Approve 480.00 for Trade fair?"}, {subject: "Reminder: Approve 480.00 for Trade fair?"}]
+        tell: {subject: Your expense was rejected, body: {$contains: [No receipt]}}
 
-  - name: is escalated, and expires after a week
+  - name: goes to finance, and expires after a week
     results:
-      first_wait: {timeout: true}
-      second_wait: {timeout: true}
-      last_wait: {timeout: true}
+      manager: {timeout: true}
+      finance: {timeout: true}
     expect:
       elapsed: 7d
       requests:
-        escalate: {to: finance@example.com, cc: lead@example.com}
+        ask: [{to: lead@example.com}, {to: lead@example.com}, {to: lead@example.com}, {to: finance@example.com}]
         tell: {subject: Your expense was left unanswered}
 
   - name: refuses an expense without an amount

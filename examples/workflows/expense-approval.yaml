@@ -1,58 +1,53 @@
 name: expense-approval
 description: >-
-  Asks a manager by mail to approve an expense, reminds them after two days, and turns to finance after five. Needs
-  the credential smtp.
+  Takes an expense from a form or a webhook, and asks a manager by mail to approve it. Reminds them every two days, and
+  turns to finance after five. Needs the credential smtp.
 webhook: {mode: async}
+triggers:
+  claim: {type: form, title: Claim an expense, wait: 0s}
 inputSchema:
   type: object
   required: [employee, manager, amount, purpose]
   properties:
-    employee: {type: string, format: email}
-    manager: {type: string, format: email}
+    employee: {type: string, format: email, title: Your email address}
+    manager: {type: string, format: email, title: Your manager's email address}
     amount: {type: number, exclusiveMinimum: 0}
     purpose: {type: string, maxLength: 200}
+    receipt: {type: object, format: file}
 start: expense
 modules:
   expense:
     type: start
-    config: {nextModule: ask}
+    config: {nextModule: manager}
+  manager:
+    type: approval
+    config:
+      <<: &question
+        title: "Approve {{formatNumber(steps.expense.amount, 2)}} for {{steps.expense.purpose}}?"
+        details: "{{steps.expense}}"
+        fields: {properties: {comment: {type: string, format: textarea}}}
+        notifyPath: ask
+        approvedPath: tell
+        rejectedPath: tell
+      to: "{{manager}}"
+      remindEvery: 2d
+      timeout: 5d
+      timeoutPath: finance
+  finance:
+    type: approval
+    config: {<<: *question, to: finance@example.com, timeout: 2d, timeoutPath: tell}
   ask:
     type: sendmail
     config:
-      to: "{{manager}}"
-      subject: Please approve an expense
-      body: &question |
-        {{employee}} asks for {{formatNumber(amount, 2)}}: {{purpose}}
-
-        Approve: {{approvalUrl(_run.id, "approved")}}
-        Reject: {{approvalUrl(_run.id, "rejected")}}
-      nextModule: first_wait
-  first_wait:
-    type: wait
-    config: {message: approval, key: "{{_run.id}}", timeout: 2d, timeoutPath: remind, nextModule: tell}
-  remind:
-    type: sendmail
-    config: {to: "{{manager}}", subject: "Reminder: please approve an expense", body: *question, nextModule: second_wait}
-  second_wait:
-    type: wait
-    config: {message: approval, key: "{{_run.id}}", timeout: 3d, timeoutPath: escalate, nextModule: tell}
-  escalate:
-    type: sendmail
-    config:
-      to: finance@example.com
-      cc: "{{manager}}"
-      subject: An expense has waited for five days
-      body: *question
-      nextModule: last_wait
-  last_wait:
-    type: wait
-    config: {message: approval, key: "{{_run.id}}", timeout: 2d, timeoutPath: expire, nextModule: tell}
-  expire:
-    type: transform
-    config: {output: {choice: left unanswered}, nextModule: tell}
+      to: "{{to}}"
+      subject: '{{reminder ? "Reminder: " : ""}}{{title}}'
+      body: "{{details.employee}} is waiting for your answer: {{url}}"
   tell:
     type: sendmail
     config:
       to: "{{steps.expense.employee}}"
-      subject: "Your expense was {{choice}}"
-      body: "{{steps.expense.purpose}}"
+      subject: 'Your expense was {{approved ? "approved" : by ? "rejected" : "left unanswered"}}'
+      body: |
+        {{steps.expense.purpose}}
+
+        {{fields.comment ?? ""}}

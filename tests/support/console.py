@@ -1,6 +1,10 @@
 """What people do in the console, as steps for browser tests."""
 
+from pathlib import Path
+
 from playwright.sync_api import expect
+
+AXE = Path(__file__).parents[2] / "console" / "node_modules" / "axe-core" / "axe.min.js"
 
 
 def chain(name, *nodes, **options):
@@ -68,3 +72,11 @@ def deploy(page):
 def sign_in(page, token):
     page.get_by_label("API token").fill(token)
     button(page, "Sign in").click()
+
+
+def barriers(page, within="html"):
+    """What axe-core finds against accessibility, and whether the page scrolls sideways."""
+    page.evaluate(AXE.read_text())
+    violations = page.evaluate("(within) => axe.run(within)", within)["violations"]
+    found = [(each["id"], place["html"]) for each in violations for place in each["nodes"]]
+    return found + ["too wide"] * page.evaluate("document.documentElement.scrollWidth > innerWidth")

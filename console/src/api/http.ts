@@ -15,6 +15,8 @@ export class ApiError extends Error {
   constructor(
     message: string,
     readonly status: number,
+    /** What is wrong with each field. */
+    readonly errors: readonly { path: string; message: string }[] = [],
   ) {
     super(message);
   }
@@ -53,7 +55,7 @@ interface Options {
 const OUTAGE_PATIENCE_MS = 1500;
 
 const serviceBehind = (route: string) =>
-  /^\/(runs|run-count|failures|overview)/.test(route)
+  /^\/(runs|run-count|failures|overview|inbox|approvals(?!\/))/.test(route)
     ? "history"
     : /^\/(cluster|whoami)/.test(route)
       ? "journal"
@@ -97,7 +99,7 @@ export async function send(
         : new ApiError("The gateway does not answer. Check that Cauce is running.", 0);
     })
     .finally(watch?.end);
-  if (!response.ok) throw new ApiError(await explain(response), response.status);
+  if (!response.ok) throw await refusal(response);
   return response;
 }
 
@@ -118,14 +120,27 @@ export async function listAll<T>(route: string, key: string, query: Query = {}, 
   return items;
 }
 
-async function explain(response: Response): Promise<string> {
-  if (!response.headers.get("Content-Type")?.includes("json")) return `The gateway answered ${response.status}.`;
-  const problem: { title: string; detail?: string } = await response.json();
-  return problem.detail ?? problem.title;
+async function refusal(response: Response): Promise<ApiError> {
+  const { status } = response;
+  if (!response.headers.get("Content-Type")?.includes("json"))
+    return new ApiError(`The gateway answered ${status}.`, status);
+  const problem: { title: string; detail?: string; errors?: ApiError["errors"] } = await response.json();
+  return new ApiError(problem.detail ?? problem.title, status, problem.errors);
 }
 
 /** The fields that hold users' data or keys, which stay lossless `Json`. The rest becomes plain values. */
-const USERS_DATA = new Set(["input", "output", "data", "request", "details", "definition", "value", "next", "fields"]);
+const USERS_DATA = new Set([
+  "input",
+  "output",
+  "data",
+  "request",
+  "details",
+  "definition",
+  "value",
+  "next",
+  "fields",
+  "files",
+]);
 
 function envelope(value: Json): unknown {
   if (value instanceof JsonNumber) return Number(value.digits);

@@ -20,12 +20,7 @@ import { JsonView } from "./JsonView";
 import { NodeInspector } from "./NodeInspector";
 import { ProblemList } from "./ProblemList";
 import { WorkflowSettings } from "./WorkflowSettings";
-
-function download(filename: string, text: string) {
-  const href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
-  Object.assign(document.createElement("a"), { href, download: filename }).click();
-  URL.revokeObjectURL(href);
-}
+import { download } from "../ui/download";
 
 export function Editor({ traced }: { traced: boolean }) {
   const { name, store, catalog, verdict, lastRun } = useWorkbench();
@@ -98,7 +93,7 @@ export function Editor({ traced }: { traced: boolean }) {
             <IconButton
               icon={Download}
               label="Download as JSON"
-              onClick={() => download(`${name}.json`, `${pretty(document)}\n`)}
+              onClick={() => download(`${name}.json`, new Blob([`${pretty(document)}\n`]))}
             />
           </div>
           {nodes.length > 0 && <ProblemList verdict={verdict} onOpen={open} />}

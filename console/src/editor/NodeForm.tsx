@@ -52,8 +52,8 @@ export function NodeForm({ node }: { node: WorkflowNode }) {
   const schema = catalog.get(node.type)?.config ?? {};
   const set = (path: Path, value: Json | undefined) => edit((document) => setIn(document, path, value), path.join());
 
-  // A wait's timeout is its point, and no way to fail.
-  const onFailure = ON_FAILURE.filter((key) => !(key === "timeout" && node.type === "wait"));
+  // The timeout of a wait or an approval is its point, and no way to fail.
+  const onFailure = ON_FAILURE.filter((key) => !(key === "timeout" && ["wait", "approval"].includes(node.type)));
   const outputs = fieldsOf(schema)
     .filter(([, field]) => field["x-cauce"] === "targets")
     .map(([key]) => key);

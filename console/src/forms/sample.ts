@@ -1,5 +1,6 @@
 import type { Run, Step } from "../api/runs";
 import { asArray, asObject, asText, type Json, type JsonObject, number, object } from "../json/value";
+import { handedByApproval, NOTIFY_PORT } from "../workflow/approval";
 import { ERROR_PORT, type WorkflowNode } from "../workflow/nodes";
 
 /** What a node's templates could read in a recorded run. */
@@ -26,6 +27,7 @@ export interface Recorded {
 
 interface Source {
   node: WorkflowNode;
+  port: string;
   onError: boolean;
 }
 
@@ -34,7 +36,9 @@ const isLoop = ({ node, onError }: Source) => node.type === "iterator" && !onErr
 
 function sourcesOf(nodes: WorkflowNode[]): (id: string) => Source[] {
   const links = nodes.flatMap((node) =>
-    node.ports.flatMap(({ id, targets }) => targets.map((target) => ({ target, node, onError: id === ERROR_PORT }))),
+    node.ports.flatMap(({ id, targets }) =>
+      targets.map((target) => ({ target, node, port: id, onError: id === ERROR_PORT })),
+    ),
   );
   const byTarget = Map.groupBy(links, ({ target }) => target);
   return (id) => byTarget.get(id) ?? [];
@@ -60,6 +64,8 @@ function handedOn(source: Source, visits: Step[]): { input: Json; place: number[
     const error = object({ type, message, nodeId: node.id, details });
     return { input: object({ error, input: visit.input }), place, invented: !visit.error };
   }
+  if (node.type === "approval" && (source.port === NOTIFY_PORT || !visit.next.length))
+    return { input: handedByApproval(node, source.port, visit.input), place, invented: true };
   if (!isLoop(source)) return visit.status === "success" || visit.data ? { input: visit.data, place } : undefined;
   // An item is recorded only as the input of the nodes that began its iteration.
   const first = visits.find(
@@ -76,6 +82,7 @@ function approach(id: string, nodes: WorkflowNode[], visits: Step[]) {
   // A node that has been connected anew no longer gets what it got then.
   const fedAsBefore = (step: Step) =>
     sources(id).length === 0 ||
+    sources(id).some(({ port }) => port === NOTIFY_PORT) ||
     sources(id).some(({ node }) => visits.some(({ nodeId, next }) => nodeId === node.id && next.includes(step.nodeId)));
   if (own && fedAsBefore(own)) return { input: own.input, place: own.iteration };
   const reached = new Set([id]);
@@ -93,7 +100,9 @@ function expectedInput(id: string, nodes: WorkflowNode[], expected: ReadonlyMap<
   const sources = sourcesOf(nodes);
   const givenTo = (target: string) =>
     sources(target)
-      .flatMap(({ node, onError }) => (onError ? [] : [expected.get(node.id)]))
+      .flatMap(({ node, port, onError }) =>
+        onError ? [] : [node.type === "approval" ? handedByApproval(node, port) : expected.get(node.id)],
+      )
       .find(Boolean);
   const loop = sources(id).find(isLoop)?.node;
   if (!loop) return givenTo(id);

@@ -1,8 +1,11 @@
 import { Clock } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { Run, Wait } from "../api/runs";
-import { runPage } from "../shell/routes";
+import { Question } from "../approvals/Question";
+import { inboxPage, runPage } from "../shell/routes";
+import { Button } from "../ui/Button";
+import { Dialog } from "../ui/Dialog";
 import { Notice } from "../ui/Notice";
 import { Time } from "../ui/Time";
 
@@ -37,6 +40,13 @@ export function awaited({ kind, name, key, dueAt }: Wait): ReactNode {
           </Link>
         </>
       );
+    case "approval":
+      return (
+        <>
+          asks <q>{name}</q>
+          {due && <>, and gives up {due}</>}
+        </>
+      );
     case "task":
       return (
         <>
@@ -48,7 +58,27 @@ export function awaited({ kind, name, key, dueAt }: Wait): ReactNode {
   }
 }
 
-export function Waits({ run, titles }: { run: Run; titles: ReadonlyMap<string, string> }) {
+interface Props {
+  run: Run;
+  titles: ReadonlyMap<string, string>;
+}
+
+export function Waits(props: Props) {
+  // It outlasts its wait, to tell what became of it.
+  const [answering, setAnswering] = useState<string>();
+  return (
+    <>
+      <OpenWaits {...props} onAnswer={setAnswering} />
+      {answering && (
+        <Dialog title="Approval" onClose={() => setAnswering(undefined)}>
+          <Question key={answering} id={answering} />
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+function OpenWaits({ run, titles, onAnswer }: Props & { onAnswer: (approval: string) => void }) {
   const { status, waitingOn } = run;
   if (status === "queued")
     return (
@@ -57,8 +87,21 @@ export function Waits({ run, titles }: { run: Run; titles: ReadonlyMap<string, s
       </Notice>
     );
   if (waitingOn.length === 0) return null;
+  const approvals = waitingOn.filter(({ kind }) => kind === "approval");
+  const actions =
+    approvals.length > 1 ? (
+      <Link className="button" href={inboxPage({ run: run.workflowId, id: approvals[0]!.key! })}>
+        Answer in the inbox
+      </Link>
+    ) : (
+      approvals[0] && (
+        <Button variant="primary" onClick={() => onAnswer(approvals[0]!.key!)}>
+          Answer
+        </Button>
+      )
+    );
   return (
-    <Notice tone={status === "waiting" ? "amber" : "blue"} icon={Clock}>
+    <Notice tone={status === "waiting" ? "amber" : "blue"} icon={Clock} actions={actions}>
       {waitingOn.slice(0, SHOWN).map((wait, index) => (
         <p key={index}>
           <strong>{titles.get(wait.nodeId) ?? wait.nodeId}</strong> {awaited(wait)}.

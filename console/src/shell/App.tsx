@@ -25,6 +25,7 @@ import { SignIn } from "./SignIn";
 const WorkflowPage = lazy(() => import("../workbench/WorkflowPage"));
 const RunPage = lazy(() => import("../runs/RunPage"));
 const ConnectorsPage = lazy(() => import("../pages/ConnectorsPage"));
+const InboxPage = lazy(() => import("../approvals/InboxPage"));
 const CredentialsPage = lazy(() => import("../pages/CredentialsPage"));
 
 /** The router's own parameters are only partly decoded, and a run's id may be any text. */
@@ -42,6 +43,7 @@ function Pages() {
         </Page>
       </Route>
       <Route path="/runs/:id">{() => <RunPage id={subject()} />}</Route>
+      <Route path="/inbox" component={InboxPage} />
       <Route path="/schedules" component={SchedulesPage} />
       <Route path="/connectors" component={ConnectorsPage} />
       <Route path="/credentials" component={CredentialsPage} />

@@ -2,6 +2,7 @@ import {
   Activity,
   CalendarClock,
   Gauge,
+  Inbox,
   Layers,
   Keyboard,
   KeyRound,
@@ -15,6 +16,7 @@ import {
 } from "lucide-react";
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
+import { useInbox } from "../api/approvals";
 import { type Session, signOut } from "../api/client";
 import { NAMESPACE } from "../api/namespace";
 import { classes } from "../ui/classes";
@@ -28,6 +30,7 @@ const PAGES: [href: string, label: string, icon: LucideIcon][] = [
   ["/", "Overview", Gauge],
   ["/workflows", "Workflows", Workflow],
   ["/runs", "Runs", Activity],
+  ["/inbox", "Inbox", Inbox],
   ["/schedules", "Schedules", CalendarClock],
   ["/connectors", "Connectors", Plug],
   ["/credentials", "Credentials", KeyRound],
@@ -46,6 +49,7 @@ function Action({ icon: Icon, label, onClick }: { icon: LucideIcon; label: strin
 export function Sidebar({ session }: { session: Session }) {
   const [, section, detail] = useLocation()[0].split("/");
   const dark = useTheme() === "dark";
+  const open = (useInbox().data ?? []).reduce((sum, { count }) => sum + count, 0);
   const [help, setHelp] = useState(false);
   const [switching, setSwitching] = useState(false);
   useShortcuts({ "?": () => setHelp(true) });
@@ -71,12 +75,13 @@ export function Sidebar({ session }: { session: Session }) {
           <Link
             key={href}
             href={href}
-            aria-label={label}
+            aria-label={href === "/inbox" && open ? `${label}, ${open} open` : label}
             title={label}
             aria-current={href === `/${section}` ? "page" : undefined}
           >
             <Icon />
             <span>{label}</span>
+            {href === "/inbox" && open > 0 && <b className="tally">{open > 99 ? "99+" : open}</b>}
           </Link>
         ))}
         <div className="grow" />

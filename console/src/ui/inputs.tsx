@@ -16,12 +16,12 @@ interface FieldProps {
 export function Field({ label, hint, more, errors = [], control, children }: FieldProps) {
   return (
     <div className={classes("field", errors.length > 0 && "invalid")}>
-      <div className="row">
+      {label && <div className="row">
         <span className="field-label grow" title={more}>
           {label} {more && more !== hint && <Info aria-label={more} />}
         </span>
         {control}
-      </div>
+      </div>}
       {children}
       {errors.map((error) => (
         <p key={error} className="field-error" role="alert">

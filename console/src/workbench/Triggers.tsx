@@ -15,12 +15,14 @@ import { Time } from "../ui/Time";
 import { describeCron } from "../workflow/cron";
 import { curlLine, webhookOf } from "../workflow/webhook";
 import { useWorkbench } from "../editor/context";
+import { Forms } from "./Forms";
 
 const MAX_EXAMPLE_CHARS = 400;
 
 export function Triggers({ workflow }: { workflow: Workflow }) {
   return (
     <div className="columns">
+      <Forms workflow={workflow} />
       <Webhook workflow={workflow} />
       <Schedule workflow={workflow} />
     </div>

@@ -89,6 +89,10 @@ class GetStoredBytes(Query, frozen=True):
     namespace: str = DEFAULT_NAMESPACE
 
 
+class CountApprovals(Query, frozen=True):
+    pass
+
+
 RunQuery: TypeAlias = GetRun | GetDraft | ListSteps | SummarizeNodes | ListTraces
 AnyQuery: TypeAlias = (
     RunQuery
@@ -100,5 +104,6 @@ AnyQuery: TypeAlias = (
     | GetOverview
     | ListFirings
     | ListApprovals
+    | CountApprovals
     | GetStoredBytes
 )

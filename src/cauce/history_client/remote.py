@@ -48,6 +48,7 @@ _CAUSES = msgspec.msgpack.Decoder(Causes)
 _FIRINGS = msgspec.msgpack.Decoder(dict[str, Firing])
 _APPROVALS = msgspec.msgpack.Decoder(Page[tuple[str, Approval]])
 _AMOUNT: msgspec.msgpack.Decoder[int | None] = msgspec.msgpack.Decoder(int | None)
+_COUNTS = msgspec.msgpack.Decoder(dict[str, int])
 _OVERVIEW = msgspec.msgpack.Decoder(Overview)
 
 
@@ -145,6 +146,10 @@ class RemoteHistory:
     async def list_approvals(self, query: queries.ListApprovals) -> Page[tuple[str, Approval]]:
         """The open ones with their ids, oldest first."""
         return await self._ask(query, _APPROVALS)
+
+    async def count_approvals(self) -> dict[str, int]:
+        """The open ones, by workflow."""
+        return await self._ask(queries.CountApprovals(), _COUNTS)
 
     async def stored_bytes(self) -> int | None:
         """As last measured, which is done only for a namespace that has a limit on them."""

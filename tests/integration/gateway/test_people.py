@@ -12,6 +12,7 @@ from tests.support.local import wait_for
 from tests.support.mock_api import MockApi, reply
 
 SCRIPT = "<script>alert(1)</script>"
+LARGE = bytes(2**21)
 REASON = {"properties": {"limit": {"type": "integer", "minimum": 1}, "why": {"type": "string"}}, "required": ["limit"]}
 
 
@@ -127,6 +128,39 @@ def test_a_token_that_only_reads_sees_no_link(cluster, api):
     assert cluster.http.post(address_of(cluster, run), json={"approved": True}, headers=headers).status_code == 403
 
 
+def test_a_loop_lists_its_approvals_in_order_and_no_notice_becomes_a_result(cluster):
+    nodes = {
+        "each": node("iterator", "ask", items="{{items}}", concurrency=12),
+        "ask": node("approval", title="{{_input}}", notifyPath="slow", approvedPath="yes"),
+        "slow": node("wait", "sent", message="sent", key="{{_run.id}}"),
+        "sent": node("transform", output="a notice"),
+        "yes": node("transform", output="decided"),
+    }
+    run = start(cluster, definition(nodes), {"items": list(range(12))})
+    asked = wait_for(lambda: len(found := inbox(cluster, run)) == 12 and found)
+    assert [each["title"] for each in asked] == list(map(str, range(12)))
+    assert {"workflow": asked[0]["workflow"], "count": 12} in cluster.http.get("/api/v1/inbox").json()["workflows"]
+    for each in asked:
+        cluster.http.post(f"/api/v1/approvals/{each['id']}", json={"approved": True}).raise_for_status()
+    for _ in asked:
+        cluster.http.post("/api/v1/messages", json={"message": "sent", "key": run}).raise_for_status()
+    assert cluster.wait_for_run(run)["output"] == "decided"
+
+
+def test_a_link_gives_the_stored_files_of_its_details_and_takes_large_ones(cluster, api):
+    shown, hidden = (cluster.http.post(f"/api/v1/files?filename={name}", content=name).json() for name in "ab")
+    workflow = asking(api, details="{{shown}}", fields={"properties": {"proof": {"format": "file"}}})
+    run = start(cluster, workflow, {"amount": 1, "shown": shown | {"filename": "renamed.html"}, "hidden": hidden})
+    link = mails(api)[0]["url"]
+    file = cluster.http.get(link, params={"file": 0})
+    assert (file.content, file.headers["content-disposition"]) == (b"a", "attachment; filename*=UTF-8''renamed.html")
+    assert [cluster.http.get(link, params={"file": each}).status_code for each in (1, hidden["id"])] == [404, 404]
+    cluster.http.post(link, data={"_decision": "approve", "_by": "Ana"}, files={"proof": ("p.bin", LARGE)})
+    proof = cluster.wait_for_run(run)["output"][1]["fields"]["proof"]
+    assert cluster.http.get(f"/api/v1/files/{proof['id']}").content == LARGE
+    assert cluster.http.get(link, params={"file": 0}).status_code == 409
+
+
 def with_choice(api, pause="0s"):
     link = '{{approvalUrl("A1", "yes", "Refund " + steps.start.amount + "?")}}'
     mail = node("http", method="POST", url=api.url + "/mail", body={"url": link})
@@ -207,13 +241,22 @@ def test_a_form_gives_typed_input_and_a_double_submit_starts_one_run(cluster):
     assert input == expected | {"address": {"zip": "007"}}
 
 
+def test_a_large_upload_is_stored_counts_once_and_is_limited(cluster):
+    address = form(cluster, node("respond", body="{{sheet}}"), wait="60s", rateLimit={"limit": 3, "per": "1h"})
+    contents = [LARGE + b"a", LARGE + b"a", LARGE + b"b", LARGE + b"c"]
+    pages = [cluster.http.post(address, data=FILLED, files={"sheet": ("s.bin", each)}) for each in contents]
+    assert [page.content for page in pages[:3]] == contents[:3] and pages[3].status_code == 429
+    first, again, changed = (page.headers["cauce-run-id"] for page in pages[:3])
+    assert first == again != changed
+
+
 def test_errors_stand_beside_their_fields_and_what_was_typed_is_kept(cluster):
     page = cluster.http.post(
         form(cluster), data={"qty": "1,5", "email": "nobody", "address.city": '"Here', "gift": "on"}
     )
     assert page.status_code == 422 and 'value="&#34;Here"' in page.text and " checked" in page.text
     errors = [unescape(each) for each in re.findall(r'<p class="error">(.*?)</p>', page.text)]
-    assert errors == ["Enter a whole number, such as 1200.", '"nobody" is not a "email".', "Fill this in."]
+    assert [each.partition(",")[0] for each in errors] == ["Enter a whole number", "Enter an email address", "Fill this in."]
 
 
 def test_a_public_form_is_limited_and_a_refused_visitor_keeps_their_text(cluster):

@@ -240,6 +240,17 @@ def test_cancelled_and_waiting_runs_are_reproduced(cluster, api, tmp_path):
     assert cluster.http.get(f"/api/v1/runs/{waiting['workflowId']}/test").status_code == 409
 
 
+def test_an_approval_that_ran_out_says_nothing_of_a_longer_timeout(cluster, api, tmp_path):
+    workflow = flow(
+        ask=node("approval", title="Go?", timeout="200ms", timeoutPath="late", notifyPath="tell"),
+        tell=node("http", url=f"{api.url}/ok", query={"link": "{{url}}"}),
+        late=node("end"),
+    )
+    exported = assert_reproduced(cluster, api, workflow, record(cluster, workflow), tmp_path)
+    assert exported["results"]["ask"]["timeout"]
+    assert rehearse(cluster, workflow, edited(workflow, "ask", timeout="1h"))["same"] == 0
+
+
 def test_a_retried_run_is_reproduced(cluster, api, tmp_path):
     workflow = flow(call=node("http", url=api.route("/mended", reply(status=400), reply())))
     [failed] = record(cluster, workflow)

@@ -55,6 +55,8 @@ class HistoryService(HistoryServiceServicer):
                     return await overview(tables, query)
                 case queries.ListApprovals():
                     return await approvals.list_approvals(tables, query)
+                case queries.CountApprovals():
+                    return await approvals.count_approvals(tables)
                 case queries.ListFirings():
                     return await lists.last_firings(tables, query.namespace)
                 case queries.GetStoredBytes():

@@ -11,6 +11,7 @@ from cauce.gateway.problems import all_invalid
 from cauce.gateway.tokens import TokenScope
 from cauce.history_client.queries import ListApprovals
 from cauce.records import approvals as records
+from cauce.records.names import local_name, namespace_of
 from cauce.workflow.values import Json, encode_payload
 
 
@@ -49,12 +50,28 @@ class ApprovalPage(View, frozen=True):
     next_page_token: str
 
 
+class Asking(View, frozen=True):
+    workflow: str
+    count: int
+
+
+class Inbox(View, frozen=True):
+    workflows: list[Asking]
+
+
 @operation(TokenScope.READ, "GET /approvals", rpc="ListApprovals")
 async def list_approvals(backend: Backend, request: ApprovalQuery) -> ApprovalPage:
     """List the open approvals, oldest first."""
     query = ListApprovals(request.workflow, request.workflow_id, request.limit, request.page_token)
     page = await backend.history.list_approvals(query)
     return ApprovalPage([show_approval(*each) for each in page.items], page.next_page_token)
+
+
+@operation(TokenScope.READ, "GET /inbox")
+async def count_approvals(backend: Backend, request: Request, call: Call) -> Inbox:
+    """Count the open approvals of each workflow."""
+    counts = sorted((await backend.history.count_approvals()).items())
+    return Inbox([Asking(local_name(name), count) for name, count in counts if namespace_of(name) == call.namespace])
 
 
 @operation(TokenScope.READ, "GET /approvals/{id}", rpc="GetApproval")

@@ -18,3 +18,7 @@ async def list_approvals(snapshot: Snapshot, query: ListApprovals) -> Page[tuple
     shown = [row for row in rows[:limit] if row[2] is not None]
     token = write_token(shown[-1][1], shown[-1][0]) if len(shown) < len(rows) else ""
     return Page([(id, Raw(approval)) for id, _, approval in shown], token)
+
+
+async def count_approvals(snapshot: Snapshot) -> dict[str, int]:
+    return dict(await snapshot.rows("approval_counts", {}))

@@ -84,6 +84,11 @@ FROM (
 ) minutes
 GROUP BY duration_ms, GROUPING SETS ((interval_start_ms), (workflow, error_type));
 
+-- name: approval_counts
+SELECT a.workflow, count(*)
+FROM cauce_history.approvals a JOIN cauce_history.runs r ON r.id = a.run AND r.ended_ms IS NULL
+GROUP BY a.workflow;
+
 -- name: approvals
 -- Those of a failed run cannot be answered until it is retried. The last one on a page may pass its bound in bytes.
 SELECT id, opened_ms, CASE WHEN bytes_before < %(bytes)s THEN approval END
