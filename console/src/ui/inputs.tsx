@@ -16,12 +16,14 @@ interface FieldProps {
 export function Field({ label, hint, more, errors = [], control, children }: FieldProps) {
   return (
     <div className={classes("field", errors.length > 0 && "invalid")}>
-      {label && <div className="row">
-        <span className="field-label grow" title={more}>
-          {label} {more && more !== hint && <Info aria-label={more} />}
-        </span>
-        {control}
-      </div>}
+      {label && (
+        <div className="row">
+          <span className="field-label grow" title={more}>
+            {label} {more && more !== hint && <Info aria-label={more} />}
+          </span>
+          {control}
+        </div>
+      )}
       {children}
       {errors.map((error) => (
         <p key={error} className="field-error" role="alert">

@@ -256,7 +256,11 @@ def test_errors_stand_beside_their_fields_and_what_was_typed_is_kept(cluster):
     )
     assert page.status_code == 422 and 'value="&#34;Here"' in page.text and " checked" in page.text
     errors = [unescape(each) for each in re.findall(r'<p class="error">(.*?)</p>', page.text)]
-    assert [each.partition(",")[0] for each in errors] == ["Enter a whole number", "Enter an email address", "Fill this in."]
+    assert [each.partition(",")[0] for each in errors] == [
+        "Enter a whole number",
+        "Enter an email address",
+        "Fill this in.",
+    ]
 
 
 def test_a_public_form_is_limited_and_a_refused_visitor_keeps_their_text(cluster):

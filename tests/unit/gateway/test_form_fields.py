@@ -17,7 +17,11 @@ def read(schema, posted, **options):
 
 
 def only(field):
-    return {"properties": {"a": field}, "required": ["a"], "$defs": {"x": {"$ref": "#/$defs/y"}, "y": {"type": "integer"}}}
+    return {
+        "properties": {"a": field},
+        "required": ["a"],
+        "$defs": {"x": {"$ref": "#/$defs/y"}, "y": {"type": "integer"}},
+    }
 
 
 @pytest.mark.parametrize(
