@@ -21,7 +21,7 @@ from cauce.cli.output import (
     print_line,
     print_table,
 )
-from cauce.cli.run_text import describe_error, describe_tags, describe_wait, mark, count_of_rounds, step_notes
+from cauce.cli.run_text import count_of_rounds, describe_error, describe_tags, describe_wait, mark, step_notes
 
 if TYPE_CHECKING:
     from cauce.cli.api import Api

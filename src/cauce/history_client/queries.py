@@ -90,7 +90,7 @@ class GetStoredBytes(Query, frozen=True):
 
 
 class CountApprovals(Query, frozen=True):
-    pass
+    namespace: str = DEFAULT_NAMESPACE
 
 
 RunQuery: TypeAlias = GetRun | GetDraft | ListSteps | SummarizeNodes | ListTraces

@@ -71,7 +71,16 @@ def test_another_namespace_finds_nothing_even_by_the_stored_name(cluster, team, 
         for method, path, id in asked:
             for spelling in (id, quote(team.name + SEPARATOR + id)):
                 assert other.api(method, path.format(spelling)).status_code == 404, (other.name, path, spelling)
-        for path in ("/workflows", "/credentials", "/runs", "/approvals", "/schedules", "/holds", "/overview"):
+        for path in (
+            "/workflows",
+            "/credentials",
+            "/runs",
+            "/approvals",
+            "/inbox",
+            "/schedules",
+            "/holds",
+            "/overview",
+        ):
             assert name not in other.api("GET", path).text, path
         assert other.api("GET", "/workflows", params={"pageToken": team.name + SEPARATOR}).status_code == 404
         assert other.hook(quote(team.name + SEPARATOR + name)).status_code == 404

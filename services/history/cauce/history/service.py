@@ -56,7 +56,7 @@ class HistoryService(HistoryServiceServicer):
                 case queries.ListApprovals():
                     return await approvals.list_approvals(tables, query)
                 case queries.CountApprovals():
-                    return await approvals.count_approvals(tables)
+                    return await approvals.count_approvals(tables, query)
                 case queries.ListFirings():
                     return await lists.last_firings(tables, query.namespace)
                 case queries.GetStoredBytes():

@@ -11,7 +11,6 @@ from cauce.gateway.problems import all_invalid
 from cauce.gateway.tokens import TokenScope
 from cauce.history_client.queries import ListApprovals
 from cauce.records import approvals as records
-from cauce.records.names import local_name, namespace_of
 from cauce.workflow.values import Json, encode_payload
 
 
@@ -68,10 +67,10 @@ async def list_approvals(backend: Backend, request: ApprovalQuery) -> ApprovalPa
 
 
 @operation(TokenScope.READ, "GET /inbox")
-async def count_approvals(backend: Backend, request: Request, call: Call) -> Inbox:
+async def count_approvals(backend: Backend, request: Request) -> Inbox:
     """Count the open approvals of each workflow."""
     counts = sorted((await backend.history.count_approvals()).items())
-    return Inbox([Asking(local_name(name), count) for name, count in counts if namespace_of(name) == call.namespace])
+    return Inbox([Asking(*each) for each in counts])
 
 
 @operation(TokenScope.READ, "GET /approvals/{id}", rpc="GetApproval")

@@ -51,7 +51,7 @@ async def _serve(backend: Backend, request: Request, id: str, recipient: str | N
     if (wanted := dict(request.query).get("file")) is not None:
         if (file := {str(place): each for place, each in enumerate(display.files)}.get(wanted)) is None:
             return notice(404, "There is no such file", "Go back to the request, and choose one there.")
-        return await download(backend, request, approval.workflow, file)
+        return await download(backend, request, file)
     fields = Fields(fields_schema(approval))
     name = Control("by", _NAME, (_NAME,), "Your name", "It is recorded with your answer.", True, "text", {})
     if request.method == "POST":

@@ -21,7 +21,6 @@ from cauce.gateway.web.exchange import Request, Response
 from cauce.gateway.webhooks.handler import answer_of
 from cauce.logstream.records import Reply
 from cauce.records.commands import StartRun, Until
-from cauce.records.names import local_name, namespace_of
 from cauce.records.replies import RunAccepted, RunAnswered
 from cauce.records.triggers import StartTriggered
 from cauce.records.values import Origin, RunStatus
@@ -45,7 +44,7 @@ async def serve_form(backend: Backend, request: Request) -> Response:
             await visit.enter(await backend.triggers.refresh(name))
             return visit.form(200)
         result = visit.result(await backend.starter.start(name, visit.prepare))
-        return result if result.body else await with_stored_body(result, backend.files(namespace_of(name)))
+        return result if result.body else await with_stored_body(result, backend.files())
     except Exception as error:
         problem = as_problem(error, request.traceparent)
     if visit.posted is None:

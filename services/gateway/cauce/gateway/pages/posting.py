@@ -13,7 +13,6 @@ from cauce.gateway.web.exchange import Request, Response, method_not_allowed
 from cauce.gateway.webhooks.bodies import read_data
 from cauce.gateway.webhooks.large_bodies import stored_fields
 from cauce.gateway.webhooks.multipart import MULTIPART
-from cauce.records.names import namespace_of
 from cauce.workflow.limits import MIB
 from cauce.workflow.values import Json
 
@@ -37,7 +36,7 @@ async def read_posted(
 ) -> Posted:
     """`see` is shown the content of what goes to the store."""
     if fields.takes_files and has_large_upload(request):
-        return await stored_fields(request, backend.files(namespace_of(workflow)), backend.limits, see)
+        return await stored_fields(request, backend.files(), backend.limits, see)
     read = partial(read_data, await request.body(), request.header(b"content-type"), {}, backend.limits)
     posted, _ = await backend.offload.run(workflow, read)
     if not isinstance(posted, dict):
@@ -45,11 +44,11 @@ async def read_posted(
     return posted
 
 
-async def download(backend: Backend, request: Request, workflow: str, value: Json) -> Response:
+async def download(backend: Backend, request: Request, value: Json) -> Response:
     """Never as a page, which would have the console's origin."""
     filename = labels_of(value, "the file")[0]
     if is_stored(value):
-        files = backend.files(namespace_of(workflow))
+        files = backend.files()
         description = (await files.describe(value["id"]))._replace(filename=filename, content_type=BINARY)
         return download_response(request, Download(files, value["id"], description))
     headers = [

@@ -5,7 +5,7 @@ from msgspec import Raw
 from cauce.history.answers.paging import MAX_PAGE_BYTES, Key, Number, page_size, read_token, write_token
 from cauce.history.answers.reads import Snapshot
 from cauce.history.storage.rows import as_key
-from cauce.history_client.queries import ListApprovals
+from cauce.history_client.queries import CountApprovals, ListApprovals
 from cauce.history_client.views import Page
 
 
@@ -20,5 +20,5 @@ async def list_approvals(snapshot: Snapshot, query: ListApprovals) -> Page[tuple
     return Page([(id, Raw(approval)) for id, _, approval in shown], token)
 
 
-async def count_approvals(snapshot: Snapshot) -> dict[str, int]:
-    return dict(await snapshot.rows("approval_counts", {}))
+async def count_approvals(snapshot: Snapshot, query: CountApprovals) -> dict[str, int]:
+    return dict(await snapshot.rows("approval_counts", {"namespace": query.namespace}))

@@ -87,6 +87,7 @@ GROUP BY duration_ms, GROUPING SETS ((interval_start_ms), (workflow, error_type)
 -- name: approval_counts
 SELECT a.workflow, count(*)
 FROM cauce_history.approvals a JOIN cauce_history.runs r ON r.id = a.run AND r.ended_ms IS NULL
+WHERE cauce_history.namespace_of(a.workflow) = %(namespace)s
 GROUP BY a.workflow;
 
 -- name: approvals
