@@ -16,6 +16,8 @@ from cauce.journal_client.errors import (
     TruncationRefused,
 )
 
+SHARED_APPEND_BYTES = 256 * 1024
+"""A larger append, or one with a checkpoint, goes alone, so that it holds up no other partition's."""
 PAGE_BYTES = 1 << 20
 """A page ends with the item that reaches this size."""
 FRAMING_BYTES = 40

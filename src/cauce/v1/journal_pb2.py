@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x63\x61uce/v1/journal.proto\x12\x08\x63\x61uce.v1\"k\n\x0cJournalEntry\x12\r\n\x05index\x18\x01 \x01(\x03\x12\x11\n\x04\x61sqn\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x15\n\x08\x63hecksum\x18\x04 \x01(\x07H\x01\x88\x01\x01\x42\x07\n\x05_asqnB\x0b\n\t_checksum\"\xad\x02\n\x0bJournalHead\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\r\n\x05\x65poch\x18\x02 \x01(\x03\x12\x12\n\ngeneration\x18\x03 \x01(\x03\x12\x13\n\x0b\x66irst_index\x18\x04 \x01(\x03\x12\x12\n\nlast_index\x18\x05 \x01(\x03\x12\x11\n\tlast_asqn\x18\x06 \x01(\x03\x12\x18\n\x10\x63heckpoint_index\x18\x07 \x01(\x03\x12\'\n\x06holder\x18\x08 \x01(\x0b\x32\x17.cauce.v1.JournalMember\x12\x37\n\tconsumers\x18\t \x03(\x0b\x32$.cauce.v1.JournalHead.ConsumersEntry\x1a\x30\n\x0e\x43onsumersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"/\n\rJournalMember\x12\r\n\x05owner\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\"`\n\x0eJournalCluster\x12$\n\x05heads\x18\x01 \x03(\x0b\x32\x15.cauce.v1.JournalHead\x12(\n\x07members\x18\x02 \x03(\x0b\x32\x17.cauce.v1.JournalMember\".\n\x10JournalStateItem\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\r\n\x05value\x18\x02 \x01(\x0c\"K\n\x10JournalStatePage\x12)\n\x05items\x18\x01 \x03(\x0b\x32\x1a.cauce.v1.JournalStateItem\x12\x0c\n\x04more\x18\x02 \x01(\x08\"L\n\x11JournalCheckpoint\x12\'\n\x03put\x18\x01 \x03(\x0b\x32\x1a.cauce.v1.JournalStateItem\x12\x0e\n\x06\x64\x65lete\x18\x02 \x03(\x0c\"m\n\x0e\x41\x63quireRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\'\n\x06member\x18\x02 \x01(\x0b\x32\x17.cauce.v1.JournalMember\x12\x10\n\x08lease_ms\x18\x03 \x01(\x03\x12\r\n\x05token\x18\x04 \x01(\t\"2\n\x0eReleaseRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\r\n\x05\x65poch\x18\x02 \x01(\x03\"\x11\n\x0fReleaseResponse\"#\n\x0eGetHeadRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\"\x8b\x01\n\rAppendRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\r\n\x05\x65poch\x18\x02 \x01(\x03\x12\'\n\x07\x65ntries\x18\x03 \x03(\x0b\x32\x16.cauce.v1.JournalEntry\x12/\n\ncheckpoint\x18\x04 \x01(\x0b\x32\x1b.cauce.v1.JournalCheckpoint\"\x10\n\x0e\x41ppendResponse\"\x8c\x01\n\x0bReadRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\x14\n\nfrom_index\x18\x02 \x01(\x03H\x00\x12\x13\n\tfrom_asqn\x18\x03 \x01(\x03H\x00\x12\x0e\n\x06\x66ollow\x18\x04 \x01(\x08\x12\x17\n\ngeneration\x18\x05 \x01(\x03H\x01\x88\x01\x01\x42\x07\n\x05startB\r\n\x0b_generation\"_\n\x0cReadResponse\x12\'\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x16.cauce.v1.JournalEntry\x12\x12\n\ngeneration\x18\x02 \x01(\x03\x12\x12\n\nlast_index\x18\x03 \x01(\x03\"\x8e\x01\n\x0fTruncateRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\r\n\x05\x65poch\x18\x02 \x01(\x03\x12\x16\n\x0c\x64\x65lete_until\x18\x03 \x01(\x03H\x00\x12\x16\n\x0c\x64\x65lete_after\x18\x04 \x01(\x03H\x00\x12\x12\n\x08reset_to\x18\x05 \x01(\x03H\x00\x12\r\n\x05\x66orce\x18\x06 \x01(\x08\x42\x06\n\x04\x66orm\"]\n\x10TruncateResponse\x12\x13\n\x0b\x66irst_index\x18\x01 \x01(\x03\x12\x0f\n\x07held_by\x18\x02 \x01(\t\x12#\n\x04head\x18\x03 \x01(\x0b\x32\x15.cauce.v1.JournalHead\"2\n\x0fGetStateRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\x0c\n\x04keys\x18\x02 \x03(\x0c\"b\n\x10ScanStateRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\x0e\n\x06prefix\x18\x02 \x01(\x0c\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x0c\x12\x12\n\x05limit\x18\x04 \x01(\x03H\x00\x88\x01\x01\x42\x08\n\x06_limit\"I\n\x13\x43ommitCursorRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\x10\n\x08\x63onsumer\x18\x02 \x01(\t\x12\r\n\x05index\x18\x03 \x01(\x03\"\x16\n\x14\x43ommitCursorResponse\"<\n\x15RemoveConsumerRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\x10\n\x08\x63onsumer\x18\x02 \x01(\t\"\x18\n\x16RemoveConsumerResponse\"=\n\x14\x43reateClusterRequest\x12\x12\n\npartitions\x18\x01 \x01(\x05\x12\x11\n\tconsumers\x18\x02 \x03(\t\"\x18\n\x16\x44\x65scribeClusterRequest\"\xbf\x01\n\x10HeartbeatRequest\x12\'\n\x06member\x18\x01 \x01(\x0b\x32\x17.cauce.v1.JournalMember\x12\x10\n\x08lease_ms\x18\x02 \x01(\x03\x12\x32\n\x04held\x18\x03 \x03(\x0b\x32$.cauce.v1.HeartbeatRequest.HeldEntry\x12\x0f\n\x07leaving\x18\x04 \x01(\x08\x1a+\n\tHeldEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x32\x8a\x07\n\x0eJournalService\x12:\n\x07\x41\x63quire\x12\x18.cauce.v1.AcquireRequest\x1a\x15.cauce.v1.JournalHead\x12>\n\x07Release\x12\x18.cauce.v1.ReleaseRequest\x1a\x19.cauce.v1.ReleaseResponse\x12:\n\x07GetHead\x12\x18.cauce.v1.GetHeadRequest\x1a\x15.cauce.v1.JournalHead\x12;\n\x06\x41ppend\x12\x17.cauce.v1.AppendRequest\x1a\x18.cauce.v1.AppendResponse\x12\x37\n\x04Read\x12\x15.cauce.v1.ReadRequest\x1a\x16.cauce.v1.ReadResponse0\x01\x12\x41\n\x08Truncate\x12\x19.cauce.v1.TruncateRequest\x1a\x1a.cauce.v1.TruncateResponse\x12\x41\n\x08GetState\x12\x19.cauce.v1.GetStateRequest\x1a\x1a.cauce.v1.JournalStatePage\x12\x43\n\tScanState\x12\x1a.cauce.v1.ScanStateRequest\x1a\x1a.cauce.v1.JournalStatePage\x12M\n\x0c\x43ommitCursor\x12\x1d.cauce.v1.CommitCursorRequest\x1a\x1e.cauce.v1.CommitCursorResponse\x12S\n\x0eRemoveConsumer\x12\x1f.cauce.v1.RemoveConsumerRequest\x1a .cauce.v1.RemoveConsumerResponse\x12I\n\rCreateCluster\x12\x1e.cauce.v1.CreateClusterRequest\x1a\x18.cauce.v1.JournalCluster\x12M\n\x0f\x44\x65scribeCluster\x12 .cauce.v1.DescribeClusterRequest\x1a\x18.cauce.v1.JournalCluster\x12\x41\n\tHeartbeat\x12\x1a.cauce.v1.HeartbeatRequest\x1a\x18.cauce.v1.JournalClusterb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x63\x61uce/v1/journal.proto\x12\x08\x63\x61uce.v1\"k\n\x0cJournalEntry\x12\r\n\x05index\x18\x01 \x01(\x03\x12\x11\n\x04\x61sqn\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x15\n\x08\x63hecksum\x18\x04 \x01(\x07H\x01\x88\x01\x01\x42\x07\n\x05_asqnB\x0b\n\t_checksum\"\xad\x02\n\x0bJournalHead\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\r\n\x05\x65poch\x18\x02 \x01(\x03\x12\x12\n\ngeneration\x18\x03 \x01(\x03\x12\x13\n\x0b\x66irst_index\x18\x04 \x01(\x03\x12\x12\n\nlast_index\x18\x05 \x01(\x03\x12\x11\n\tlast_asqn\x18\x06 \x01(\x03\x12\x18\n\x10\x63heckpoint_index\x18\x07 \x01(\x03\x12\'\n\x06holder\x18\x08 \x01(\x0b\x32\x17.cauce.v1.JournalMember\x12\x37\n\tconsumers\x18\t \x03(\x0b\x32$.cauce.v1.JournalHead.ConsumersEntry\x1a\x30\n\x0e\x43onsumersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"/\n\rJournalMember\x12\r\n\x05owner\x18\x01 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\"`\n\x0eJournalCluster\x12$\n\x05heads\x18\x01 \x03(\x0b\x32\x15.cauce.v1.JournalHead\x12(\n\x07members\x18\x02 \x03(\x0b\x32\x17.cauce.v1.JournalMember\".\n\x10JournalStateItem\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\r\n\x05value\x18\x02 \x01(\x0c\"K\n\x10JournalStatePage\x12)\n\x05items\x18\x01 \x03(\x0b\x32\x1a.cauce.v1.JournalStateItem\x12\x0c\n\x04more\x18\x02 \x01(\x08\"L\n\x11JournalCheckpoint\x12\'\n\x03put\x18\x01 \x03(\x0b\x32\x1a.cauce.v1.JournalStateItem\x12\x0e\n\x06\x64\x65lete\x18\x02 \x03(\x0c\"m\n\x0e\x41\x63quireRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\'\n\x06member\x18\x02 \x01(\x0b\x32\x17.cauce.v1.JournalMember\x12\x10\n\x08lease_ms\x18\x03 \x01(\x03\x12\r\n\x05token\x18\x04 \x01(\t\"2\n\x0eReleaseRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\r\n\x05\x65poch\x18\x02 \x01(\x03\"\x11\n\x0fReleaseResponse\"#\n\x0eGetHeadRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\"\x8b\x01\n\rAppendRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\r\n\x05\x65poch\x18\x02 \x01(\x03\x12\'\n\x07\x65ntries\x18\x03 \x03(\x0b\x32\x16.cauce.v1.JournalEntry\x12/\n\ncheckpoint\x18\x04 \x01(\x0b\x32\x1b.cauce.v1.JournalCheckpoint\"\x10\n\x0e\x41ppendResponse\"=\n\x11\x41ppendManyRequest\x12(\n\x07\x61ppends\x18\x01 \x03(\x0b\x32\x17.cauce.v1.AppendRequest\"\'\n\x12\x41ppendManyResponse\x12\x11\n\tcommitted\x18\x01 \x03(\x08\"\x8c\x01\n\x0bReadRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\x14\n\nfrom_index\x18\x02 \x01(\x03H\x00\x12\x13\n\tfrom_asqn\x18\x03 \x01(\x03H\x00\x12\x0e\n\x06\x66ollow\x18\x04 \x01(\x08\x12\x17\n\ngeneration\x18\x05 \x01(\x03H\x01\x88\x01\x01\x42\x07\n\x05startB\r\n\x0b_generation\"_\n\x0cReadResponse\x12\'\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x16.cauce.v1.JournalEntry\x12\x12\n\ngeneration\x18\x02 \x01(\x03\x12\x12\n\nlast_index\x18\x03 \x01(\x03\"\x8e\x01\n\x0fTruncateRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\r\n\x05\x65poch\x18\x02 \x01(\x03\x12\x16\n\x0c\x64\x65lete_until\x18\x03 \x01(\x03H\x00\x12\x16\n\x0c\x64\x65lete_after\x18\x04 \x01(\x03H\x00\x12\x12\n\x08reset_to\x18\x05 \x01(\x03H\x00\x12\r\n\x05\x66orce\x18\x06 \x01(\x08\x42\x06\n\x04\x66orm\"]\n\x10TruncateResponse\x12\x13\n\x0b\x66irst_index\x18\x01 \x01(\x03\x12\x0f\n\x07held_by\x18\x02 \x01(\t\x12#\n\x04head\x18\x03 \x01(\x0b\x32\x15.cauce.v1.JournalHead\"2\n\x0fGetStateRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\x0c\n\x04keys\x18\x02 \x03(\x0c\"b\n\x10ScanStateRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\x0e\n\x06prefix\x18\x02 \x01(\x0c\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x0c\x12\x12\n\x05limit\x18\x04 \x01(\x03H\x00\x88\x01\x01\x42\x08\n\x06_limit\"I\n\x13\x43ommitCursorRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\x10\n\x08\x63onsumer\x18\x02 \x01(\t\x12\r\n\x05index\x18\x03 \x01(\x03\"\x16\n\x14\x43ommitCursorResponse\"<\n\x15RemoveConsumerRequest\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\x10\n\x08\x63onsumer\x18\x02 \x01(\t\"\x18\n\x16RemoveConsumerResponse\"=\n\x14\x43reateClusterRequest\x12\x12\n\npartitions\x18\x01 \x01(\x05\x12\x11\n\tconsumers\x18\x02 \x03(\t\"\x18\n\x16\x44\x65scribeClusterRequest\"\xbf\x01\n\x10HeartbeatRequest\x12\'\n\x06member\x18\x01 \x01(\x0b\x32\x17.cauce.v1.JournalMember\x12\x10\n\x08lease_ms\x18\x02 \x01(\x03\x12\x32\n\x04held\x18\x03 \x03(\x0b\x32$.cauce.v1.HeartbeatRequest.HeldEntry\x12\x0f\n\x07leaving\x18\x04 \x01(\x08\x1a+\n\tHeldEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x32\xd3\x07\n\x0eJournalService\x12:\n\x07\x41\x63quire\x12\x18.cauce.v1.AcquireRequest\x1a\x15.cauce.v1.JournalHead\x12>\n\x07Release\x12\x18.cauce.v1.ReleaseRequest\x1a\x19.cauce.v1.ReleaseResponse\x12:\n\x07GetHead\x12\x18.cauce.v1.GetHeadRequest\x1a\x15.cauce.v1.JournalHead\x12;\n\x06\x41ppend\x12\x17.cauce.v1.AppendRequest\x1a\x18.cauce.v1.AppendResponse\x12G\n\nAppendMany\x12\x1b.cauce.v1.AppendManyRequest\x1a\x1c.cauce.v1.AppendManyResponse\x12\x37\n\x04Read\x12\x15.cauce.v1.ReadRequest\x1a\x16.cauce.v1.ReadResponse0\x01\x12\x41\n\x08Truncate\x12\x19.cauce.v1.TruncateRequest\x1a\x1a.cauce.v1.TruncateResponse\x12\x41\n\x08GetState\x12\x19.cauce.v1.GetStateRequest\x1a\x1a.cauce.v1.JournalStatePage\x12\x43\n\tScanState\x12\x1a.cauce.v1.ScanStateRequest\x1a\x1a.cauce.v1.JournalStatePage\x12M\n\x0c\x43ommitCursor\x12\x1d.cauce.v1.CommitCursorRequest\x1a\x1e.cauce.v1.CommitCursorResponse\x12S\n\x0eRemoveConsumer\x12\x1f.cauce.v1.RemoveConsumerRequest\x1a .cauce.v1.RemoveConsumerResponse\x12I\n\rCreateCluster\x12\x1e.cauce.v1.CreateClusterRequest\x1a\x18.cauce.v1.JournalCluster\x12M\n\x0f\x44\x65scribeCluster\x12 .cauce.v1.DescribeClusterRequest\x1a\x18.cauce.v1.JournalCluster\x12\x41\n\tHeartbeat\x12\x1a.cauce.v1.HeartbeatRequest\x1a\x18.cauce.v1.JournalClusterb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -63,34 +63,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_APPENDREQUEST']._serialized_end=1158
   _globals['_APPENDRESPONSE']._serialized_start=1160
   _globals['_APPENDRESPONSE']._serialized_end=1176
-  _globals['_READREQUEST']._serialized_start=1179
-  _globals['_READREQUEST']._serialized_end=1319
-  _globals['_READRESPONSE']._serialized_start=1321
-  _globals['_READRESPONSE']._serialized_end=1416
-  _globals['_TRUNCATEREQUEST']._serialized_start=1419
-  _globals['_TRUNCATEREQUEST']._serialized_end=1561
-  _globals['_TRUNCATERESPONSE']._serialized_start=1563
-  _globals['_TRUNCATERESPONSE']._serialized_end=1656
-  _globals['_GETSTATEREQUEST']._serialized_start=1658
-  _globals['_GETSTATEREQUEST']._serialized_end=1708
-  _globals['_SCANSTATEREQUEST']._serialized_start=1710
-  _globals['_SCANSTATEREQUEST']._serialized_end=1808
-  _globals['_COMMITCURSORREQUEST']._serialized_start=1810
-  _globals['_COMMITCURSORREQUEST']._serialized_end=1883
-  _globals['_COMMITCURSORRESPONSE']._serialized_start=1885
-  _globals['_COMMITCURSORRESPONSE']._serialized_end=1907
-  _globals['_REMOVECONSUMERREQUEST']._serialized_start=1909
-  _globals['_REMOVECONSUMERREQUEST']._serialized_end=1969
-  _globals['_REMOVECONSUMERRESPONSE']._serialized_start=1971
-  _globals['_REMOVECONSUMERRESPONSE']._serialized_end=1995
-  _globals['_CREATECLUSTERREQUEST']._serialized_start=1997
-  _globals['_CREATECLUSTERREQUEST']._serialized_end=2058
-  _globals['_DESCRIBECLUSTERREQUEST']._serialized_start=2060
-  _globals['_DESCRIBECLUSTERREQUEST']._serialized_end=2084
-  _globals['_HEARTBEATREQUEST']._serialized_start=2087
-  _globals['_HEARTBEATREQUEST']._serialized_end=2278
-  _globals['_HEARTBEATREQUEST_HELDENTRY']._serialized_start=2235
-  _globals['_HEARTBEATREQUEST_HELDENTRY']._serialized_end=2278
-  _globals['_JOURNALSERVICE']._serialized_start=2281
-  _globals['_JOURNALSERVICE']._serialized_end=3187
+  _globals['_APPENDMANYREQUEST']._serialized_start=1178
+  _globals['_APPENDMANYREQUEST']._serialized_end=1239
+  _globals['_APPENDMANYRESPONSE']._serialized_start=1241
+  _globals['_APPENDMANYRESPONSE']._serialized_end=1280
+  _globals['_READREQUEST']._serialized_start=1283
+  _globals['_READREQUEST']._serialized_end=1423
+  _globals['_READRESPONSE']._serialized_start=1425
+  _globals['_READRESPONSE']._serialized_end=1520
+  _globals['_TRUNCATEREQUEST']._serialized_start=1523
+  _globals['_TRUNCATEREQUEST']._serialized_end=1665
+  _globals['_TRUNCATERESPONSE']._serialized_start=1667
+  _globals['_TRUNCATERESPONSE']._serialized_end=1760
+  _globals['_GETSTATEREQUEST']._serialized_start=1762
+  _globals['_GETSTATEREQUEST']._serialized_end=1812
+  _globals['_SCANSTATEREQUEST']._serialized_start=1814
+  _globals['_SCANSTATEREQUEST']._serialized_end=1912
+  _globals['_COMMITCURSORREQUEST']._serialized_start=1914
+  _globals['_COMMITCURSORREQUEST']._serialized_end=1987
+  _globals['_COMMITCURSORRESPONSE']._serialized_start=1989
+  _globals['_COMMITCURSORRESPONSE']._serialized_end=2011
+  _globals['_REMOVECONSUMERREQUEST']._serialized_start=2013
+  _globals['_REMOVECONSUMERREQUEST']._serialized_end=2073
+  _globals['_REMOVECONSUMERRESPONSE']._serialized_start=2075
+  _globals['_REMOVECONSUMERRESPONSE']._serialized_end=2099
+  _globals['_CREATECLUSTERREQUEST']._serialized_start=2101
+  _globals['_CREATECLUSTERREQUEST']._serialized_end=2162
+  _globals['_DESCRIBECLUSTERREQUEST']._serialized_start=2164
+  _globals['_DESCRIBECLUSTERREQUEST']._serialized_end=2188
+  _globals['_HEARTBEATREQUEST']._serialized_start=2191
+  _globals['_HEARTBEATREQUEST']._serialized_end=2382
+  _globals['_HEARTBEATREQUEST_HELDENTRY']._serialized_start=2339
+  _globals['_HEARTBEATREQUEST_HELDENTRY']._serialized_end=2382
+  _globals['_JOURNALSERVICE']._serialized_start=2385
+  _globals['_JOURNALSERVICE']._serialized_end=3364
 # @@protoc_insertion_point(module_scope)

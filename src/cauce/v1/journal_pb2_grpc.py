@@ -59,6 +59,11 @@ class JournalServiceStub:
                 request_serializer=cauce_dot_v1_dot_journal__pb2.AppendRequest.SerializeToString,
                 response_deserializer=cauce_dot_v1_dot_journal__pb2.AppendResponse.FromString,
                 _registered_method=True)
+        self.AppendMany = channel.unary_unary(
+                '/cauce.v1.JournalService/AppendMany',
+                request_serializer=cauce_dot_v1_dot_journal__pb2.AppendManyRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_journal__pb2.AppendManyResponse.FromString,
+                _registered_method=True)
         self.Read = channel.unary_stream(
                 '/cauce.v1.JournalService/Read',
                 request_serializer=cauce_dot_v1_dot_journal__pb2.ReadRequest.SerializeToString,
@@ -137,6 +142,13 @@ class JournalServiceServicer:
 
     def Append(self, request, context):
         """Commits entries and state changes together. An exact retry succeeds and stores nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AppendMany(self, request, context):
+        """Several partitions' appends in one call, and as a rule in one commit. Each succeeds or fails by itself.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -227,6 +239,11 @@ def add_JournalServiceServicer_to_server(servicer, server):
                     servicer.Append,
                     request_deserializer=cauce_dot_v1_dot_journal__pb2.AppendRequest.FromString,
                     response_serializer=cauce_dot_v1_dot_journal__pb2.AppendResponse.SerializeToString,
+            ),
+            'AppendMany': grpc.unary_unary_rpc_method_handler(
+                    servicer.AppendMany,
+                    request_deserializer=cauce_dot_v1_dot_journal__pb2.AppendManyRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_journal__pb2.AppendManyResponse.SerializeToString,
             ),
             'Read': grpc.unary_stream_rpc_method_handler(
                     servicer.Read,
@@ -387,6 +404,33 @@ class JournalService:
             '/cauce.v1.JournalService/Append',
             cauce_dot_v1_dot_journal__pb2.AppendRequest.SerializeToString,
             cauce_dot_v1_dot_journal__pb2.AppendResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AppendMany(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.JournalService/AppendMany',
+            cauce_dot_v1_dot_journal__pb2.AppendManyRequest.SerializeToString,
+            cauce_dot_v1_dot_journal__pb2.AppendManyResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -46,6 +46,8 @@ class JournalServiceStub:
     """Tells where a partition stands."""
     Append: _grpc.UnaryUnaryMultiCallable[_journal_pb2.AppendRequest, _journal_pb2.AppendResponse]
     """Commits entries and state changes together. An exact retry succeeds and stores nothing."""
+    AppendMany: _grpc.UnaryUnaryMultiCallable[_journal_pb2.AppendManyRequest, _journal_pb2.AppendManyResponse]
+    """Several partitions' appends in one call, and as a rule in one commit. Each succeeds or fails by itself."""
     Read: _grpc.UnaryStreamMultiCallable[_journal_pb2.ReadRequest, _journal_pb2.ReadResponse]
     """Streams verified entries in order. A damaged one ends the stream with DATA_LOSS."""
     Truncate: _grpc.UnaryUnaryMultiCallable[_journal_pb2.TruncateRequest, _journal_pb2.TruncateResponse]
@@ -83,6 +85,8 @@ class JournalServiceAsyncStub(JournalServiceStub):
     """Tells where a partition stands."""
     Append: _aio.UnaryUnaryMultiCallable[_journal_pb2.AppendRequest, _journal_pb2.AppendResponse]  # type: ignore[assignment]
     """Commits entries and state changes together. An exact retry succeeds and stores nothing."""
+    AppendMany: _aio.UnaryUnaryMultiCallable[_journal_pb2.AppendManyRequest, _journal_pb2.AppendManyResponse]  # type: ignore[assignment]
+    """Several partitions' appends in one call, and as a rule in one commit. Each succeeds or fails by itself."""
     Read: _aio.UnaryStreamMultiCallable[_journal_pb2.ReadRequest, _journal_pb2.ReadResponse]  # type: ignore[assignment]
     """Streams verified entries in order. A damaged one ends the stream with DATA_LOSS."""
     Truncate: _aio.UnaryUnaryMultiCallable[_journal_pb2.TruncateRequest, _journal_pb2.TruncateResponse]  # type: ignore[assignment]
@@ -141,6 +145,14 @@ class JournalServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_journal_pb2.AppendResponse, _abc.Awaitable[_journal_pb2.AppendResponse]]:
         """Commits entries and state changes together. An exact retry succeeds and stores nothing."""
+
+    @_abc_1.abstractmethod
+    def AppendMany(
+        self,
+        request: _journal_pb2.AppendManyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_journal_pb2.AppendManyResponse, _abc.Awaitable[_journal_pb2.AppendManyResponse]]:
+        """Several partitions' appends in one call, and as a rule in one commit. Each succeeds or fails by itself."""
 
     @_abc_1.abstractmethod
     def Read(

@@ -8,6 +8,7 @@ import signal
 import time
 from contextlib import AsyncExitStack, aclosing
 from itertools import count
+from types import NoneType
 
 import grpc
 import psutil
@@ -16,6 +17,7 @@ import pytest
 from prometheus_client import REGISTRY
 
 from cauce.journal.database import Database
+from cauce.journal.servicer import Servicer
 from cauce.journal_client import errors
 from cauce.journal_client.checksum import make_entry
 from cauce.service.database import open_pool
@@ -56,6 +58,42 @@ async def test_replicas_that_start_together_share_one_journal(database_url):
         await journals[2].append(1, 1, entries(30, 30, size=9))
         with pytest.raises(errors.StaleGeneration):
             await anext(pages)
+
+
+async def _append_to_four(journal):
+    """The third has been taken over."""
+    for partition in (2, 3, 3, 4):
+        await journal.acquire(partition, ANA, HOUR_MS)
+    appends = (journal.append(partition, 1, entries(1, partition)) for partition in (4, 3, 2, 1))
+    outcomes = await asyncio.gather(*appends, return_exceptions=True)
+    assert [type(each) for each in outcomes] == [NoneType, errors.StaleEpoch, NoneType, NoneType]
+    assert [await read_all(journal, partition) for partition in (1, 2, 3, 4)] == [entries(1, n) for n in (1, 2, 0, 4)]
+
+
+async def test_partitions_share_a_commit_and_each_is_fenced_by_its_own_epoch(journal, sql):
+    await _append_to_four(journal)
+    assert sql.execute("SELECT count(DISTINCT xmin::text) FROM journal.segments").fetchone() == (1,)
+
+
+async def test_appends_go_one_by_one_to_a_journal_that_cannot_share(database_url, monkeypatch):
+    async def unknown(self, request, context):
+        await context.abort(grpc.StatusCode.UNIMPLEMENTED)
+
+    monkeypatch.setattr(Servicer, "AppendMany", unknown)
+    async with replica(database_url) as running, client(running.address, patience_s=0) as journal:
+        await journal.acquire(1, ANA, HOUR_MS)
+        await _append_to_four(journal)
+
+
+async def test_a_partition_that_is_stuck_holds_up_no_later_append(journal, sql):
+    await journal.acquire(2, ANA, HOUR_MS)
+    with sql.transaction():
+        sql.execute("SELECT FROM journal.heads WHERE partition = 1 FOR UPDATE")
+        stuck = asyncio.create_task(journal.append(1, 1, entries(1, 1)))
+        await until(lambda: sql.execute("SELECT FROM pg_locks WHERE NOT granted").fetchall())
+        await journal.append(2, 1, entries(1, 1))
+        assert not stuck.done()
+    await stuck
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL, signal.SIGSTOP], ids=lambda each: each.name)

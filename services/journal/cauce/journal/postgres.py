@@ -8,12 +8,13 @@ import msgspec
 from psycopg.types.json import Jsonb
 
 from cauce.journal import metrics
+from cauce.journal.commits import SharedCommits
 from cauce.journal.database import Database, Row
 from cauce.journal.tail import Position
 from cauce.journal.watch import Watch
 from cauce.journal_client.api import Checkpoint, Cluster, Head, Member, StatePage
 from cauce.journal_client.errors import UnknownPartition
-from cauce.journal_client.rules import MAX_KEY_BYTES, PAGE_BYTES
+from cauce.journal_client.rules import MAX_KEY_BYTES, PAGE_BYTES, SHARED_APPEND_BYTES
 from cauce.journal_client.segment import Segment
 from cauce.journal_client.store import Follower, Stretch
 
@@ -26,6 +27,7 @@ class PostgresStore:
 
     def __init__(self, database: Database, watch: Watch) -> None:
         self._run = database.run
+        self._commits = SharedCommits(database)
         self._watch = watch
 
     async def create_cluster(self, partitions: int, consumers: Sequence[str]) -> None:
@@ -57,21 +59,12 @@ class PostgresStore:
 
     async def append(self, partition: int, segment: Segment, last_asqn: int, checkpoint: Checkpoint | None) -> bool:
         started = time.perf_counter()
-        [(generation,)] = await self._run(
-            "append",
-            (
-                partition,
-                segment.epoch,
-                segment.first_index,
-                segment.last_index,
-                segment.first_asqn,
-                last_asqn,
-                segment.frames,
-                segment.data,
-                segment.checkpoint_checksum,
-                *_state_arrays(checkpoint),
-            ),
-        )
+        indexes = segment.first_index, segment.last_index, segment.first_asqn, last_asqn
+        row = partition, segment.epoch, *indexes, segment.frames, segment.data
+        if checkpoint is None and segment.size_bytes <= SHARED_APPEND_BYTES:
+            generation = await self._commits.append(row)
+        else:
+            [(generation,)] = await self._run("append", (*row, segment.checkpoint_checksum, *_state_arrays(checkpoint)))
         if generation is None:
             return False
         metrics.COMMIT_SECONDS.observe(time.perf_counter() - started)

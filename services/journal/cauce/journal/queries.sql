@@ -32,6 +32,13 @@ UPDATE journal.leases SET owner = '', address = '' WHERE partition = %s AND epoc
 -- name: append
 SELECT journal.append(%s, %s, %s, %s, %s, %s, %b, %b, %s, %b, %b, %b);
 
+-- name: append_many
+-- The arrays are in the order of their partitions, so two of these cannot deadlock.
+SELECT journal.append(partition, epoch, first, last, first_asqn, last_asqn, frames, data, NULL, NULL, NULL, NULL)
+FROM unnest(
+    %s::integer[], %s::bigint[], %s::bigint[], %s::bigint[], %s::bigint[], %s::bigint[], %b::bytea[], %b::bytea[]
+) AS each (partition, epoch, first, last, first_asqn, last_asqn, frames, data);
+
 -- name: load
 SELECT head.generation, head.first_index, head.last_index,
     s.first_index, s.last_index, s.epoch, s.first_asqn, s.checkpoint_checksum, s.frames, s.data, s.asqn_floor

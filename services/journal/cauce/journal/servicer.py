@@ -1,5 +1,6 @@
 """`cauce.v1.JournalService`: translates calls, and decides nothing."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import aclosing
 from functools import wraps
@@ -62,9 +63,17 @@ class Servicer(JournalServiceServicer):
 
     @_unary
     async def Append(self, request: pb.AppendRequest) -> pb.AppendResponse:
+        await self._append(request)
+        return pb.AppendResponse()
+
+    @_unary
+    async def AppendMany(self, request: pb.AppendManyRequest) -> pb.AppendManyResponse:
+        errors = await asyncio.gather(*map(self._append, request.appends), return_exceptions=True)
+        return pb.AppendManyResponse(committed=[error is None for error in errors])
+
+    async def _append(self, request: pb.AppendRequest) -> None:
         checkpoint = wire.decode_checkpoint(request.checkpoint) if request.HasField("checkpoint") else None
         await self._journal.append(request.partition, request.epoch, wire.decode_entries(request), checkpoint)
-        return pb.AppendResponse()
 
     async def Read(self, request: pb.ReadRequest, context: Context) -> AsyncIterator[pb.ReadResponse]:
         pages = read_pages(

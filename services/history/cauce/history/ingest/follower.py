@@ -17,19 +17,19 @@ log = logging.getLogger(__name__)
 CONSUMER = "history"
 
 _MAX_FLUSH_BYTES = 2 * 1024 * 1024
-_GATHER_S = 0.2
 _CONFIRM_S = 1
 _RETRY_S = 0.25
 _RETRY_STOPPED_S = 10
 
 
 class Follower:
-    def __init__(self, partition: int, journal: Journal, writer: Writer) -> None:
+    def __init__(self, partition: int, journal: Journal, writer: Writer, gather_s: float) -> None:
         self.partition = partition
         self.stored_index = 0
         """The tables reflect at least the entries up to this one."""
         self._journal = journal
         self._writer = writer
+        self._gather_s = gather_s
         self._moved = asyncio.Condition()
         self._wanted = asyncio.Event()
 
@@ -70,7 +70,7 @@ class Follower:
             if at_tail:
                 # Letting entries gather makes each run cheaper, since most of a flush's cost is fixed.
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(_GATHER_S):
+                    async with asyncio.timeout(self._gather_s):
                         await self._wanted.wait()
 
     async def _resume(self) -> Cursor:

@@ -18,6 +18,9 @@ LAG = Gauge("cauce_history_lag_entries", "Journal entries that history has yet t
 
 _FIND_CLUSTER_S = 0.1
 _MEASURE_LAG_S = 5
+_FLUSHES_A_SECOND = 20
+"""Of all partitions together, under load. Lists of runs are behind by up to the time for which entries gather."""
+_SHORTEST_GATHER_S, _LONGEST_GATHER_S = 0.2, 2
 
 
 class Followers:
@@ -32,7 +35,8 @@ class Followers:
     async def run(self) -> None:
         while not (heads := await self._last_indexes()):
             await asyncio.sleep(_FIND_CLUSTER_S)
-        self._followers = [Follower(partition, self._journal, self._writer) for partition in heads]
+        gather_s = min(max(len(heads) / _FLUSHES_A_SECOND, _SHORTEST_GATHER_S), _LONGEST_GATHER_S)
+        self._followers = [Follower(partition, self._journal, self._writer, gather_s) for partition in heads]
         self.found.set()
         async with asyncio.TaskGroup() as tasks:
             for follower in self._followers:
