@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 
 import typer
 
+from cauce.cli.namespace_option import CHOSEN
 from cauce.cli.mistakes import ApiError
 from cauce.cli.options import DEV_URL
 
@@ -29,7 +30,7 @@ def _words(ctx: typer.Context, collection: str, field: str, limit: int) -> list[
     from cauce.cli.api import Api
 
     url, token = ctx.params.get("url") or DEV_URL, ctx.params.get("token") or ""
-    with suppress(ApiError, ValueError), closing(Api(url, token, _TIMEOUT_S)) as api:
+    with suppress(ApiError, ValueError), closing(Api(url, token, _TIMEOUT_S, CHOSEN.get())) as api:
         words = [item[field] for item in api.items(collection, f"/{collection}", limit=limit)]
         return [word for word in words if _PLAIN_WORD.fullmatch(word)]
     return []

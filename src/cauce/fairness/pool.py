@@ -18,6 +18,7 @@ class Pool:
 
     Nothing can be taken away from a holder, which may hang. So the last tenth is a reserve: a share gets some of it
     only if it holds nothing, or would hold at most half as much as is free. A lone share can use all the rest.
+    Once namespaces compete, the same goes for them and the reserve's last half, so many shares are no way around it.
     """
 
     def __init__(self, capacity: int, reserve: int | None = None) -> None:
@@ -25,6 +26,8 @@ class Pool:
         self.free = capacity
         self._reserve = capacity // 10 if reserve is None else reserve
         self._held: dict[Share, int] = {}
+        self._by_namespace: dict[str, int] | None = None
+        """Kept from when two have met in the reserve."""
         self._queue: FairQueue[Ticket] | None = None
         """Only while the pool is busy, since keeping the shares in order costs more than the rest together."""
 
@@ -41,8 +44,17 @@ class Pool:
         """`own` is what the same holder has already: one that is alone in its share may grow into the reserve."""
         if self.free - amount >= self._reserve:
             return True
-        held = self.held(share)
-        return amount <= self.free and (held == own or 2 * (held + amount) <= self.free)
+        holdings = [self.held(share)]
+        if self.free - amount < self._reserve // 2 and (by_namespace := self._if_contested(share)) is not None:
+            holdings.append(by_namespace.get(share[0], 0))
+        return amount <= self.free and all(held == own or 2 * (held + amount) <= self.free for held in holdings)
+
+    def _if_contested(self, share: Share) -> dict[str, int] | None:
+        if self._by_namespace is None and share[0] and next(iter(self._held), share)[0] not in ("", share[0]):
+            self._by_namespace = {}
+            for holder, held in self._held.items():
+                self._by_namespace[holder[0]] = self._by_namespace.get(holder[0], 0) + held
+        return self._by_namespace
 
     def try_take(self, share: Share, amount: int = 1, own: int = 0) -> bool:
         if not self.admits(share, amount, own) or (self._queue and self._queue.length(share)):
@@ -65,6 +77,8 @@ class Pool:
         self.free -= amount
         if held := self._held.pop(share, 0) + amount:
             self._held[share] = held
+        if self._by_namespace is not None and (total := self._by_namespace.pop(share[0], 0) + amount):
+            self._by_namespace[share[0]] = total
         if self._queue:
             self._queue.charge(share, amount)
 

@@ -66,6 +66,9 @@ class RemoteFileStore:
     async def keep(self, ids: Sequence[str]) -> None:
         await self._call("KeepFiles", pb.KeepFilesRequest(ids=ids))
 
+    async def size_of(self, owner: str) -> int:
+        return int((await self._call("MeasureFiles", pb.MeasureFilesRequest(owner=owner))).size)
+
     async def purge(self) -> bool:
         return bool((await self._call("PurgeFiles", pb.PurgeFilesRequest())).more)
 

@@ -82,6 +82,11 @@ class FileServiceStub:
                 request_serializer=cauce_dot_v1_dot_file__pb2.PurgeFilesRequest.SerializeToString,
                 response_deserializer=cauce_dot_v1_dot_file__pb2.PurgeFilesResponse.FromString,
                 _registered_method=True)
+        self.MeasureFiles = channel.unary_unary(
+                '/cauce.v1.FileService/MeasureFiles',
+                request_serializer=cauce_dot_v1_dot_file__pb2.MeasureFilesRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_file__pb2.MeasureFilesResponse.FromString,
+                _registered_method=True)
 
 
 class FileServiceServicer:
@@ -151,6 +156,13 @@ class FileServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def MeasureFiles(self, request, context):
+        """What an owner's sealed files hold together.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_FileServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -198,6 +210,11 @@ def add_FileServiceServicer_to_server(servicer, server):
                     servicer.PurgeFiles,
                     request_deserializer=cauce_dot_v1_dot_file__pb2.PurgeFilesRequest.FromString,
                     response_serializer=cauce_dot_v1_dot_file__pb2.PurgeFilesResponse.SerializeToString,
+            ),
+            'MeasureFiles': grpc.unary_unary_rpc_method_handler(
+                    servicer.MeasureFiles,
+                    request_deserializer=cauce_dot_v1_dot_file__pb2.MeasureFilesRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_file__pb2.MeasureFilesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -446,6 +463,33 @@ class FileService:
             '/cauce.v1.FileService/PurgeFiles',
             cauce_dot_v1_dot_file__pb2.PurgeFilesRequest.SerializeToString,
             cauce_dot_v1_dot_file__pb2.PurgeFilesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MeasureFiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.FileService/MeasureFiles',
+            cauce_dot_v1_dot_file__pb2.MeasureFilesRequest.SerializeToString,
+            cauce_dot_v1_dot_file__pb2.MeasureFilesResponse.FromString,
             options,
             channel_credentials,
             insecure,

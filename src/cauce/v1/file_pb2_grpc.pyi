@@ -52,6 +52,8 @@ class FileServiceStub:
     """They are gone for readers at once."""
     PurgeFiles: _grpc.UnaryUnaryMultiCallable[_file_pb2.PurgeFilesRequest, _file_pb2.PurgeFilesResponse]
     """Frees some of the space of dropped files."""
+    MeasureFiles: _grpc.UnaryUnaryMultiCallable[_file_pb2.MeasureFilesRequest, _file_pb2.MeasureFilesResponse]
+    """What an owner's sealed files hold together."""
 
 @_typing.type_check_only
 class FileServiceAsyncStub(FileServiceStub):
@@ -77,6 +79,8 @@ class FileServiceAsyncStub(FileServiceStub):
     """They are gone for readers at once."""
     PurgeFiles: _aio.UnaryUnaryMultiCallable[_file_pb2.PurgeFilesRequest, _file_pb2.PurgeFilesResponse]  # type: ignore[assignment]
     """Frees some of the space of dropped files."""
+    MeasureFiles: _aio.UnaryUnaryMultiCallable[_file_pb2.MeasureFilesRequest, _file_pb2.MeasureFilesResponse]  # type: ignore[assignment]
+    """What an owner's sealed files hold together."""
 
 class FileServiceServicer(metaclass=_abc_1.ABCMeta):
     """Keeps files outside the log, each as a row of pieces. The journal serves it. Internal: users ask the gateway.
@@ -153,5 +157,13 @@ class FileServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_file_pb2.PurgeFilesResponse, _abc.Awaitable[_file_pb2.PurgeFilesResponse]]:
         """Frees some of the space of dropped files."""
+
+    @_abc_1.abstractmethod
+    def MeasureFiles(
+        self,
+        request: _file_pb2.MeasureFilesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_file_pb2.MeasureFilesResponse, _abc.Awaitable[_file_pb2.MeasureFilesResponse]]:
+        """What an owner's sealed files hold together."""
 
 def add_FileServiceServicer_to_server(servicer: FileServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

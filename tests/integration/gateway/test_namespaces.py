@@ -271,6 +271,13 @@ def test_a_search_finds_only_the_namespaces_runs(cluster, team, default):
     assert not default.json("GET", f"/runs?search={team.name}%1F{runs[team]['workflowId']}")["runs"]
 
 
+def test_stored_files_count_against_the_limit(cluster):
+    team = Space.make(cluster, limits={"storedBytes": 1_000})
+    assert team.api("POST", "/files", content=b"x" * 1_500).is_success
+    assert wait_for(lambda: team.json("GET", f"/namespaces/{team.name}")["storedBytes"]) == 1_500
+    wait_for(lambda: team.api("POST", "/files", content=b"").status_code == 507)
+
+
 def test_a_full_namespace_starts_nothing_until_its_runs_expire(cluster):
     team = Space.make(cluster, limits={"storedBytes": 100})
     name = team.deploy(chain(node("end")))

@@ -60,3 +60,14 @@ async def test_nothing_is_lost_or_given_twice_whoever_is_cancelled(seed):
             tasks.append(group.create_task(hold(random.choice((A, B, C)), random.randint(1, 20))))
             random.choice(tasks[-8:]).cancel() if random.random() < 0.3 else await asyncio.sleep(0)
     assert (pool.free, [pool.held(share) for share in (A, B, C)]) == (20, [0, 0, 0])
+
+
+def test_a_namespace_cannot_take_the_whole_reserve_by_having_many_workflows():
+    pool, flood = Pool(100), [("big", f"w{number}", "") for number in range(200)]
+    taken = [share for share in flood if pool.try_take(share)]
+    assert len(taken) == 100, "alone, it may use everything"
+    assert not pool.try_take(("small", "w", ""))
+    for share in taken[:20]:
+        pool.give_back(share)
+    assert sum(map(pool.try_take, flood[100:])) == 15
+    assert pool.try_take(("small", "w", ""))

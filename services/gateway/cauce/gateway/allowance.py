@@ -16,10 +16,13 @@ class Allowance:
         """Of a second's worth of starts, which may all be made at once."""
         self._spent_at_s = 0.0
 
-    def admit_start(self) -> None:
+    def admit_bytes(self) -> None:
         if (most_bytes := self.settings.stored_bytes) and self.stored_bytes >= most_bytes:
             used = f"stores {self.stored_bytes:,} bytes, and its limit is {most_bytes:,}"
-            raise Problem(507, f"the namespace {used}; no run starts until old ones expire or the limit is raised")
+            raise Problem(507, f"the namespace {used}; nothing is added until old runs expire or it is raised")
+
+    def admit_start(self) -> None:
+        self.admit_bytes()
         if rate := self.settings.runs_per_second:
             now_s = self._clock_s()
             self._spent, self._spent_at_s = max(self._spent - (now_s - self._spent_at_s) * rate, 0), now_s

@@ -58,7 +58,8 @@ class Collector:
             pass
 
     async def _judge(self, begun_ms: dict[str, int]) -> None:
-        bounds = {"files": list(begun_ms), "cutoff_ms": self._clock() - self._retention_ms}
+        now_ms = self._clock()
+        bounds = {"files": list(begun_ms), "now_ms": now_ms, "cutoff_ms": now_ms - self._retention_ms}
         # A file may be named in an entry that is not stored yet.
         await self._followers.catch_up()
         async with writing(self._pool) as connection:

@@ -3,7 +3,7 @@
 -- Every claim holds for as long as history is kept, from when it was last made. After that, its holder must still exist.
 WITH
     judged AS (
-        SELECT c.ctid AS place, c.file, c.until_ms >= %(cutoff_ms)s OR CASE c.kind
+        SELECT c.ctid AS place, c.file, c.until_ms >= greatest(%(cutoff_ms)s, %(now_ms)s - n.retention_ms) OR CASE c.kind
             WHEN 'run' THEN EXISTS (SELECT FROM cauce_history.runs WHERE id = c.holder)
             WHEN 'variable' THEN EXISTS (
                 SELECT FROM cauce_history.variables
@@ -17,7 +17,9 @@ WITH
             -- A later release's.
             ELSE true
         END AS holds
-        FROM cauce_history.claims c WHERE c.file = ANY (%(files)s::text[])
+        FROM cauce_history.claims c
+        LEFT JOIN cauce_history.namespaces n ON n.name = cauce_history.namespace_of(c.holder)
+        WHERE c.file = ANY (%(files)s::text[])
     ),
     lapsed AS (DELETE FROM cauce_history.claims WHERE ctid = ANY (ARRAY(SELECT place FROM judged WHERE NOT holds)))
 SELECT DISTINCT file FROM judged WHERE holds;

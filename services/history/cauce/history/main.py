@@ -57,7 +57,7 @@ async def history_server(settings: Settings, lifecycle: Lifecycle, journal: Jour
         register = partial(add_HistoryServiceServicer_to_server, HistoryService(reads, followers))
         background = [
             tasks.create_task(followers.run()),
-            tasks.create_task(keep_tending(reads)),
+            tasks.create_task(keep_tending(reads, files)),
             tasks.create_task(Pruner(writes, followers, now_ms, retention_ms).run()),
             tasks.create_task(Collector(writes, followers, files, now_ms, limits).run()),
             tasks.create_task(keep_indexed(writes)),

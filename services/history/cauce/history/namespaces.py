@@ -6,6 +6,8 @@ from pathlib import Path
 
 import psycopg
 
+from cauce.file_store.api import FileError
+from cauce.file_store.remote import RemoteFileStore
 from cauce.history.storage.cancellation import cancelled
 from cauce.history.storage.rows import Connection
 from cauce.history.storage.writing import writing
@@ -19,22 +21,23 @@ _SQL = load_queries(Path(__file__).with_name("namespaces.sql"))
 _INTERVAL_S = 2
 
 
-async def keep_tending(pool: Pool) -> None:
+async def keep_tending(pool: Pool, files: RemoteFileStore) -> None:
     while not cancelled():
         await asyncio.sleep(_INTERVAL_S)
         try:
-            await tend(pool)
-        except psycopg.Error as error:
+            await tend(pool, files)
+        except (psycopg.Error, FileError) as error:
             log.warning("cannot tend the namespaces just now: %s", error)
 
 
-async def tend(pool: Pool) -> None:
+async def tend(pool: Pool, files: RemoteFileStore) -> None:
     async with writing(pool) as connection:
         if await (await connection.execute(_SQL["any"])).fetchall() == [(False,)]:
             return
         for (name,) in await (await connection.execute(_SQL["due"])).fetchall():
             # Its ids lie between its prefix and that prefix with the next character, a space, at the end.
-            await connection.execute(_SQL["measure"], {"name": name, "low": qualified(name, ""), "high": f"{name} "})
+            ids = {"low": qualified(name, ""), "high": f"{name} "}
+            await connection.execute(_SQL["measure"], {"name": name, "files": await files.size_of(name), **ids})
         await connection.execute(_SQL["make_views"])
         await _keep_index(connection)
 

@@ -39,5 +39,5 @@ WITH used AS (
     ) parts (size)
 )
 UPDATE cauce_history.namespaces
-SET stored_bytes = used.size, measure_after = clock_timestamp() + 50 * (clock_timestamp() - now())
+SET stored_bytes = used.size + %(files)s, measure_after = clock_timestamp() + 50 * (clock_timestamp() - now())
 FROM used WHERE name = %(name)s AND measured;

@@ -58,6 +58,7 @@ class RowPage(View, frozen=True):
 @operation(TokenScope.RUN, "POST /files", rpc="UploadFile", body=Body.BYTES)
 async def upload_file(backend: Backend, request: NewFile, call: Call) -> File:
     """Store a file, and give the value that stands for it in a run's data."""
+    backend.allowance.admit_bytes()
     files = backend.files()
     if request.size > files.max_bytes:
         raise file_too_large(files)

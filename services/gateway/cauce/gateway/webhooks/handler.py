@@ -125,6 +125,7 @@ async def _prepare(backend: Backend, request: Request, trigger: Trigger) -> tupl
 async def _stored_instead(backend: Backend, request: Request, trigger: Trigger, refusal: Exception) -> dict[str, Json]:
     with suppress(FilesNotEnabled):
         if can_be_stored(request.header(b"content-type")):
+            backend.allowance.admit_bytes()
             return await stored_fields(request, backend.files(), backend.limits)
     raise refusal
 

@@ -72,3 +72,6 @@ ORDER BY bucket NULLS FIRST, touched_at LIMIT %s;
 
 -- name: forget
 DELETE FROM journal.files WHERE id = %s AND state = 'dropped';
+
+-- name: measure
+SELECT coalesce(sum(size), 0)::bigint FROM journal.files WHERE owner = %s AND state = 'sealed';

@@ -106,6 +106,11 @@ class FileServicer(FileServiceServicer):
         return pb.DropFilesResponse()
 
     @_unary
+    async def MeasureFiles(self, request: pb.MeasureFilesRequest) -> pb.MeasureFilesResponse:
+        [(size,)] = await self._run("measure", [request.owner])
+        return pb.MeasureFilesResponse(size=size)
+
+    @_unary
     async def PurgeFiles(self, request: pb.PurgeFilesRequest) -> pb.PurgeFilesResponse:
         pieces = await self._run("purge_pieces", [_PURGED_PIECES])
         files = await self._run("purgeable", [self._keep_objects_s, _PURGED_FILES])
