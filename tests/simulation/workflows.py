@@ -212,6 +212,7 @@ WORKFLOWS = {
     "throttled": _workflow(
         "call",
         {
+            "tags": {"key": "{{key}}"},
             "concurrency": {"limit": CONCURRENCY_LIMITS["throttled"]},
             "throttle": {"limit": 2, "per": "150ms", "key": "{{key}}"},
             "priority": "{{n % 3 + 1}}",
