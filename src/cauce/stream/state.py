@@ -73,7 +73,12 @@ class State:
                 dirty[key] = stored
             else:
                 dirty.pop(key, None)
-                if key not in self._flushing:
+                if key in self._flushing:
+                    continue
+                # A queue that each command joins and leaves would otherwise cost each a load of its own.
+                if before is None and not self.complete:
+                    self._mark_clean(key, 0)
+                else:
                     del values[key]
         self.undo.clear()
         if self.on_commit:
