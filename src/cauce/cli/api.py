@@ -1,11 +1,13 @@
 """The gateway's REST API, as commands call it."""
 
 import json
+import os
 import ssl
 import time
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, BinaryIO
 from urllib.parse import quote, urlencode
 
 import httpx
@@ -17,6 +19,7 @@ _MAX_PAGE_SIZE = 1_000
 _CONNECT_TIMEOUT_S = 5
 _PATIENCE_S = 15
 _PAUSE_S = 0.5
+_CHUNK_BYTES = 256 * 1024
 
 
 class Api:
@@ -80,6 +83,30 @@ class Api:
         if replaces is not None:
             headers |= {"If-Match": f'"{replaces}"'} if replaces else {"If-None-Match": "*"}
         return self._ask(method, _path(route, names), content, headers, repeatable)
+
+    def upload(self, file: BinaryIO, filename: str, content_type: str) -> Any:
+        path = f"/files?{urlencode({'filename': filename}, errors='replace')}"
+        headers = {"Content-Type": content_type.encode(errors="replace")}
+        if file.seekable():
+            headers["Content-Length"] = b"%d" % (os.fstat(file.fileno()).st_size - file.tell())
+        try:
+            return self._read(
+                self._http.post(path, content=iter(partial(file.read, _CHUNK_BYTES), b""), headers=headers)
+            )
+        except httpx.HTTPError as error:
+            raise self._unreachable(error, harmless=True) from None
+
+    @contextmanager
+    def download(self, file_id: str) -> Iterator[tuple[str, Iterator[bytes]]]:
+        """Its Content-Disposition, and its bytes."""
+        try:
+            with self._http.stream("GET", _path("/files/{}", (file_id,))) as answer:
+                if not answer.is_success or "content-disposition" not in answer.headers:
+                    answer.read()
+                    self._read(answer)
+                yield answer.headers.get("content-disposition", ""), answer.iter_bytes()
+        except httpx.HTTPError as error:
+            raise self._unreachable(error, harmless=True) from None
 
     def _ask(self, method: str, path: str, content: bytes | None, headers: dict[str, str], repeatable: bool) -> Any:
         """Rides out an overload or a restart, but reports at once a gateway that has never answered."""

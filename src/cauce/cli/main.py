@@ -17,6 +17,7 @@ from cauce.cli import (
     deploy,
     dev,
     export,
+    files,
     holds,
     log,
     namespaces,
@@ -50,6 +51,7 @@ app.command()(holds.pause)
 app.command()(holds.resume)
 app.command()(holds.holds)
 app.add_typer(approvals.app)
+app.add_typer(files.app)
 app.add_typer(credentials.app)
 app.add_typer(connectors.app)
 app.add_typer(namespaces.app)

@@ -3,6 +3,7 @@
 import math
 import time
 import uuid
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +12,7 @@ import typer
 from cauce.cli.completion import workflow_names
 from cauce.cli.connection import connect
 from cauce.cli.connectors import connectors_at
+from cauce.cli.files import send_file, with_files
 from cauce.cli.mistakes import Exit, fail
 from cauce.cli.options import DEV_URL, AsJson, Token, Url, read_duration_s, read_json, read_limits
 from cauce.cli.output import print_json, print_line, remark
@@ -61,6 +63,7 @@ def start(
     deadline = time.monotonic() + (math.inf if timeout is None else read_duration_s(timeout, "--timeout"))
     wait = wait or timeout is not None
     with connect(url, token) as api:
+        request["input"] = with_files(request["input"], files, partial(send_file, api))
         if draft:
             definition = checked_workflow(Path(workflow), read_limits(), connectors_at(api)).document
             request |= {"definition": definition, "stopAfter": stop_after}

@@ -114,3 +114,6 @@ class Client:
     get_approval = _blocking(AsyncClient.get_approval)
     approve = _blocking(AsyncClient.approve)
     reject = _blocking(AsyncClient.reject)
+    upload = _blocking(AsyncClient.upload)
+    download = _iterating(AsyncClient.download)
+    rows = _iterating(AsyncClient.rows)

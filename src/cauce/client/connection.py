@@ -5,7 +5,7 @@ import math
 import os
 import random
 import time
-from collections.abc import AsyncGenerator, AsyncIterable
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -134,7 +134,7 @@ class Connection:
     async def stream(
         self, method: "UnaryStreamMultiCallable[Request, Answer]", request: Request, timeout_s: float
     ) -> AsyncGenerator[Answer, None]:
-        """Opens a broken stream again. Raises TimeoutError after `timeout_s`, which may be infinite."""
+        """Opens a broken stream again, with the request as it is by then. Raises TimeoutError after `timeout_s`, which may be infinite."""
         deadline, patience = time.monotonic() + timeout_s, _Patience(self._timeout_s)
         while True:
             left_s = deadline - time.monotonic()
@@ -150,6 +150,15 @@ class Connection:
                 await self._pause(self._judge(error, patience, True))
             finally:
                 call.cancel()
+
+    async def upload(self, method: Any, requests: Callable[[], Iterator[Any]]) -> Any:
+        """Sends a stream, and again from its start if it breaks. It may take as long as it needs."""
+        patience = _Patience(self._timeout_s)
+        while True:
+            try:
+                return await self._send(method, requests(), metadata=self._metadata())
+            except grpc.RpcError as error:
+                await self._pause(self._judge(error, patience, True))
 
     def _judge(self, error: grpc.RpcError, patience: "_Patience", repeatable: bool) -> float:
         """The seconds to pause before sending the call again. Raises if it is not to be sent again."""

@@ -1,13 +1,18 @@
 """Every operation of the client, written once. `blocking` runs the same code without an event loop."""
 
+import base64
+import io
 import math
+import mimetypes
+import threading
 import time
 import uuid
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import aclosing, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self, Unpack
+from typing import Any, BinaryIO, Self
 
 from cauce.client import wire
 from cauce.client.connection import Connection, Tls
@@ -30,6 +35,28 @@ _UNDER_WAY = (pb.RUN_STATUS_QUEUED, pb.RUN_STATUS_RUNNING, pb.RUN_STATUS_WAITING
 _MOST_COUNTED = 10_000_000
 _LONGEST_HOLD_S = 50
 """Proxies commonly cut a call that is silent for a minute."""
+_PART_BYTES = 256 * 1024
+_ROWS_PER_PAGE = 1_000
+
+
+class _Parts:
+    """Gives an upload's messages anew for each attempt. gRPC may still be reading those of the last, on a thread."""
+
+    def __init__(self, first: pb.UploadFileRequest, file: BinaryIO) -> None:
+        self._first, self._file, self._lock = first, file, threading.Lock()
+
+    def __call__(self) -> Iterator[pb.UploadFileRequest]:
+        yield self._first
+        offset = 0
+        while content := self._read(offset):
+            offset += len(content)
+            yield pb.UploadFileRequest(content=content)
+        yield pb.UploadFileRequest(last=True)
+
+    def _read(self, offset: int) -> bytes:
+        with self._lock:
+            self._file.seek(offset)
+            return self._file.read(_PART_BYTES)
 
 
 class AsyncClient:
@@ -224,6 +251,41 @@ class AsyncClient:
         request = pb.AnswerApprovalRequest(id=approval_id, approved=approved, fields_json=wire.to_json(fields))
         answer = await self._gateway.call(self._gateway.workflows.AnswerApproval, request, repeatable=False)
         return wire.read_approval(answer)
+
+    async def upload(self, source: str | Path | bytes, *, filename: str = "", content_type: str = "") -> dict[str, Any]:
+        """Store the file at a path, or these bytes. Returns the value that stands for it in a run's input."""
+        filename = filename or ("file" if isinstance(source, bytes) else Path(source).name)
+        first = pb.UploadFileRequest(filename=filename, content_type=content_type or mimetypes.guess_type(filename)[0])
+        with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+            stored = await self._gateway.upload(self._gateway.workflows.UploadFile, _Parts(first, file))
+        return {"filename": stored.filename, "contentType": stored.content_type, "size": stored.size, "id": stored.id}
+
+    async def download(self, file: Mapping[str, Any]) -> AsyncGenerator[bytes, None]:
+        """The bytes of a file in a run's data, whole or stored, a part at a time."""
+        if "base64" in file:
+            yield base64.b64decode(file["base64"])
+            return
+        request = pb.DownloadFileRequest(id=file.get("id") or file["dataset"])
+        async with aclosing(self._gateway.stream(self._gateway.workflows.DownloadFile, request, math.inf)) as parts:
+            async for part in parts:
+                request.offset += len(part.content)
+                yield part.content
+
+    async def rows(self, dataset: Mapping[str, Any] | list[Any]) -> AsyncGenerator[Any, None]:
+        """The rows of a dataset or of a batch of one, or of a list, since a task may get either."""
+        if isinstance(dataset, list):
+            for row in dataset:
+                yield row
+            return
+        request = pb.ListRowsRequest(id=dataset["dataset"], offset=dataset.get("offset", 0))
+        left = dataset["count"]
+        while left:
+            request.page_size = min(left, _ROWS_PER_PAGE)
+            page = await self._gateway.call(self._gateway.workflows.ListRows, request)
+            rows = wire.from_json(page.rows_json)
+            for row in rows:
+                yield row
+            request.offset, left = request.offset + len(rows), left - len(rows) if rows else 0
 
     async def _start(self, request: pb.StartRunRequest, wait_s: float) -> pb.RunOutcome:
         wait_s = min(max(wait_s, 0), _LONGEST_HOLD_S)

@@ -1,10 +1,11 @@
 """Files as they travel through a run: whole, with their `base64`, or by the `id` under which they are stored."""
 
 import base64
+import mimetypes
 import re
 from contextlib import suppress
 from email.message import Message
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple, Self
 from urllib.parse import quote
 
@@ -16,6 +17,16 @@ from cauce.workflow.values import Json
 
 BINARY = "application/octet-stream"
 
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_MORE_TYPES = {
+    ".xlsx": f"{_OFFICE}.spreadsheetml.sheet",
+    ".docx": f"{_OFFICE}.wordprocessingml.document",
+    ".ods": "application/vnd.oasis.opendocument.spreadsheet",
+    ".gz": "application/gzip",
+    ".jsonl": "application/jsonl",
+    ".md": "text/markdown",
+    ".webp": "image/webp",
+}
 _BEFORE_NEXT_TYPE = re.compile(r",\s*(?=[\w.+-]+/[\w.+-]+\s*(?:[;,]|$))")
 
 
@@ -67,6 +78,17 @@ def labels_of(value: Json, place: str) -> tuple[str, str]:
     """A file's name and type, which a workflow may have changed."""
     filename = " ".join(str(value.get("filename") or "file").splitlines())
     return filename, one_line(str(value.get("contentType") or BINARY), f"{place}.contentType")
+
+
+def type_by_name(filename: str) -> str:
+    """The same on every machine."""
+    suffix = f".{filename.rpartition('.')[2].lower()}"
+    return _MORE_TYPES.get(suffix) or _usual_types().get(suffix, BINARY)
+
+
+@cache
+def _usual_types() -> dict[str, str]:
+    return mimetypes.MimeTypes().types_map[True]
 
 
 def as_attachment(filename: str) -> str:

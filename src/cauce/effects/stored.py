@@ -4,6 +4,8 @@ import re
 from collections.abc import AsyncIterable
 from contextlib import aclosing
 
+import msgspec
+
 from cauce.effects.files import File, StoredFile, is_stored, labels_of
 from cauce.file_store.api import FILES_LEVEL, FileError, FilesNotEnabled, FilesUnavailable, FileTooLarge
 from cauce.file_store.ids import ID_PATTERN, names_a_file
@@ -13,10 +15,11 @@ from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.levels import above_level
 from cauce.workflow.limits import Limits
 from cauce.workflow.module import EffectContext
-from cauce.workflow.values import Json, loads
+from cauce.workflow.values import Json, dumps, loads
 
 _FIELD = rf'"(?:dataset":"{ID_PATTERN}"|(?:count|offset)":(?:0|[1-9][0-9]{{0,15}}))'
 _DATASET = re.compile(rf"(\{{{_FIELD}(?:,{_FIELD}){{1,2}}\}})".encode())
+_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 async def store_file(chunks: AsyncIterable[bytes], filename: str, content_type: str, context: EffectContext) -> Json:
@@ -74,6 +77,23 @@ async def with_rows_in_json(text: bytes, context: EffectContext, *, only_batches
             pieces[at] = await rows_as_json(dataset, context, size_bytes)
             size_bytes += len(pieces[at])
     return b"".join(pieces)
+
+
+async def with_rows(value: Json, context: EffectContext) -> Json:
+    """Likewise in a value, which may itself be JSON text."""
+    if not names_a_file(text := dumps(value)):
+        return value
+    if isinstance(value, str):
+        return (await with_rows_in_json(value.encode(), context)).decode()
+    return loads(await with_rows_in_json(text, context))
+
+
+def masked_lines(rows: list[Json], context: EffectContext) -> bytes:
+    """For a dataset."""
+    try:
+        return b"\n".join([*_split(context.masked(rows)), b""])
+    except NodeError:  # Only each row has to fit in a payload.
+        return b"".join(context.masked(row) + b"\n" for row in rows)
 
 
 def as_node_error(error: FileError, limits: Limits) -> NodeError:

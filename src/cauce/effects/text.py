@@ -1,10 +1,13 @@
 """Bytes to text, as browsers read them (https://encoding.spec.whatwg.org)."""
 
 import codecs
+import io
 from contextlib import suppress
 from typing import Literal
 
 import webencodings
+
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def decode_text(content: bytes, charset: str | None = None, errors: Literal["strict", "replace"] = "strict") -> str:
@@ -14,6 +17,17 @@ def decode_text(content: bytes, charset: str | None = None, errors: Literal["str
     """
     text: str = webencodings.decode(content, webencodings.lookup(charset or "") or webencodings.UTF8, errors)[0]
     return text
+
+
+def open_text(stream: io.BufferedReader, charset: str | None) -> io.TextIOWrapper:
+    """As `decode_text`, a little at a time. Line endings stay as they are."""
+    start = stream.peek(3)[:3]
+    encoding = webencodings.decode(start, webencodings.lookup(charset or "") or webencodings.UTF8, "replace")[1]
+    stream.read(next((len(mark) for mark in _MARKS if start.startswith(mark)), 0))
+    try:
+        return io.TextIOWrapper(stream, encoding.codec_info.name, newline="")
+    except LookupError:
+        raise ValueError(f"the encoding {charset} cannot be read") from None
 
 
 def is_charset(label: str) -> bool:

@@ -15,6 +15,7 @@ from cauce.connectors.rendering import Rendering
 from cauce.connectors.request import ApiRequest, build_request
 from cauce.connectors.tools import as_tool
 from cauce.effects.http.paging import Paginate, after_page, first_page
+from cauce.effects.http.streamed_paging import after_streamed_page, first_streamed_page, is_streamed, perform_paged
 from cauce.effects.loading import preload
 from cauce.modules.http import Fields, Headers, Statuses, add_headers
 from cauce.workflow.actions import Effect
@@ -66,6 +67,7 @@ class ApiConfig(NodeConfig):
         "An object, as for `http`, is laid over what the operation says.",
         json_schema_extra={"type": ["object", "boolean"]},
     )
+    stream: bool = Field(default=False, description="Keep the output out of the log, as for `http`.")
 
     caution: ClassVar[Caution] = Caution(_doubts)
     _operation: Operation = PrivateAttr()
@@ -128,6 +130,8 @@ def request_of(config: ApiConfig, context: Context) -> ApiRequest:
         request["errors"] = msgspec.to_builtins(operation.errors)
     if config.full_response:
         request["fullResponse"] = True
+    if config.stream:
+        request["stream"] = True
     if config.retry_on is not None:
         request["retryOn"] = list(config.retry_on)
     return request
@@ -142,12 +146,16 @@ def _render_body(config: ApiConfig, context: Context) -> Json:
 
 def run(data: Json, config: ApiConfig, context: Context) -> Result:
     request = request_of(config, context)
+    if config._paginate and config.stream:
+        return first_streamed_page(request, config._paginate, context)
     return first_page(request) if config._paginate else {"_action": Effect(request)}
 
 
 def resume(data: Json, config: ApiConfig, context: Context, resumption: Resumption) -> Result:
     if config._paginate is None:
         raise NodeError(ErrorType.UNKNOWN_ERROR, "the node was fetching pages, and this version has no `paginate`")
+    if is_streamed(resumption):
+        return after_streamed_page(config._paginate, context, resumption)
     return after_page(config._paginate, context, resumption)
 
 
@@ -155,7 +163,7 @@ async def perform(request: ApiRequest, context: EffectContext) -> Json:
     await preload("cauce.connectors.calling")
     from cauce.connectors.calling import call
 
-    return await call(request, context)
+    return await perform_paged(request, context, lambda one: call(one, context))
 
 
 MODULE = Module(

@@ -68,4 +68,4 @@ async def perform(request: Json, context: EffectContext) -> Json:
     return await run_script(request, context)
 
 
-MODULE = Module(type="code", config=CodeConfig, run=run, perform=perform, category="Data")
+MODULE = Module(type="code", config=CodeConfig, run=run, perform=perform, dataset_keys=(), category="Data")

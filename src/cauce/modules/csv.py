@@ -1,22 +1,22 @@
 """The `csv` node."""
 
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
-from functools import partial
+from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from cauce.effects.conversions.node import FormatConfig, Stream, format_module, request_for, uses_store
+from cauce.effects.conversions.workspace import NeedsStore, Workspace
 from cauce.effects.csv.conversion import MARKED_UTF8, convert
 from cauce.effects.text import standard_label
-from cauce.effects.threads import off_loop
-from cauce.fairness.pool import Pool
 from cauce.workflow.actions import Effect
-from cauce.workflow.config import Choice, NodeConfig, Templated, TemplatedText
+from cauce.workflow.config import Choice, Templated, TemplatedText
 from cauce.workflow.context import Context
-from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.levels import Since
-from cauce.workflow.module import EffectContext, Module, Result
-from cauce.workflow.values import Json, check_size, dumps
+from cauce.workflow.limits import Limits
+from cauce.workflow.module import Result
+from cauce.workflow.values import Json, dumps
 from cauce.workflow.wording import show
 
 _SMALL_INPUT_BYTES = 64 * 1024
@@ -39,7 +39,7 @@ def _parse_encoding(text: str) -> str:
     return label
 
 
-class CsvConfig(NodeConfig):
+class CsvConfig(FormatConfig):
     """Parses CSV into a list of rows, or writes rows into a CSV file.
 
     Parsed rows are objects of texts, named by the header. Blank lines and titles above the header are skipped, but
@@ -54,7 +54,8 @@ class CsvConfig(NodeConfig):
     action: Choice[Literal["parse", "write"]] = Field(default="parse", description="Which way to convert.")
     input: Templated | None = Field(
         default=None,
-        description="Text or a file to parse, or a list of objects or of lists to write. The node's input by default.",
+        description="Text or a file to parse, or a list or dataset of objects or of lists to write. "
+        "The node's input by default.",
     )
     delimiter: Annotated[str, AfterValidator(_parse_delimiter)] | None = Field(
         default=None,
@@ -84,42 +85,28 @@ class CsvConfig(NodeConfig):
         "negative number. Turn it off for a file that only programs read.",
     )
     filename: TemplatedText = Field(default="data.csv", validate_default=True, description="The written file's name.")
+    stream: Stream = False
 
 
-class _Large(Exception):
-    pass
+class _SmallWorkspace(Workspace):
+    def __init__(self, limits: Limits, most_bytes: int) -> None:
+        super().__init__(limits)
+        self._most_bytes = most_bytes
+
+    def check(self, size_bytes: int) -> None:
+        if size_bytes > self._most_bytes:
+            raise NeedsStore
 
 
 def run(data: Json, config: CsvConfig, context: Context) -> Result:
-    source = config.input.render(context) if config.input else data
-    if source is None:
-        raise NodeError(ErrorType.EMPTY_INPUT_DATA, f"there is nothing to {config.action}: the input is null")
-    request: dict[str, Json] = {"action": config.action, "delimiter": config.delimiter, "columns": config.columns}
-    request |= {"encoding": config.encoding, "input": source}
-    if config.action == "parse":
-        request |= {"skipRows": config.skip_rows}
-    else:
-        request |= {"escapeFormulas": config.escape_formulas, "filename": config.filename.render_text(context)}
-    if not context.can_offload:
-        return {"data": convert(request, partial(check_size, limits=context.limits))}
-    if len(dumps(request)) <= _SMALL_INPUT_BYTES:
-        with suppress(_Large):
-            return {"data": convert(request, partial(_check_small, _SMALL_OUTPUT_BYTES[config.action]))}
+    request = request_for(data, config, context)
+    if not uses_store(request):
+        if not context.can_offload:
+            return {"data": convert(request, Workspace(context.limits))}
+        if len(dumps(request)) <= _SMALL_INPUT_BYTES:
+            with suppress(NeedsStore):
+                return {"data": convert(request, _SmallWorkspace(context.limits, _SMALL_OUTPUT_BYTES[config.action]))}
     return {"_action": Effect(request)}
 
 
-def _check_small(most_bytes: int, size_bytes: int) -> None:
-    if size_bytes > most_bytes:
-        raise _Large
-
-
-def _turns() -> AbstractAsyncContextManager[Pool]:
-    return nullcontext(Pool(1))
-
-
-async def perform(request: Json, context: EffectContext) -> Json:
-    async with context.turn_at(await context.shared(_turns)):
-        return await off_loop(convert, request, partial(check_size, limits=context.limits))
-
-
-MODULE = Module(type="csv", config=CsvConfig, run=run, perform=perform, offloads=True, category="Data")
+MODULE = replace(format_module("csv", CsvConfig, convert, takes_lists=True), run=run, format_level=1)

@@ -11,6 +11,7 @@ from cauce.effects.files import one_line
 from cauce.effects.http.paging import Paginate, after_page, first_page
 from cauce.effects.http.rendering import render_body
 from cauce.effects.http.request import ADDED_HEADERS, BodyType, HttpRequest, add_query, encode_fields, fields_of
+from cauce.effects.http.streamed_paging import after_streamed_page, first_streamed_page, is_streamed, perform_paged
 from cauce.effects.loading import preload
 from cauce.workflow.actions import Effect
 from cauce.workflow.config import (
@@ -178,12 +179,16 @@ def run(data: Json, config: HttpConfig, context: Context) -> Result:
         request["stream"] = True
     if config.retry_on is not None:
         request["retryOn"] = list(config.retry_on)
+    if config.paginate and config.stream:
+        return first_streamed_page(request, config.paginate, context)
     return first_page(request) if config.paginate else {"_action": Effect(request)}
 
 
 def resume(data: Json, config: HttpConfig, context: Context, resumption: Resumption) -> Result:
     if config.paginate is None:
         raise NodeError(ErrorType.UNKNOWN_ERROR, "the node was fetching pages, and this version has no `paginate`")
+    if is_streamed(resumption):
+        return after_streamed_page(config.paginate, context, resumption)
     return after_page(config.paginate, context, resumption)
 
 
@@ -204,7 +209,15 @@ async def perform(request: HttpRequest, context: EffectContext) -> Json:
     await preload("cauce.effects.http.exchange")
     from cauce.effects.http.exchange import exchange
 
-    return await exchange(request, context)
+    return await perform_paged(request, context, lambda one: exchange(one, context))
 
 
-MODULE = Module(type="http", config=HttpConfig, run=run, resume=resume, perform=perform, category="Integrations")
+MODULE = Module(
+    type="http",
+    config=HttpConfig,
+    run=run,
+    resume=resume,
+    perform=perform,
+    dataset_keys=("body",),
+    category="Integrations",
+)

@@ -10,6 +10,7 @@ from cauce.workflow.actions import Effect
 from cauce.workflow.config import CredentialName, Mistakes, NodeConfig, Templated, checked_template, hint, is_whole
 from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.levels import Since
 from cauce.workflow.module import EffectContext, Module, Result
 from cauce.workflow.scalars import parse_text
 from cauce.workflow.values import Json
@@ -29,7 +30,8 @@ class SqlConfig(NodeConfig):
     A value is bound as a parameter, and means what it would mean as a literal, or is refused. A list is JSON for `json`
     and `jsonb`, an array wherever one fits, as in `any({{ids}})`, and its items in `in ({{ids}})` or `array[{{ids}}]`.
     Nothing is `in` an empty list, so every row is `not in` it. A list can be stored as JSON text, but not compared with
-    text. An object is JSON, and a file is its bytes for `bytea`.
+    text. A dataset is the list of its rows. An object is JSON,
+    and a file is its bytes for `bytea`.
     Inside a literal that is JSON, such as `'{"name": "{{name}}"}'`, values are escaped. A value is never a name:
     `order by {{n}}` takes a column's position. A column of a type such as `interval day` reads a bound `'30'` as
     seconds, so write `interval '{{n}}' day` there too.
@@ -44,6 +46,9 @@ class SqlConfig(NodeConfig):
     )
     params: Templated | None = Field(default=None, description="A list of the values for `$1`, `$2` and so on.")
     credential: CredentialName = Field(description="A credential of the type `postgres`.")
+    stream: Annotated[bool, Since(2)] = Field(
+        default=False, description="Output the rows as a [dataset](files.md#datasets). The query is one statement then."
+    )
 
     @model_validator(mode="after")
     def _params_fit(self) -> Self:
@@ -64,14 +69,17 @@ def run(data: Json, config: SqlConfig, context: Context) -> Result:
     if misfit := _misfit(params, config.query):
         raise NodeError(ErrorType.TEMPLATE_ERROR, f"params: {misfit}")
     values = [*params, *config.query.values(context)]
-    return {"_action": Effect({"query": config.query.text, "params": values, "credential": config.credential})}
+    request = {"query": config.query.text, "params": values, "credential": config.credential}
+    return {"_action": Effect(request | {"stream": True} if config.stream else request)}
 
 
 async def perform(request: Json, context: EffectContext) -> Json:
     await preload("cauce.effects.sql.execution")
     from cauce.effects.sql.execution import execute
 
-    return await execute(request["query"], request["params"], request["credential"], context)
+    return await execute(request["query"], request["params"], request["credential"], context, "stream" in request)
 
 
-MODULE = Module(type="sql", config=SqlConfig, run=run, perform=perform, category="Integrations")
+MODULE = Module(
+    type="sql", config=SqlConfig, run=run, perform=perform, dataset_keys=("query", "params"), category="Integrations"
+)

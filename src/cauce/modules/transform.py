@@ -25,4 +25,4 @@ def run(data: Json, config: TransformConfig, context: Context) -> Result:
     raise NodeError(ErrorType.TEMPLATE_ERROR, f"keepInput lays one object over another, but {found}")
 
 
-MODULE = Module(type="transform", category="Data", config=TransformConfig, run=run)
+MODULE = Module(type="transform", category="Data", config=TransformConfig, run=run, dataset_keys=())

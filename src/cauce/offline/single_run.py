@@ -9,6 +9,7 @@ from cauce.effects.runner import EffectRunner, Secrets
 from cauce.engine.effects import real_effects
 from cauce.engine.environment import Environment, template_env
 from cauce.engine.workers.jobs import Perform
+from cauce.file_store.api import FileStore
 from cauce.offline.cluster import LocalCluster
 from cauce.offline.progress import Progress
 from cauce.offline.siblings import files_beside
@@ -42,13 +43,18 @@ def workflows_for(workflow: Workflow, path: Path, limits: Limits, tell: Callable
 
 
 async def run_once(
-    workflows: Sequence[Workflow], input: bytes, limits: Limits, networks: Sequence[str], tell: Callable[[str], None]
+    workflows: Sequence[Workflow],
+    input: bytes,
+    limits: Limits,
+    networks: Sequence[str],
+    tell: Callable[[str], None],
+    file_store: FileStore | None = None,
 ) -> RunFinished:
     """Run the last of the workflows, and wait also for the runs that it starts."""
     environment = Environment(limits=limits, env=template_env(os.environ), fires_triggers=False, gathers=False)
     progress = Progress(tell)
     try:
-        runner = EffectRunner(limits, None, allowed_networks=networks, allow_private=False, fallback_smtp=None)
+        runner = EffectRunner(limits, None, allowed_networks=networks, file_store=file_store)
     except ValueError as error:
         raise CannotRun(f"--allow-network: {error}") from None
     perform = _without_credentials(real_effects(runner, environment))

@@ -114,6 +114,12 @@ class LoopRouted(Growable, Event, frozen=True):
     starts: tuple[tuple[str, ...], ...]
 
 
+class LoopContinued(Growable, Event, frozen=True):
+    """The loop that has just begun takes over the numbering and the results of its visit's earlier rounds."""
+
+    step: StepRef
+
+
 class IterationStarted(Event, frozen=True):
     run: str
     scope: int

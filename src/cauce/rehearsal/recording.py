@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from cauce.effects.conversions.node import uses_store
+from cauce.file_store.ids import names_a_file
 from cauce.history_client.views import Attempt, Run, Step, StepStatus
 from cauce.offline.sandbox import Setting
 from cauce.offline.script import VisitKey, whole_request
@@ -112,10 +114,12 @@ def _waits_for(attempt: Attempt, kind: WaitKind) -> bool:
 
 
 def _as_played(step: Step, offloading: set[str]) -> Step:
-    """The sandbox does at once what an engine offloads."""
+    """The sandbox does at once what an engine offloads, unless that needs the store of files."""
     if step.status not in FINISHED or (waiting := (last := step.attempts[-1]).waited_on) is None:
         return step
     if waiting.kind is not WaitKind.EFFECT or waiting.name not in offloading:
+        return step
+    if uses_store(loads(last.request or b"{}")) or names_a_file(step.output or b""):
         return step
     return replace(step, attempts=[replace(last, number=1, request=None, waited_on=None)])
 

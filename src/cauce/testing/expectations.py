@@ -1,15 +1,18 @@
 """Holds a played run against what its test expects."""
 
+import base64
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice, zip_longest
 
 from cauce.credentials.redaction import redact_request
+from cauce.effects.files import is_file
 from cauce.offline.differences import Mismatch, answer_value, error_value, mismatches, value_of
 from cauce.offline.places import place
 from cauce.offline.script import PlayedRun
 from cauce.records.answers import answer_at_end
 from cauce.records.run_events import RunEnded
+from cauce.testing.attachments import KEY
 from cauce.testing.cases import Expectations
 from cauce.workflow.config import Location, Section
 from cauce.workflow.values import MISSING, Json, loads
@@ -51,7 +54,7 @@ def _route(places: list[str]) -> str:
 
 def _mismatches(expect: Expectations, played: PlayedRun) -> Iterator[Mismatch]:
     if "output" in expect.model_fields_set:
-        yield from mismatches(expect.output, value_of(played.output), ("output",), _contains)
+        yield from mismatches(expect.output, value_of(played.output), ("output",), _accepts)
     if expect.error is not None:
         yield from _given_keys(_given(expect.error), error_value(played.failure), ("error",))
     if expect.answer is not None:
@@ -96,7 +99,20 @@ def _given(section: Section) -> dict[str, Json]:
 def _given_keys(expected: Json, found: Json, location: Location) -> Iterator[Mismatch]:
     if isinstance(expected, dict) and isinstance(found, dict):
         found = {key: value for key, value in found.items() if key in expected}
-    return mismatches(expected, found, location, _contains)
+    return mismatches(expected, found, location, _accepts)
+
+
+def _accepts(expected: Json, found: Json) -> bool:
+    return _contains(expected, found) or _is_the_file(expected, found)
+
+
+def _is_the_file(expected: Json, found: Json) -> bool:
+    """`{"$file": path}` accepts a file with the same bytes, and text or an answer's body that has them."""
+    if not isinstance(expected, dict) or not {KEY, "base64"} <= expected.keys():
+        return False
+    if isinstance(found, str):
+        return found == base64.b64decode(expected["base64"]).decode(errors="backslashreplace")
+    return is_file(found) and all(found.get(key) == value for key, value in expected.items() if key != KEY)
 
 
 def _contains(expected: Json, found: Json) -> bool:

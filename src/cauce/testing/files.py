@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from cauce.connectors.files import connectors_beside
 from cauce.offline.places import node_of
 from cauce.offline.siblings import files_beside
+from cauce.testing.attachments import with_files
 from cauce.testing.cases import Case, Suite
 from cauce.workflow.config import Location
 from cauce.workflow.definition.compile import load_workflow
@@ -38,7 +39,7 @@ def read_suite(path: Path, limits: Limits) -> tuple[Suite, Workflow, list[Workfl
     size_bytes = _PAYLOADS_PER_FILE * limits.max_payload_bytes
     roomy = {"max_definition_bytes": size_bytes, "max_payload_bytes": size_bytes}
     document = load_file(path, limits.model_copy(update=roomy | {"max_json_depth": limits.max_json_depth + _OWN_DEPTH}))
-    suite = parse_suite(document)
+    suite = parse_suite(with_files(document, path.parent))
     workflow = _named(suite.workflow, path, limits) if suite.workflow else _namesake(path, limits)
     starts_others = any(node.module.type == "subworkflow" for node in workflow.nodes.values())
     others = [file.workflow for file in files_beside(path, limits) if file.workflow] if starts_others else []

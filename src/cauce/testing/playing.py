@@ -1,16 +1,16 @@
 """Plays a test case: its canned results are the script."""
 
-import asyncio
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from copy import copy
+from functools import partial
 from itertools import count
 from urllib.parse import quote
 
 from cauce.credentials.keyring import Keyring
 from cauce.credentials.redaction import redact_request
-from cauce.effects.runner import EffectRunner, Secrets
 from cauce.engine.environment import Environment
+from cauce.file_store.ids import is_id
 from cauce.offline.places import place
 from cauce.offline.sandbox import Setting, play
 from cauce.offline.script import (
@@ -30,8 +30,10 @@ from cauce.records.approvals import APPROVAL_LINK
 from cauce.records.run_events import StepOpened
 from cauce.records.values import Failure, Origin, WaitKind
 from cauce.testing.cases import Case, Result
+from cauce.testing.store import CaseStore
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.module import Shape
 from cauce.workflow.templates import to_text
 from cauce.workflow.trigger import Timed
 from cauce.workflow.values import Json, dumps, loads
@@ -68,11 +70,12 @@ def play_case(environment: Environment, workflow: Workflow, case: Case, others: 
     request = case.request and case.request.model_dump()
     if request:
         request["headers"] = {name.lower(): value for name, value in request["headers"].items()}
+    store = CaseStore(environment.limits)
     setting = Setting(
         workflow=workflow.name,
         definition=workflow.stored(),
         run=case.run_id,
-        input=dumps(trigger.usual_input if trigger and "input" not in case.model_fields_set else case.input),
+        input=store.fitted(trigger.usual_input if trigger and "input" not in case.model_fields_set else case.input),
         origin=Origin(dumps(request), scheduled_ms=case.scheduled_ms or (case.now_ms if timed else 0)),
         started_ms=case.now_ms,
         trigger=case.trigger or "",
@@ -81,11 +84,14 @@ def play_case(environment: Environment, workflow: Workflow, case: Case, others: 
         children=children,
         sessions={key: list(map(dumps, exchanges)) for key, exchanges in case.sessions.items()},
     )
-    return play(environment, setting, _Canned(environment, case, children))
+    played = play(environment, setting, _Canned(environment, case, children, store))
+    store.open_up(played)
+    return played
 
 
 class _Canned:
-    def __init__(self, environment: Environment, case: Case, children: Collection[str]) -> None:
+    def __init__(self, environment: Environment, case: Case, children: Collection[str], store: CaseStore) -> None:
+        self._store = store
         self._children = children
         self._environment = environment
         self._case = case
@@ -98,9 +104,16 @@ class _Canned:
 
     def outcome(self, step: PlayedStep, opened: StepOpened) -> Outcome | None:
         waiting = opened.waiting
-        if is_own_work(waiting.kind, step.round) or (result := self._take(step)) is None:
-            return _by_default(step, opened, self._children)
-        self._current[step] = result
+        is_own = is_own_work(waiting.kind, step.round) or ("join" in _asked(opened) and self._is_local(opened))
+        if not is_own and (result := self._take(step)) is not None:
+            self._current[step] = result
+            return self._canned(step, opened, result)
+        if self._is_local(opened):
+            return self._perform(opened, Moment(opened.started_ms))
+        return _by_default(step, opened, self._children)
+
+    def _canned(self, step: PlayedStep, opened: StepOpened, result: Result) -> Outcome | None:
+        waiting = opened.waiting
         moment = Moment(result.at_ms or opened.started_ms + result.after_ms, result.order)
         if waiting.kind is WaitKind.EFFECT and (result.timeout or result.after_ms > opened.timeout_ms):
             failure = Failure(ErrorType.TIMEOUT, f"no result within {opened.timeout_ms / 1000:g} s")
@@ -116,9 +129,13 @@ class _Canned:
             if waiting.name not in self._children:
                 raise Stop(_no_file_for(waiting.name))
             return None
+        if result.run and (waiting.kind, waiting.name) != (WaitKind.EFFECT, "code"):
+            raise Stop("only a `code` or `subworkflow` node can have `run: true`, since a test touches nothing outside")
         if result.run:
-            return asyncio.run(self._run_code(opened, moment))
-        return Outcome(moment, dumps(_turn(result, step) if result.is_turn else _output(result, opened)))
+            return self._perform(opened, moment)
+        if result.is_turn:
+            return Outcome(moment, dumps(_turn(result, step)))
+        return _outcome_of(partial(self._given, result, opened), moment)
 
     def wake(self, step: PlayedStep, due_ms: int) -> Moment | None:
         result = None if step.retrying else self._current.get(step)
@@ -140,24 +157,43 @@ class _Canned:
                 return results[min(self._used[where], len(results)) - 1]
         return None
 
-    async def _run_code(self, opened: StepOpened, moment: Moment) -> Outcome:
-        if (opened.waiting.kind, opened.waiting.name) != (WaitKind.EFFECT, "code"):
-            raise Stop("only a `code` or `subworkflow` node can have `run: true`, since a test touches nothing outside")
-        limits, module = self._environment.limits, self._environment.modules["code"]
-        async with EffectRunner(limits, None, allowed_networks=(), allow_private=False, fallback_smtp=None) as runner:
-            try:
-                output = await runner.perform(
-                    module,
-                    opened.request,
-                    idempotency_key="",
-                    timeout_ms=opened.timeout_ms,
-                    trace_headers={},
-                    secrets=Secrets(),
-                )
-            except NodeError as error:
-                failure = Failure(str(error.type), error.message, details=dumps(error.details))
-                return Outcome(moment, failure=failure, retryable=error.retryable)
-        return Outcome(moment, output)
+    def _given(self, result: Result, opened: StepOpened) -> bytes:
+        """A node that streams is given what it would be without, and keeps that in the store."""
+        output, asked = _output(result, opened), _asked(opened)
+        if "paging" in asked and not _is_kept(output):
+            return self._store.keep_page(asked, _page(result, asked))
+        if asked.get("stream") and isinstance(output, list):
+            return self._store.dataset_of(output)
+        return self._store.fitted(output)
+
+    def _is_local(self, opened: StepOpened) -> bool:
+        """Whether it is an effect that needs only the test's own store."""
+        if opened.waiting.kind is not WaitKind.EFFECT or not self._store.has_all(opened.request):
+            return False
+        module = self._environment.modules[opened.waiting.name]
+        return module.offloads or module.shape is Shape.LOOP or "join" in _asked(opened)
+
+    def _perform(self, opened: StepOpened, moment: Moment) -> Outcome:
+        module = self._environment.modules[opened.waiting.name]
+        return _outcome_of(partial(self._store.perform, module, opened.request, opened.timeout_ms), moment)
+
+
+def _outcome_of(work: Callable[[], bytes], moment: Moment) -> Outcome:
+    try:
+        return Outcome(moment, work())
+    except NodeError as error:
+        failure = Failure(str(error.type), error.message, details=dumps(error.details))
+        return Outcome(moment, failure=failure, retryable=error.retryable)
+
+
+def _asked(opened: StepOpened) -> dict[str, Json]:
+    asked = loads(opened.request) if opened.waiting.kind is WaitKind.EFFECT else None
+    return asked if isinstance(asked, dict) else {}
+
+
+def _is_kept(output: Json) -> bool:
+    """As an exported test has it."""
+    return isinstance(output, dict) and is_id(output.get("dataset"))
 
 
 def _turn(result: Result, step: PlayedStep) -> Json:
@@ -178,12 +214,16 @@ def _asks_a_model(step: PlayedStep) -> bool:
 
 def _output(result: Result, opened: StepOpened) -> Json:
     if is_paged(opened.request):
-        headers = {name.lower(): value for name, value in result.headers.items()}
-        url = result.url or loads(opened.request)["url"].partition("?")[0]
-        return {"status": result.status, "headers": headers, "body": result.output, "url": url}
-    if stray := sorted(_PAGE_FIELDS & result.model_fields_set):
+        return _page(result, loads(opened.request))
+    if (stray := sorted(_PAGE_FIELDS & result.model_fields_set)) and "paging" not in _asked(opened):
         raise Stop(f"its result has `{stray[0]}`, which is only for a node with `paginate`")
     return result.output
+
+
+def _page(result: Result, request: Json) -> Json:
+    headers = {name.lower(): value for name, value in result.headers.items()}
+    url = result.url or request["url"].partition("?")[0]
+    return {"status": result.status, "headers": headers, "body": result.output, "url": url}
 
 
 def _no_file_for(workflow: str) -> str:

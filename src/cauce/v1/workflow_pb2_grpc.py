@@ -215,6 +215,11 @@ class WorkflowServiceStub:
                 request_serializer=cauce_dot_v1_dot_workflow__pb2.DownloadFileRequest.SerializeToString,
                 response_deserializer=cauce_dot_v1_dot_workflow__pb2.DownloadFileResponse.FromString,
                 _registered_method=True)
+        self.ListRows = channel.unary_unary(
+                '/cauce.v1.WorkflowService/ListRows',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.ListRowsRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.ListRowsResponse.FromString,
+                _registered_method=True)
 
 
 class WorkflowServiceServicer:
@@ -471,6 +476,13 @@ class WorkflowServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListRows(self, request, context):
+        """Lists a dataset's rows. Scope: read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_WorkflowServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -648,6 +660,11 @@ def add_WorkflowServiceServicer_to_server(servicer, server):
                     servicer.DownloadFile,
                     request_deserializer=cauce_dot_v1_dot_workflow__pb2.DownloadFileRequest.FromString,
                     response_serializer=cauce_dot_v1_dot_workflow__pb2.DownloadFileResponse.SerializeToString,
+            ),
+            'ListRows': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListRows,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.ListRowsRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.ListRowsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -1601,6 +1618,33 @@ class WorkflowService:
             '/cauce.v1.WorkflowService/DownloadFile',
             cauce_dot_v1_dot_workflow__pb2.DownloadFileRequest.SerializeToString,
             cauce_dot_v1_dot_workflow__pb2.DownloadFileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRows(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/ListRows',
+            cauce_dot_v1_dot_workflow__pb2.ListRowsRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.ListRowsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -109,6 +109,8 @@ class WorkflowServiceStub:
     """Stores a file, and answers once it is durable. Scope: run."""
     DownloadFile: _grpc.UnaryStreamMultiCallable[_workflow_pb2.DownloadFileRequest, _workflow_pb2.DownloadFileResponse]
     """Sends a stored file, or a dataset as JSON Lines. Scope: read."""
+    ListRows: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.ListRowsRequest, _workflow_pb2.ListRowsResponse]
+    """Lists a dataset's rows. Scope: read."""
 
 @_typing.type_check_only
 class WorkflowServiceAsyncStub(WorkflowServiceStub):
@@ -191,6 +193,8 @@ class WorkflowServiceAsyncStub(WorkflowServiceStub):
     """Stores a file, and answers once it is durable. Scope: run."""
     DownloadFile: _aio.UnaryStreamMultiCallable[_workflow_pb2.DownloadFileRequest, _workflow_pb2.DownloadFileResponse]  # type: ignore[assignment]
     """Sends a stored file, or a dataset as JSON Lines. Scope: read."""
+    ListRows: _aio.UnaryUnaryMultiCallable[_workflow_pb2.ListRowsRequest, _workflow_pb2.ListRowsResponse]  # type: ignore[assignment]
+    """Lists a dataset's rows. Scope: read."""
 
 class WorkflowServiceServicer(metaclass=_abc_1.ABCMeta):
     """Deploys workflows, and starts and inspects their runs.
@@ -480,5 +484,13 @@ class WorkflowServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_workflow_pb2.DownloadFileResponse], _abc.AsyncIterator[_workflow_pb2.DownloadFileResponse]]:
         """Sends a stored file, or a dataset as JSON Lines. Scope: read."""
+
+    @_abc_1.abstractmethod
+    def ListRows(
+        self,
+        request: _workflow_pb2.ListRowsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.ListRowsResponse, _abc.Awaitable[_workflow_pb2.ListRowsResponse]]:
+        """Lists a dataset's rows. Scope: read."""
 
 def add_WorkflowServiceServicer_to_server(servicer: WorkflowServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

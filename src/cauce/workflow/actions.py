@@ -90,7 +90,8 @@ class OpenScopes(Struct, frozen=True):
     concurrency: int = 1
     starts: Sequence[tuple[str, ...]] | None = None
     """Each item's first nodes, from the module's `branches`. The outcome is then a list with, for each item,
-    `{"output"}` or `{"error"}`. Without them, every scope starts at `nextModule` and leads to the closing join."""
+    `{"output"}` or `{"error"}`. Without them, every scope starts at `nextModule` and leads to the closing join,
+    which gets their results after the last round of the visit: the one that is given without a `_state`."""
     timed: bool = True
     """Whether the node's `timeout` bounds them."""
 

@@ -79,6 +79,10 @@ class Context(Protocol):
     def can_offload(self) -> bool:
         """Whether a module that `offloads` may give an effect. Not in a test, nor while older engines may get it."""
 
+    @property
+    def loop_takes_datasets(self) -> bool:
+        """For a loop's node: whether its iterations could not tell a batch that is a dataset from a list."""
+
     def output_of(self, node_id: str) -> Json | Missing:
         """The node's latest output, as seen from this iteration."""
 

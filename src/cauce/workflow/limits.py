@@ -30,6 +30,9 @@ class Limits(BaseSettings):
     )
     max_code_seconds: float = Field(default=5, gt=0, description="Running time of a `code` node")
     max_code_memory_bytes: PositiveInt = Field(default=128 * MIB, description="Memory of a `code` node")
+    max_conversion_memory_bytes: PositiveInt = Field(
+        default=1024 * MIB, description="Memory of a node that reads or writes a format, such as `spreadsheet`"
+    )
     history_retention_seconds: PositiveInt = Field(default=14 * DAY_S, description="Age of history, from a run's end")
     unused_file_seconds: PositiveInt = Field(default=DAY_S, description="Life of a stored file that nothing names")
 

@@ -158,6 +158,8 @@ class Module(Generic[ConfigT]):
     """A null input fails the node with EMPTY_INPUT_DATA."""
     offloads: bool = False
     """Its effects only do, off the partition's loop, what `run` does itself for a small input."""
+    dataset_keys: tuple[str, ...] | None = None
+    """The keys of its config that take a dataset in place of a list. None unless its input may be one as well."""
     default_retries: int = 3
     default_timeout_ms: int = 30_000
     """For each attempt at an effect."""

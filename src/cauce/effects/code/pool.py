@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Self
 
 from cauce.effects.idle import IdleSet
+from cauce.effects.stored import with_rows_in_json
 from cauce.fairness.pool import Pool
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import Limits
@@ -28,7 +29,7 @@ _OUT_OF_MEMORY = ("InternalError: out of memory", "InternalError: string too lon
 
 async def run_script(request: Json, context: EffectContext) -> Json:
     pool = await context.shared(_Pool)
-    line = await pool.ask(dumps(request), context)
+    line = await pool.ask(await with_rows_in_json(dumps(request), context, only_batches=True), context)
     try:
         outcome = parse_json(line, context.limits)
     except ValueError as error:

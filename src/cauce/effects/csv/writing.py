@@ -3,33 +3,35 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from cauce.effects.tables.cells import cells_of
 from cauce.workflow.templates import to_text
 from cauce.workflow.values import Json
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9][0-9.,]*([eE][+-]?[0-9]+)?")
+_CHARS_AT_A_TIME = 16 * 1024
 
 
-def write_rows(
-    rows: Json, delimiter: str, columns: Sequence[str] | None, escape_formulas: bool, check: Callable[[int], None]
-) -> str:
-    """Rows are objects, or lists of cells; anything else raises ValueError. `check` gets the length as it grows."""
-    rows = [rows] if isinstance(rows, dict) else rows
-    if not isinstance(rows, list) or not all(isinstance(row, dict | list) for row in rows):
-        raise ValueError("expected a list of objects, or a list of lists")
-    names = columns or list({name: None for row in rows if isinstance(row, dict) for name in row})
+def written_lines(
+    rows: Iterable[Json], delimiter: str, columns: Sequence[str] | None, escape_formulas: bool
+) -> Iterator[str]:
+    """Many lines at a time."""
     text, cell = io.StringIO(), _inert if escape_formulas else to_text
     writer = csv.writer(text, delimiter=delimiter)
+    names, table = cells_of(rows, columns)
     if names:
         writer.writerow(map(cell, names))
-    for row in rows:
-        writer.writerow(map(cell, map(row.get, names) if isinstance(row, dict) else row))
-        check(text.tell())
-    return text.getvalue()
+    for cells in table:
+        writer.writerow(map(cell, cells))
+        if text.tell() >= _CHARS_AT_A_TIME:
+            yield text.getvalue()
+            text.seek(0)
+            text.truncate()
+    yield text.getvalue()
 
 
 def _inert(value: Json) -> str:
-    text = to_text(value)
+    text = value if type(value) is str else to_text(value)
     return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text

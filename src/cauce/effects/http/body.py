@@ -9,7 +9,7 @@ import httpx
 from cauce.effects.files import File, encode_text, is_file, is_stored, labels_of, parse_content_type
 from cauce.effects.http.messages import Streamed
 from cauce.effects.http.request import BodyType, encode_fields, fields_of
-from cauce.effects.stored import with_rows_in_json
+from cauce.effects.stored import with_rows, with_rows_in_json
 from cauce.file_store.writer import TRANSFER_BYTES
 from cauce.workflow.module import EffectContext
 from cauce.workflow.templates import to_text
@@ -24,7 +24,9 @@ async def encode_body(
         case "json":
             return await with_rows_in_json(dumps(body), context), declared or "application/json"
         case "form":
-            return encode_fields(body, "body").encode(), declared or "application/x-www-form-urlencoded"
+            return encode_fields(
+                await with_rows(body, context), "body"
+            ).encode(), declared or "application/x-www-form-urlencoded"
         case "text":
             content_type = declared or "text/plain; charset=utf-8"
             return await with_rows_in_json(encode_text(to_text(body), content_type), context), content_type
@@ -42,7 +44,7 @@ async def _multipart(body: Json, declared: str | None, context: EffectContext) -
     # A retry must send the same bytes, so the boundary is not random. No content can hold its own hash.
     boundary = hashlib.sha256(dumps(body)).hexdigest()[:40]
     parts: list[tuple[str, tuple[str | None, bytes, str | None]]] = []
-    for name, value in fields_of(body, "body"):
+    for name, value in fields_of(await with_rows(body, context), "body"):
         if is_stored(value):
             filename, content_type = labels_of(value, f"body.{name}")
             parts.append((name, (filename, f"<{boundary} {value['id']}>".encode(), content_type)))

@@ -47,31 +47,42 @@ class _Progress(TypedDict):
     """The digest of an earlier request: that of the last page whose number was a power of two."""
 
 
-def first_page(request: HttpRequest) -> Result:
+def first_progress(request: HttpRequest) -> _Progress:
     request = request | {"paged": True}
-    progress = _Progress(request=request, number=1, count=0, bytes=0, landmark=_digest(request))
-    return {"_action": Effect(request), "_state": progress}
+    return _Progress(request=request, number=1, count=0, bytes=0, landmark=_digest(request))
+
+
+def first_page(request: HttpRequest) -> Result:
+    progress = first_progress(request)
+    return {"_action": Effect(progress["request"]), "_state": progress}
 
 
 def after_page(paginate: Paginate, context: Context, resumption: Resumption) -> Result:
-    progress: _Progress = resumption.state
-    page, number = resumption.output | {"number": progress["number"], "count": progress["count"]}, progress["number"]
+    items, progress = turn_page(paginate, context, resumption.output, resumption.state)
+    check_size(size_bytes := resumption.state["bytes"] + len(dumps(items)), context.limits)
+    if progress is None:
+        return {"data": [item for part in (*resumption.parts(), items) for item in part]}
+    return {"_action": Effect(progress["request"]), "_state": progress | {"bytes": size_bytes}, "_part": items}
+
+
+def turn_page(
+    paginate: Paginate, context: Context, answer: Json, progress: _Progress
+) -> tuple[list[Json], _Progress | None]:
+    """The page's items, and what leads to the next page if there is one."""
+    page, number = answer | {"number": progress["number"], "count": progress["count"]}, progress["number"]
     items = _items(paginate.items, bind(context, _page=page), page)
-    size_bytes = progress["bytes"] + len(dumps(items))
-    check_size(size_bytes, context.limits)
     page["count"] += len(items)
     goes_on = items or paginate.past_empty
     request = _next_request(paginate, bind(context, _page=page), page, progress["request"]) if goes_on else None
     if request is None:
-        return {"data": [item for part in (*resumption.parts(), items) for item in part]}
+        return items, None
     # Brent's method finds a cycle of any length without keeping every request.
     if request == progress["request"] or (digest := _digest(request)) == progress["landmark"]:
         raise NodeError(ErrorType.HTTP_ERROR, f"page {number} leads to a page that has been fetched already")
     if number >= paginate.max_pages:
         raise NodeError(ErrorType.LIMIT_EXCEEDED, f"there are more than {number:,} pages (paginate.maxPages)")
     landmark = digest if (number + 1).bit_count() == 1 else progress["landmark"]
-    progress = _Progress(request=request, number=number + 1, count=page["count"], bytes=size_bytes, landmark=landmark)
-    return {"_action": Effect(request), "_state": progress, "_part": items}
+    return items, _Progress(request=request, number=number + 1, count=page["count"], bytes=0, landmark=landmark)
 
 
 def _items(template: Template, context: Context, page: Json) -> list[Json]:

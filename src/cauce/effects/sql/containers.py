@@ -47,10 +47,15 @@ def _takes_list(shape: Shape) -> bool:
     return shape.is_array or shape.base in JSON_TYPES
 
 
-async def _ask_shapes(connection: Connection, statement: Statement) -> dict[Parameter, Shape]:
+async def describe(connection: Connection, statement: Statement) -> pq.abc.PGresult:
+    """The types of its parameters and columns."""
     await _parse(connection, statement)
     connection.pgconn.send_describe_prepared(b"")
-    description = await _result(connection)
+    return await _result(connection)
+
+
+async def _ask_shapes(connection: Connection, statement: Statement) -> dict[Parameter, Shape]:
+    description = await describe(connection, statement)
     types = {each: description.param_type(index) for index, each in enumerate(statement.parameters) if each.is_open}
     shapes = await shapes_of(connection, set(types.values()))
     return {parameter: shapes[oid] for parameter, oid in types.items()}

@@ -12,11 +12,14 @@ from cauce.effects.sql.containers import settle_containers
 from cauce.effects.sql.places import places_in
 from cauce.effects.sql.results import receive
 from cauce.effects.sql.statement import Statement
+from cauce.effects.sql.streaming import stream_rows
+from cauce.effects.stored import with_rows
 from cauce.effects.threads import off_loop
+from cauce.file_store.ids import names_a_file
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import Limits
 from cauce.workflow.module import EffectContext
-from cauce.workflow.values import MISSING, Json
+from cauce.workflow.values import MISSING, Json, dumps
 
 _MAY_PASS = ("08", "25006", "40", "53", "55006", "55P03", "57", "58")
 """SQLSTATE prefixes: connection, read-only after a failover, deadlock, resources, locks, shutdown, I/O."""
@@ -26,9 +29,13 @@ _places_in_short = lru_cache(maxsize=256)(places_in)
 _check_address = lru_cache(maxsize=256)(check_address)
 
 
-async def execute(query: str, values: Sequence[Json], credential_name: str, context: EffectContext) -> Json:
-    execution = _Execution(context)
+async def execute(
+    query: str, values: Sequence[Json], credential_name: str, context: EffectContext, streams: bool = False
+) -> Json:
+    execution = _Execution(context, streams)
     try:
+        if names_a_file(dumps(values)):
+            values = [await with_rows(value, context) for value in values]
         return await execution.run(query, values, await _address(credential_name, context))
     except NodeError as error:
         error.refused = not execution.may_have_committed
@@ -46,8 +53,9 @@ async def _address(credential_name: str, context: EffectContext) -> str:
 
 
 class _Execution:
-    def __init__(self, context: EffectContext) -> None:
+    def __init__(self, context: EffectContext, streams: bool) -> None:
         self._context = context
+        self._streams = streams
         self.may_have_committed = False
 
     async def run(self, query: str, values: Sequence[Json], url: str) -> Json:
@@ -73,8 +81,11 @@ class _Execution:
             async with connections.transaction(url, self._context) as connection:
                 if any(parameter.is_open for parameter in statement.parameters):
                     await settle_containers(connection, statement, self._context)
-                self._send(connection, statement)
-                output = await receive(connection, self._context)
+                if self._streams:
+                    output = await stream_rows(connection, statement, self._context)
+                else:
+                    self._send(connection, statement)
+                    output = await receive(connection, self._context)
         except psycopg.Error as error:
             self.may_have_committed |= output is not MISSING and not _is_refusal(error)
             raise

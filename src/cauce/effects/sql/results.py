@@ -15,13 +15,13 @@ from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.module import EffectContext
 from cauce.workflow.values import Json, check_size, encode_payload
 
-_ROWS_PER_CHUNK = 64
+ROWS_PER_CHUNK = 64
 _SMALL_ROWS = 1_000
 
 
 async def receive(connection: Connection, context: EffectContext) -> Json:
     """The result of the last statement that was sent."""
-    connection.pgconn.set_chunked_rows_mode(_ROWS_PER_CHUNK)
+    connection.pgconn.set_chunked_rows_mode(ROWS_PER_CHUNK)
     await connection.wait(generators.send(connection.pgconn))
     transformer = Transformer(connection)
     output: Json = {"rowCount": 0}
@@ -34,13 +34,13 @@ async def receive(connection: Connection, context: EffectContext) -> Json:
             case pq.ExecStatus.TUPLES_CHUNK:
                 if rows:
                     await asyncio.sleep(0)  # Fetching never waits while the server is ahead.
-                chunk = _load_rows(result, transformer)
+                chunk = load_rows(result, transformer)
                 size_bytes += (chunk_bytes := len(encode_payload(chunk, context.limits)))
                 check_size(size_bytes, context.limits)
                 await context.reserve(chunk_bytes)
                 rows += chunk
             case pq.ExecStatus.TUPLES_OK:
-                types = {name: result.ftype(column) for column, name in enumerate(_names(result))}
+                types = {name: result.ftype(column) for column, name in enumerate(column_names(result))}
                 output, rows, size_bytes = rows, [], 0
             case pq.ExecStatus.COMMAND_OK if result.command_status == b"BEGIN":
                 pass  # See `kept_in_transaction`.
@@ -56,12 +56,12 @@ async def receive(connection: Connection, context: EffectContext) -> Json:
     return output
 
 
-def _names(result: pq.abc.PGresult) -> list[str]:
+def column_names(result: pq.abc.PGresult) -> list[str]:
     return distinct_names([(result.fname(column) or b"").decode() for column in range(result.nfields)])
 
 
-def _load_rows(result: pq.abc.PGresult, transformer: psycopg.abc.Transformer) -> list[Json]:
-    names = _names(result)
+def load_rows(result: pq.abc.PGresult, transformer: psycopg.abc.Transformer) -> list[Json]:
+    names = column_names(result)
     transformer.set_pgresult(result)
     return transformer.load_rows(0, result.ntuples, lambda values: dict(zip(names, values, strict=True)))
 

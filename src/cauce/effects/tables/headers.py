@@ -22,6 +22,8 @@ class Row(NamedTuple):
     line: int
     cells: Sequence[str]
     after_blank: bool
+    values: Sequence[object] | None = None
+    """The cells with their types, in a format that has such."""
 
 
 def find_header(head: Sequence[Row]) -> int:

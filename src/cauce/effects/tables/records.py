@@ -8,6 +8,7 @@ from itertools import chain
 
 from cauce.effects.columns import distinct_names
 from cauce.effects.tables.headers import Row, check_has_no_header, count_filled, find_header
+from cauce.workflow.values import Json
 from cauce.workflow.wording import show
 
 HEAD_ROWS = 100
@@ -39,7 +40,7 @@ class Table:
             self._take_all(header, head)
         self._rows = chain(head, rest)
 
-    def __iter__(self) -> Iterator[dict[str, str]]:
+    def __iter__(self) -> Iterator[dict[str, object]]:
         width = len(self._names)
         for row in self._rows:
             cells, count = row.cells, len(row.cells)
@@ -50,11 +51,21 @@ class Table:
                 )
             if self._unnamed:
                 self._admit_unnamed(cells)
-            yield {name: cells[at] if at < count else "" for name, at in self.columns.items()}
+            values, blank = (cells, "") if row.values is None else (row.values, None)
+            yield {name: values[at] if at < count else blank for name, at in self.columns.items()}
+
+    def with_all_columns(self, rows: Json, blank: Json = "") -> Json:
+        """Gives earlier rows the columns that joined later. A dataset is written already, and stays as it is."""
+        if not isinstance(rows, list) or not rows or len(rows[0]) == len(self.columns):
+            return rows
+        blanks = dict.fromkeys(self.columns, blank)
+        return [blanks | row for row in rows]
 
     def _take_all(self, header: Row, below: Sequence[Row]) -> None:
         self._names = _names_in(header)
-        self.columns = {name: at for at, name in enumerate(self._names) if not at or header.cells[at].strip()}
+        # A sheet's first column is often only a margin.
+        kept = -1 if header.values is not None else 0
+        self.columns = {name: at for at, name in enumerate(self._names) if at == kept or header.cells[at].strip()}
         self._unnamed = set(range(len(self._names))) - set(self.columns.values())
         for row in below:
             self._admit_unnamed(row.cells)

@@ -1,5 +1,6 @@
 """Reads the run's data. Keys and indexes are all there is: no attribute of a Python object is ever looked up."""
 
+from cauce.workflow.datasets import Dataset
 from cauce.workflow.templates.binding import BINDABLE, Bound
 from cauce.workflow.templates.errors import listing
 from cauce.workflow.templates.meter import Evaluator, Meter
@@ -18,7 +19,8 @@ def member(meter: Meter, holder: Value, key: Value) -> Value:
         return holder[key] if 0 <= key < len(holder) else UNDEFINED
     name = meter.key(key)
     if type(holder) is dict:
-        return holder.get(name, UNDEFINED)
+        value = holder.get(name, UNDEFINED)
+        return dataset.length if value is UNDEFINED and name == "length" and (dataset := Dataset.of(holder)) else value
     if type(holder) is list or type(holder) is str:
         if name == "length":
             return len(holder)

@@ -37,6 +37,7 @@ class StaticContext:
     traces: list[tuple[Level, str]] = field(default_factory=list)
     spent_steps: int = 0
     can_offload: bool = False
+    loop_takes_datasets: bool = False
 
     def __post_init__(self) -> None:
         if self.run is None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, Final, TypeAlias
 
+from cauce.workflow.datasets import Dataset
 from cauce.workflow.templates.errors import Fault, excerpt, listing
 from cauce.workflow.values import Json, dumps
 
@@ -48,7 +49,7 @@ def missing(path: str, holder_name: str, holder: Value) -> Absent:
 
 
 def _contents(holder: Value) -> str:
-    if type(holder) is dict:
+    if type(holder) is dict and not Dataset.of(holder):
         return f"has the keys {listing(holder)}" if holder else "has no keys"
     if type(holder) is list:
         return f"is a list of length {len(holder):,}"
@@ -79,6 +80,8 @@ def kind(value: Value) -> str:
     """For messages. It never quotes the value, which may be private."""
     if is_nothing(value):
         return "null"
+    if Dataset.of(value):
+        return "a dataset (only a loop brings its rows to a template)"
     kinds = {bool: "a boolean", int: "a number", float: "a number", str: "text", list: "a list", dict: "an object"}
     return kinds.get(type(value), "a regular expression")
 

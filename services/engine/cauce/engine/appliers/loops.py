@@ -7,7 +7,15 @@ from cauce.engine.appliers.registry import applier
 from cauce.engine.runs.wait import WAITS
 from cauce.engine.state.tables import Tables
 from cauce.engine.state.values import Frame, Loop, Pages, Scope, Token, TokenKind
-from cauce.records.flow_events import BlobsFreed, IterationEnded, IterationStarted, LoopBegan, LoopDelivered, LoopRouted
+from cauce.records.flow_events import (
+    BlobsFreed,
+    IterationEnded,
+    IterationStarted,
+    LoopBegan,
+    LoopContinued,
+    LoopDelivered,
+    LoopRouted,
+)
 
 
 @applier
@@ -21,6 +29,16 @@ def loop_began(tables: Tables, event: LoopBegan) -> None:
 def loop_routed(tables: Tables, event: LoopRouted) -> None:
     key = f"{event.run}/{event.step}"
     tables.loops.put(key, replace(tables.loops[key], starts=event.starts))
+
+
+@applier
+def loop_continued(tables: Tables, event: LoopContinued) -> None:
+    ref = event.step
+    progress = tables.scopes[f"{ref.run}/{ref.scope}"].open[ref.step].token.progress
+    assert progress is not None and progress.gathered is not None
+    loop, earlier = tables.loops[key := f"{ref.run}/{ref.step}"], progress.gathered
+    loop = replace(loop, count=loop.count + earlier.started, started=earlier.started, results=earlier.results)
+    tables.loops.put(key, replace(loop, result_count=earlier.result_count, result_bytes=earlier.result_bytes))
 
 
 @applier

@@ -170,9 +170,13 @@ def _go_on(tables: Tables, event: StepCompleted | StepFailed, scope: Scope, outc
     if sequel.keeps and succeeded:
         parts = appended(tables, event.run, parts, (0, outcome, True))
     rounds, began_ms = (token.progress.rounds, token.progress.began_ms) if token.progress else (0, step.clock_ms)
-    progress = Progress(sequel.state, parts, outcome, not succeeded, rounds + 1, token.first_step, began_ms)
+    gathered = WAITS[step.waiting.kind].gathered(tables, event.run, event.step, step)
+    gathered = gathered or (token.progress.gathered if token.progress else None)
+    progress = Progress(sequel.state, parts, outcome, not succeeded, rounds + 1, token.first_step, began_ms, gathered)
     token = Token(token.node, token.data, token.source, progress=progress, aside=token.aside)
     after = replace(scope, queue=(token, *scope.queue), open=_close(tables, event.run, scope.open, event.step))
+    if gathered is not None:
+        after = replace(after, steps=after.steps - 1)  # A loop is one step towards `maxSteps`, however long.
     tables.put_scope(f"{event.run}/{event.scope}", scope, after, event.step, added=(token,))
 
 

@@ -42,6 +42,7 @@ def _in_token(live: LiveRun, token: Token) -> Iterator[Payload | None]:
     yield from (token.data, token.effort.output if token.effort else None)
     if (progress := token.progress) is not None:
         yield from (progress.state, progress.outcome, *_in_pages(live, progress.parts))
+        yield from _in_pages(live, progress.gathered.results if progress.gathered else None)
 
 
 def _in_pages(live: LiveRun, pages: Pages | None) -> Iterator[Payload]:

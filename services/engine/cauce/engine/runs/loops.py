@@ -63,8 +63,9 @@ def _deliver(visit: Visit, loop: Loop) -> None:
     if loop.starts is not None:
         _deliver_outcome(visit, loop)
         return
-    succeeded = attempts.succeed(visit, None, visit.scope.open[visit.step].next)
-    if succeeded and live.active and (closer := workflow.graph.closer.get(visit.node.id)) is not None:
+    step = visit.scope.open[visit.step]
+    finished = attempts.succeed(visit, None, step.next) and step.sequel is None
+    if finished and live.active and (closer := workflow.graph.closer.get(visit.node.id)) is not None:
         results = _collected(live, loop) if workflow.nodes[closer].config.collect else None
         data = live.store(results or b'{"count":%d}' % loop.result_count)
         live.emit(LoopDelivered(live.id, visit.scope_id, visit.node.id, closer, data, results is not None))

@@ -13,6 +13,7 @@ from cauce.records.run_events import TAKEN_BEFORE, Traced
 from cauce.records.triggers import started_by
 from cauce.records.values import Payload, StepRef
 from cauce.workflow.context import Level, StepSummary
+from cauce.workflow.definition.batches import takes_datasets
 from cauce.workflow.definition.workflow import Node
 from cauce.workflow.effort import spend
 from cauce.workflow.errors import ErrorType, NodeError
@@ -151,6 +152,10 @@ class Visit:
     def can_offload(self) -> bool:
         work = self.live.work
         return work.environment.offloads and work.context.level > 1
+
+    @property
+    def loop_takes_datasets(self) -> bool:
+        return takes_datasets(self.live.workflow, self.node.id)
 
     def output_of(self, node_id: str) -> Json | Missing:
         if node_id == self.node.id and self.output is not None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from cauce.engine.state.tables import Tables
-from cauce.engine.state.values import OpenStep
+from cauce.engine.state.values import Gathered, OpenStep
 from cauce.records.run_events import StepOpened
 from cauce.records.values import Payload, StepRef, Waiting, WaitKind
 from cauce.workflow.errors import NodeError
@@ -81,6 +81,10 @@ class Wait:
     def in_doubt(self, tables: Tables, id: int, step: OpenStep) -> bool:
         """It is `atMostOnce`, and has begun."""
         return False
+
+    def gathered(self, tables: Tables, run: str, id: int, step: OpenStep) -> Gathered | None:
+        """What it has for its node's successors, if the node goes on."""
+        return None
 
     def onward(self, tables: Tables, run: str, id: int, output: Payload) -> Payload | None:
         """If the step's successors have had their turn already, the last output that they gave."""

@@ -98,6 +98,17 @@ class Pages(Value, frozen=True):
     """An iteration's index or a node's id, its data, and whether it succeeded."""
 
 
+class Gathered(Growable, frozen=True):
+    """What the earlier rounds of a loop leave to the next. The fields are those of `Loop`."""
+
+    started: int
+    results: Pages
+    result_count: int
+    result_bytes: int
+    due_ms: int
+    """Of the whole loop's timeout."""
+
+
 class Progress(Growable, frozen=True):
     """What a module that goes on is resumed with."""
 
@@ -110,6 +121,7 @@ class Progress(Growable, frozen=True):
     """How many steps the visit has finished."""
     first_step: int = 0
     began_ms: int = 0
+    gathered: Gathered | None = None
 
 
 class Token(Extended, frozen=True):

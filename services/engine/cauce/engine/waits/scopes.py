@@ -7,9 +7,9 @@ from cauce.engine.runs import attempts, ending
 from cauce.engine.runs.visit import Visit
 from cauce.engine.runs.wait import Opening, Wait
 from cauce.engine.state.tables import Tables
-from cauce.engine.state.values import OpenStep
+from cauce.engine.state.values import Gathered, OpenStep
 from cauce.logstream.codec import encode
-from cauce.records.flow_events import ItemsStored, LoopBegan, LoopRouted, WaitExpiring
+from cauce.records.flow_events import ItemsStored, LoopBegan, LoopContinued, LoopRouted, WaitExpiring
 from cauce.records.values import Payload, Waiting, WaitKind
 from cauce.workflow.actions import OpenScopes
 from cauce.workflow.errors import ErrorType, NodeError
@@ -28,6 +28,7 @@ class ScopesWait(Wait):
     def prepare(self, visit: Visit, action: OpenScopes) -> Opening:
         _check(visit, action)
         live, first_blob = visit.live, visit.live.header.blobs
+        earlier = progress.gathered if (progress := visit.token.progress) else None
         for number, items in enumerate(_in_blobs(action.items), first_blob):
             live.emit(ItemsStored(live.id, number, encode(items)))
 
@@ -35,8 +36,11 @@ class ScopesWait(Wait):
             live.emit(LoopBegan(live.id, visit.step, len(action.items), action.concurrency, first_blob))
             if action.starts is not None:
                 live.emit(LoopRouted(live.id, visit.step, tuple(action.starts)))
+            elif earlier is not None:
+                live.emit(LoopContinued(visit.ref))
 
-        return Opening(Waiting(self.kind, due_ms=visit.deadline_ms if action.timed else 0), then=begin)
+        due_ms = earlier.due_ms if earlier else visit.deadline_ms
+        return Opening(Waiting(self.kind, due_ms=due_ms if action.timed else 0), then=begin)
 
     def due(self, visit: Visit, step: OpenStep) -> NodeError | None:
         live = visit.live
@@ -54,6 +58,11 @@ class ScopesWait(Wait):
 
     def closed(self, tables: Tables, run: str, id: int, step: OpenStep) -> None:
         discard_loop(tables, run, id)
+
+    def gathered(self, tables: Tables, run: str, id: int, step: OpenStep) -> Gathered | None:
+        if (loop := tables.loops[f"{run}/{id}"]).starts is not None:
+            return None
+        return Gathered(loop.started, loop.results, loop.result_count, loop.result_bytes, step.waiting.due_ms)
 
     def onward(self, tables: Tables, run: str, id: int, output: Payload) -> Payload | None:
         loop = tables.loops[f"{run}/{id}"]

@@ -50,7 +50,7 @@ class FilePart(View, frozen=True):
 
 
 class RowPage(View, frozen=True):
-    rows: list[Raw]
+    rows: Raw
     count: int
     next_page_token: str
 
@@ -80,7 +80,7 @@ async def stream_file(backend: Backend, request: FileFrom) -> AsyncIterator[File
             yield FilePart(content)
 
 
-@operation(TokenScope.READ, "GET /datasets/{id}")
+@operation(TokenScope.READ, "GET /datasets/{id}", rpc="ListRows")
 async def list_rows(backend: Backend, request: DatasetRows) -> RowPage:
     """List a dataset's rows, from `offset` on."""
     files, token = backend.files(), request.page_token
@@ -88,9 +88,9 @@ async def list_rows(backend: Backend, request: DatasetRows) -> RowPage:
         raise invalid("pageToken", "expected the nextPageToken of the page before")
     if (count := (await files.describe(request.id)).rows) is None:
         raise not_found("dataset", request.id)
-    start, rows, size_bytes = int(token or request.offset), list[Raw](), 0
+    start, rows, size_bytes = int(token or request.offset), list[bytes](), 0
     async with aclosing(files.lines(request.id, start, min(start + request.limit, count))) as parts:
         while size_bytes < _PAGE_BYTES and (lines := await anext(parts, None)):
-            rows += map(Raw, lines.splitlines())
+            rows += lines.splitlines()
             size_bytes += len(lines)
-    return RowPage(rows, count, str(start + len(rows)) if start + len(rows) < count else "")
+    return RowPage(Raw(b"[%b]" % b",".join(rows)), count, str(start + len(rows)) if start + len(rows) < count else "")
