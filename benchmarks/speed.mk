@@ -14,3 +14,6 @@ bench-journal: $(VENV) ## Measure the journal against COPY
 
 bench-finding: $(VENV) ## Measure finding runs among a million
 	$(BIN)/python -m benchmarks.finding $(ARGS)
+
+bench-files: $(VENV) ## Take a 1 GB CSV into Postgres and back out; ARGS="--kill" kills services half way
+	$(BIN)/python -m benchmarks.files $(ARGS)

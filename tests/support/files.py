@@ -1,8 +1,13 @@
 """Stored files and datasets, for tests."""
 
+import base64
 import hashlib
 
+import pytest
+
+from cauce.workflow.errors import NodeError
 from cauce.workflow.values import dumps
+from tests.support.effects import result_of
 
 MIB = 2**20
 
@@ -42,3 +47,22 @@ async def put_rows(files, rows):
 
 async def content_of(files, file):
     return b"".join([chunk async for chunk in files.read(file.get("id") or file["dataset"])])
+
+
+def whole(content, filename="file.bin", content_type="application/octet-stream"):
+    return {"filename": filename, "contentType": content_type, "base64": base64.b64encode(content).decode()}
+
+
+def bytes_of(file):
+    return base64.b64decode(file["base64"])
+
+
+def convert(node_type, data, **config):
+    """What a format's node gives when it works on the spot, as in a test."""
+    return result_of(node_type, data, **config)["data"]
+
+
+def refusal(node_type, data, **config):
+    with pytest.raises(NodeError) as caught:
+        convert(node_type, data, **config)
+    return caught.value.message

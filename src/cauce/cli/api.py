@@ -86,9 +86,9 @@ class Api:
 
     def upload(self, file: BinaryIO, filename: str, content_type: str) -> Any:
         path = f"/files?{urlencode({'filename': filename}, errors='replace')}"
-        headers = {"Content-Type": content_type.encode(errors="replace")}
+        headers = {b"Content-Type": content_type.encode(errors="replace")}
         if file.seekable():
-            headers["Content-Length"] = b"%d" % (os.fstat(file.fileno()).st_size - file.tell())
+            headers[b"Content-Length"] = b"%d" % (os.fstat(file.fileno()).st_size - file.tell())
         try:
             return self._read(
                 self._http.post(path, content=iter(partial(file.read, _CHUNK_BYTES), b""), headers=headers)

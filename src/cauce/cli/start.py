@@ -12,7 +12,7 @@ import typer
 from cauce.cli.completion import workflow_names
 from cauce.cli.connection import connect
 from cauce.cli.connectors import connectors_at
-from cauce.cli.files import send_file, with_files
+from cauce.cli.files import InputFiles, send_file, with_files
 from cauce.cli.mistakes import Exit, fail
 from cauce.cli.options import DEV_URL, AsJson, Token, Url, read_duration_s, read_json, read_limits
 from cauce.cli.output import print_json, print_line, remark
@@ -36,6 +36,7 @@ def start(
     trigger: Annotated[
         str | None, typer.Option(metavar="ID", help="Start as this trigger would: at its node, and with its input.")
     ] = None,
+    files: InputFiles = None,
     run_id: Annotated[
         str | None, typer.Option("--id", metavar="ID", help="The run's id. A known one starts no second run.")
     ] = None,
@@ -63,7 +64,7 @@ def start(
     deadline = time.monotonic() + (math.inf if timeout is None else read_duration_s(timeout, "--timeout"))
     wait = wait or timeout is not None
     with connect(url, token) as api:
-        request["input"] = with_files(request["input"], files, partial(send_file, api))
+        request |= {"input": with_files(request.get("input", {}), files, partial(send_file, api))} if files else {}
         if draft:
             definition = checked_workflow(Path(workflow), read_limits(), connectors_at(api)).document
             request |= {"definition": definition, "stopAfter": stop_after}

@@ -134,7 +134,10 @@ class Connection:
     async def stream(
         self, method: "UnaryStreamMultiCallable[Request, Answer]", request: Request, timeout_s: float
     ) -> AsyncGenerator[Answer, None]:
-        """Opens a broken stream again, with the request as it is by then. Raises TimeoutError after `timeout_s`, which may be infinite."""
+        """Opens a broken stream again, with the request as it is by then.
+
+        Raises TimeoutError after `timeout_s`, which may be infinite.
+        """
         deadline, patience = time.monotonic() + timeout_s, _Patience(self._timeout_s)
         while True:
             left_s = deadline - time.monotonic()

@@ -11,8 +11,7 @@ from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import aclosing, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self, Unpack
-from typing import Any, BinaryIO, Self
+from typing import Any, BinaryIO, Self, Unpack
 
 from cauce.client import wire
 from cauce.client.connection import Connection, Tls
@@ -255,7 +254,9 @@ class AsyncClient:
     async def upload(self, source: str | Path | bytes, *, filename: str = "", content_type: str = "") -> dict[str, Any]:
         """Store the file at a path, or these bytes. Returns the value that stands for it in a run's input."""
         filename = filename or ("file" if isinstance(source, bytes) else Path(source).name)
-        first = pb.UploadFileRequest(filename=filename, content_type=content_type or mimetypes.guess_type(filename)[0])
+        first = pb.UploadFileRequest(
+            filename=filename, content_type=content_type or mimetypes.guess_type(filename)[0] or ""
+        )
         with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
             stored = await self._gateway.upload(self._gateway.workflows.UploadFile, _Parts(first, file))
         return {"filename": stored.filename, "contentType": stored.content_type, "size": stored.size, "id": stored.id}

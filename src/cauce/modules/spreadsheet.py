@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
@@ -12,6 +13,7 @@ from cauce.effects.conversions.workspace import Source, Workspace
 from cauce.effects.files import type_by_name
 from cauce.effects.tables.cells import cells_of
 from cauce.effects.tables.headers import Row
+from cauce.effects.tables.opendocument import Range, merged_in_ods
 from cauce.effects.tables.records import MOST_COLUMNS, Table
 from cauce.workflow.config import Choice, Templated, TemplatedText
 from cauce.workflow.datasets import Dataset
@@ -27,6 +29,8 @@ _MOST_ROWS = 1_048_576
 _MOST_CELL_CHARS = 32_767
 _EXACT_BELOW = 10**15
 """A spreadsheet keeps 15 digits."""
+_ODS_DURATION = re.compile(r"(-?)PT([0-9]{2,7})H([0-5][0-9])M([0-5][0-9](?:\.[0-9]+)?)S")
+"""Of a day or more, which the library leaves as it was written."""
 _OF_CSV = re.compile(r", or set `delimiter` if the file is one column|put a value that .* or set `delimiter`, or ")
 
 
@@ -35,7 +39,7 @@ class SpreadsheetConfig(FormatConfig):
 
     The header and any titles above it are found as `csv` finds them. Cells keep their types: an empty one is null, and
     dates, times and durations are ISO 8601 text. A formula gives the value that was saved with it, and an error such as
-    `#N/A` gives null. In xlsx and xls, cells that are merged down one column each give the value.
+    `#N/A` gives null. Cells that are merged down one column each give the value.
 
     In a written file, text stays text, even if it looks like a number, a date or a formula. So does an integer of more
     than 15 digits, which a spreadsheet would round.
@@ -73,9 +77,10 @@ def _parse(request: Json, workspace: Workspace) -> Json:
     source = workspace.source(request["input"])
     try:
         book = CalamineWorkbook.from_filelike(source.stream)
+        rows_of = partial(_rows_of, merged_in_ods(source.stream), request, workspace)
         if request["sheet"] == _EVERY_SHEET:
-            return {name: _rows_of(book.get_sheet_by_name(name), request, workspace) for name in _visible(book)}
-        return _rows_of(_chosen(book, request["sheet"]), request, workspace)
+            return {name: rows_of(book.get_sheet_by_name(name)) for name in _visible(book)}
+        return rows_of(_chosen(book, request["sheet"]))
     except PasswordError:
         raise ValueError(f"{source.filename} is protected by a password; save it without one") from None
     except CalamineError as error:
@@ -113,9 +118,9 @@ def _chosen(book: "CalamineWorkbook", wanted: Json) -> "CalamineSheet":
     raise ValueError(f"there is no sheet {show(wanted)}{suggest(text, names)}; the sheets are {show(names)}")
 
 
-def _rows_of(sheet: "CalamineSheet", request: Json, workspace: Workspace) -> Json:
+def _rows_of(merged: dict[str, list[Range]], request: Json, workspace: Workspace, sheet: "CalamineSheet") -> Json:
     try:
-        rows = _filled_rows(sheet, request["skipRows"] or 0)
+        rows = _filled_rows(sheet, sheet.merged_cell_ranges or merged.get(sheet.name, []), request["skipRows"] or 0)
         table = Table(rows, request["columns"], starts_here=request["skipRows"] is not None)
         return table.with_all_columns(workspace.list_of(table), None)
     except ValueError as error:
@@ -123,11 +128,11 @@ def _rows_of(sheet: "CalamineSheet", request: Json, workspace: Workspace) -> Jso
         raise ValueError(f"in the sheet {show(sheet.name)}, {message}") from None
 
 
-def _filled_rows(sheet: "CalamineSheet", skipped: int) -> Iterator[Row]:
+def _filled_rows(sheet: "CalamineSheet", ranges: list[Range], skipped: int) -> Iterator[Row]:
     if sheet.start is None:
         return
     left, after_blank = sheet.start[1], False
-    ends = {first: last[0] for first, last in sheet.merged_cell_ranges or () if first[1] == last[1] >= left}
+    ends = {first: last[0] for first, last in ranges if first[1] == last[1] >= left}
     merged: dict[int, tuple[int, Json]] = {}
     """By column, the last row of a merged cell and its value."""
     for number, cells in enumerate(sheet.iter_rows()):
@@ -156,13 +161,17 @@ def _value(cell: object) -> Json:
             return cell.isoformat()
         case timedelta():
             return _duration(cell)
+        case str() if span := _ODS_DURATION.fullmatch(cell):
+            return _duration(
+                int(f"{span[1]}1") * timedelta(hours=int(span[2]), minutes=int(span[3]), seconds=float(span[4]))
+            )
     return cell
 
 
 def _duration(span: timedelta) -> str:
     minutes, seconds = divmod(abs(span).total_seconds(), 60)
     parts = "".join(
-        f"{count:g}{unit}" for count, unit in zip((*divmod(minutes, 60), seconds), "HMS", strict=True) if count
+        f"{count:.10g}{unit}" for count, unit in zip((*divmod(minutes, 60), seconds), "HMS", strict=True) if count
     )
     return f"{'-' if span < timedelta() else ''}PT{parts or '0S'}"
 

@@ -39,7 +39,7 @@ def mismatches(
     """The order of keys is no difference, and nor is 1 against 1.0. `accepts` lets other pairs pass."""
     if accepts is not None and accepts(expected, found):
         return
-    if isinstance(expected, dict) and isinstance(found, dict):
+    if isinstance(expected, dict) and isinstance(found, dict) and "$file" not in expected:
         for key in expected | found:
             yield from mismatches(expected.get(key, MISSING), found.get(key, MISSING), (*location, key), accepts)
     elif isinstance(expected, list) and isinstance(found, list):

@@ -176,7 +176,7 @@ def _go_on(tables: Tables, event: StepCompleted | StepFailed, scope: Scope, outc
     token = Token(token.node, token.data, token.source, progress=progress, aside=token.aside)
     after = replace(scope, queue=(token, *scope.queue), open=_close(tables, event.run, scope.open, event.step))
     if gathered is not None:
-        after = replace(after, steps=after.steps - 1)  # A loop is one step towards `maxSteps`, however long.
+        after = replace(after, steps=after.steps - 1)  # A loop's rounds do not count towards `maxSteps`.
     tables.put_scope(f"{event.run}/{event.scope}", scope, after, event.step, added=(token,))
 
 
