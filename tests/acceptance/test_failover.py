@@ -68,11 +68,18 @@ async def test_a_frozen_engine_is_replaced_and_does_no_harm_when_it_thaws(world)
         world.thaws_s.append(frozen.thaw())
 
 
-async def test_a_killed_engine_is_replaced(world):
+async def test_a_killed_engine_is_replaced_before_its_lease_ends(world):
+    survivor, killed = world.cluster.all("engine")
+    usual, killed.environment = killed.environment, {**killed.environment, "CAUCE_LEASE_MS": "3600000"}
+    await killed.terminate()
+    logged = len(survivor.log.read_text())
+    await killed.start()
+    await world.cluster.until_spread()
+    await until(lambda: f"watching the engine at {killed.address}" in survivor.log.read_text()[logged:])
     async with losing_nothing(world) as cluster:
-        survivor, killed = cluster.all("engine")
         await killed.kill()
         await until_it_serves_all(cluster, survivor)
+        killed.environment = usual
         await killed.start()
 
 

@@ -24,9 +24,14 @@ class Channels:
 
     def connected_to(self, address: str) -> grpc.aio.Channel | None:
         """None while it connects. A call would wait out an attempt on a frozen engine, and miss its successor."""
-        if (opened := self._open.get(address)) is None:
-            opened = self._open[address] = channel(self._settings, address, _PINGS)
+        opened = self._to(address)
         return opened if opened.get_state(try_to_connect=True) is grpc.ChannelConnectivity.READY else None
+
+    async def reached(self, address: str) -> None:
+        await self._to(address).channel_ready()
+
+    async def lost(self, address: str) -> None:
+        await self._to(address).wait_for_state_change(grpc.ChannelConnectivity.READY)
 
     async def run(self) -> None:
         """Closes the channels of engines that have gone, and all of them when cancelled."""
@@ -39,6 +44,11 @@ class Channels:
         finally:
             for opened in self._open.values():
                 await opened.close(None)
+
+    def _to(self, address: str) -> grpc.aio.Channel:
+        if (opened := self._open.get(address)) is None:
+            opened = self._open[address] = channel(self._settings, address, _PINGS)
+        return opened
 
     def _unused(self) -> set[str]:
         return self._open.keys() - self._directory.addresses.values()

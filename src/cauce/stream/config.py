@@ -34,8 +34,8 @@ class StreamConfig:
     compaction_bytes: int = _MIB
     """The log is compacted each time this much has been written, so that a quiet partition's stays readable."""
 
-    cache_bytes: int = 24 * _MIB
-    """Checkpointed state that each partition keeps in memory."""
+    cache_bytes: int = 64 * _MIB
+    """Checkpointed state kept in memory, divided among the partitions that a host has."""
     agenda_keys: int = 1_000
     """How far each agenda reads ahead. A share with twice as many waiting has its sheddable commands refused."""
 

@@ -17,6 +17,8 @@ class Floor:
     """
 
     def __init__(self, clock: Clock) -> None:
+        self.partitions = 1
+        """How many share the process."""
         self._clock = clock
         self._turn = asyncio.Lock()
         self._latest = NOBODY

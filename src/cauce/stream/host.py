@@ -82,6 +82,10 @@ class Host:
         tenure = self._tenures.get(receiver)
         return await tenure.partition.deliver(sender, first_sequence, commands) if tenure and commands else 0
 
+    def look_again(self) -> None:
+        """Partitions may have come free."""
+        self._changed.set()
+
     def leave(self) -> None:
         """Hand every partition over. `run` returns when that is done."""
         self._leaving = True
@@ -153,6 +157,7 @@ class Host:
         partition = Partition(self._application, head, partitions, lease_until_ms, self._floor)
         task = self._tasks.create_task(self._serve(partition))
         self._tenures[id] = _Tenure(partition, task)
+        self._floor.partitions = len(self._tenures)
         task.add_done_callback(lambda _: self._forget(partition, head.generation))
         log.info("took partition %d at epoch %d", id, head.epoch)
 
@@ -172,6 +177,7 @@ class Host:
     def _forget(self, partition: Partition, generation: int) -> None:
         self._acknowledged[partition.id] = generation, partition.log.last_index
         del self._tenures[partition.id]
+        self._floor.partitions = max(len(self._tenures), 1)
         self._changed.set()
 
     def _check_not_behind(self, head: Head) -> None:

@@ -241,7 +241,7 @@ class Partition:
                 await self._leased()
                 missing = self._retry_parked()
             # Only now, or a command that needs more than the cache holds would never run.
-            self.machine.state.evict(self._config.cache_bytes)
+            self.machine.state.evict(self._config.cache_bytes // self._floor.partitions)
             self._overload.assess(self.serving)
             self._progress.set()
             if self._inbox.length:

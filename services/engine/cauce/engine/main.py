@@ -5,6 +5,7 @@ import logging
 import os
 import secrets
 import socket
+from collections.abc import Coroutine
 from functools import partial
 
 import grpc
@@ -15,6 +16,7 @@ from cauce.effects.network import Proxy
 from cauce.effects.runner import EffectRunner
 from cauce.engine.effects import real_effects, real_provider, real_trials
 from cauce.engine.environment import Environment, template_env
+from cauce.engine.peers import Peers
 from cauce.engine.processor import EngineProcessor
 from cauce.engine.rehearsals import RehearsalService
 from cauce.engine.sender import GrpcSender
@@ -92,7 +94,8 @@ async def _serve(settings: Settings, lifecycle: Lifecycle, environment: Environm
         register = partial(_register, service, RehearsalService(settings))
         async with grpc_server(settings, lifecycle, register, ["cauce.v1.EngineService", "cauce.v1.RehearsalService"]):
             if await lifecycle.prepare(_join_cluster(journal, settings, environment.keyring)):
-                await _serve_partitions(host, directory, channels, lifecycle)
+                peers = Peers(member, journal, directory, channels, host.look_again)
+                await _serve_partitions(host, [peers.run(), directory.run(), channels.run()], lifecycle)
             service.close()
 
 
@@ -101,9 +104,9 @@ def _register(engine: EngineService, rehearsal: RehearsalService, server: grpc.a
     add_RehearsalServiceServicer_to_server(rehearsal, server)
 
 
-async def _serve_partitions(host: Host, directory: Directory, channels: Channels, lifecycle: Lifecycle) -> None:
+async def _serve_partitions(host: Host, chores: list[Coroutine[None, None, None]], lifecycle: Lifecycle) -> None:
     async with asyncio.TaskGroup() as tasks:
-        helpers = [tasks.create_task(directory.run()), tasks.create_task(channels.run())]
+        helpers = list(map(tasks.create_task, chores))
         hosting = tasks.create_task(host.run())
         await lifecycle.stopping.wait()
         host.leave()

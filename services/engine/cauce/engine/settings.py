@@ -46,7 +46,7 @@ class Settings(ServiceSettings):
     )
     lease_ms: int = Field(default=_DEFAULTS.lease_ms, ge=400, description="Silence after which a peer takes over")
     cache_bytes: PositiveInt = Field(
-        default=64 * 1024 * 1024, description="Checkpointed state kept in memory, divided among all the partitions"
+        default=_DEFAULTS.cache_bytes, description="Checkpointed state kept in memory, for all the partitions it owns"
     )
     max_history_lag: PositiveInt = Field(
         default=_DEFAULTS.consumer_lag_entries,
@@ -66,7 +66,7 @@ class Settings(ServiceSettings):
             format_level=self.format_level or (NEWEST_LEVEL if self.dev else 1),
             first_level=self.format_level or NEWEST_LEVEL,
             consumer_lag_entries=self.max_history_lag,
-            cache_bytes=self.cache_bytes // self.partitions,
+            cache_bytes=self.cache_bytes,
             lease_ms=self.lease_ms,
             heartbeat_ms=self.lease_ms // _HEARTBEATS_PER_LEASE,
         )
