@@ -1,6 +1,6 @@
 import "./approvals.css";
 import { Check, SearchX, X } from "lucide-react";
-import { useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import { Link } from "wouter";
 import { answer, type Approval, type ApprovalForm, type Control, useApproval, useApprovalForm } from "../api/approvals";
 import { currentUser, useLock } from "../api/client";
@@ -50,6 +50,10 @@ function Answer({ id, form, onLate }: { id: string; form: ApprovalForm; onLate: 
     onError: (failure) => hasStatus(failure, 409) && onLate(),
   });
   const errors = error instanceof ApiError ? error.errors : [];
+  const fields = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (error) fields.current?.querySelector<HTMLElement>(".invalid :is(input, select, textarea)")?.focus();
+  }, [error]);
   const general = errors.filter(({ path }) => !path).map(({ message }) => message);
   const disabled = useLock("run") || (isPending && "Your answer is on its way.");
   return (
@@ -59,7 +63,11 @@ function Answer({ id, form, onLate }: { id: string; form: ApprovalForm; onLate: 
           <Details shown={form.shown} files={form.files} />
         </section>
       )}
-      <Controls controls={form.controls} entries={entries} errors={errors} onChange={change} />
+      {form.controls.length > 0 && (
+        <div ref={fields} className="stack">
+          <Controls controls={form.controls} entries={entries} errors={errors} onChange={change} />
+        </div>
+      )}
       {error && (
         <Notice tone="red">
           {errors.length ? `Nothing was sent yet. ${general.join(" ") || "Mend the fields above."}` : error.message}

@@ -1,6 +1,7 @@
 import { ExternalLink } from "lucide-react";
 import { useSession } from "../api/client";
 import { path, withQuery } from "../api/http";
+import { publicPath } from "../api/namespace";
 import type { Workflow } from "../api/workflows";
 import { display } from "../json/print";
 import { asObject, asText, getIn } from "../json/value";
@@ -19,7 +20,7 @@ export function Forms({ workflow: { name, definition } }: { workflow: Workflow }
   const { publicUrl } = useSession().data!;
   const forms = [...asObject(definition.get("triggers"))].filter(([, each]) => getIn(each, ["type"]) === "form");
   return forms.map(([id, form]) => {
-    const address = withQuery(path`/forms/${name}`, { trigger: forms.length > 1 ? id : undefined });
+    const address = withQuery(publicPath("forms", path`${name}`), { trigger: forms.length > 1 ? id : undefined });
     const title = `Form: ${asText(getIn(form, ["title"])) || id}`;
     if (display(getIn(form, ["active"]) ?? true) === "false")
       return (

@@ -116,6 +116,7 @@ def test_the_inbox_counts_shows_and_answers(page, cluster, name):
     page.get_by_label("Proof").set_input_files({"name": "p.txt", "mimeType": "text/plain", "buffer": b"proven"})
     button(page, "Approve").click()
     expect(page.get_by_text("Enter 9 or less.")).to_be_visible()
+    expect(field(page, "Limit")).to_be_focused()
     field(page, "Limit").fill("9")
     button(page, "Approve").dblclick()
     expect(page.get_by_role("status").filter(has_text="Approved by dev")).to_be_visible()
