@@ -33,6 +33,7 @@ def shapes():
             found |= record_shape(record)
     for struct in _defined_in(_LOOSE_STRUCTS, Struct):
         found[f"struct {struct.__name__}"] = {"level": None, "shape": shape(struct)}
+    found.pop("struct Caller", None)  # In the first release, a base of `StoredToken`. It is never stored itself.
 
     def declare(name, value_type, *_, level=1, read_once=False):
         found.update(table_shape(name, value_type, level))

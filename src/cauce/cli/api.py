@@ -108,6 +108,11 @@ class Api:
         except httpx.HTTPError as error:
             raise self._unreachable(error, harmless=True) from None
 
+    def outside(self, method: str, path: str, body: Any = None) -> Any:
+        """A path from the gateway's root."""
+        url = str(self._http.base_url).removesuffix("/api/v1/") + path
+        return self._ask(method, url, None if body is None else json.dumps(body).encode(), {}, method == "GET")
+
     def _ask(self, method: str, path: str, content: bytes | None, headers: dict[str, str], repeatable: bool) -> Any:
         """Rides out an overload or a restart, but reports at once a gateway that has never answered."""
         give_up_at = None
@@ -143,6 +148,8 @@ class Api:
 
     def _explain(self, status: int, problem: Any) -> str:
         detail: str = problem["detail"]
+        if status == httpx.codes.UNAUTHORIZED and detail.endswith("sign in again"):
+            return f"{detail} with `cauce login`"
         if status == httpx.codes.UNAUTHORIZED:
             return f"{detail}; check the token" if self._has_token else "a token is needed: set CAUCE_TOKEN or --token"
         errors = [": ".join(filter(None, (error["path"], error["message"]))) for error in problem.get("errors", ())]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
+from cauce.cli.logins import saved_token
 from cauce.cli.mistakes import ApiError, Exit, fail
 from cauce.cli.namespace_option import CHOSEN
 
@@ -17,7 +18,7 @@ def connect(url: str, token: str, timeout_s: float = 60) -> Iterator["Api"]:
     from cauce.cli.api import Api
 
     try:
-        api = Api(url, token, timeout_s, CHOSEN.get())
+        api = Api(url, token or saved_token(url), timeout_s, CHOSEN.get())
     except ValueError as error:
         fail(str(error), Exit.USAGE)
     try:

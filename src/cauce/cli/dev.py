@@ -25,6 +25,7 @@ def dev(
     partitions: Annotated[int, typer.Option(min=1, help="Fixed when the database is created.")] = 2,
     engines: Annotated[int, typer.Option(min=1, help="Engine processes that share the partitions.")] = 1,
     database_url: Annotated[str | None, typer.Option(help="Use this Postgres in place of a private one.")] = None,
+    auth: Annotated[bool, typer.Option("--auth", help="Ask for a token or a sign-in, as in production.")] = False,
 ) -> None:
     """Run all of Cauce on this machine, on loopback."""
     from cauce.dev.main import run_dev
@@ -32,7 +33,9 @@ def dev(
 
     if port == grpc_port:
         fail(f"--port and --grpc-port are both {port}: change one")
-    options = DevOptions(files or [], data or default_data_dir(), port, grpc_port, partitions, engines, database_url)
+    options = DevOptions(
+        files or [], data or default_data_dir(), port, grpc_port, partitions, engines, database_url, auth
+    )
     try:
         run_dev(options)
     except (StartupError, OSError) as error:

@@ -12,6 +12,7 @@ import typer
 from cauce.cli import (
     apply,
     approvals,
+    audit,
     connectors,
     credentials,
     deploy,
@@ -20,6 +21,8 @@ from cauce.cli import (
     files,
     holds,
     log,
+    login,
+    members,
     namespaces,
     rehearse,
     run,
@@ -55,7 +58,13 @@ app.add_typer(files.app)
 app.add_typer(credentials.app)
 app.add_typer(connectors.app)
 app.add_typer(namespaces.app)
+app.command()(login.login)
+app.command()(login.logout)
+app.command()(login.whoami)
 app.add_typer(tokens.app)
+app.add_typer(members.app)
+app.add_typer(members.people)
+app.command()(audit.audit)
 app.command()(status.status)
 app.command()(log.log)
 app.command(context_settings=serve.PASS_FLAGS_ON)(serve.serve)

@@ -1,7 +1,7 @@
 """`cauce tokens`."""
 
 from enum import StrEnum, auto
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,23 +19,37 @@ class ScopeChoice(StrEnum):
     admin = auto()
 
 
+class RoleChoice(StrEnum):
+    viewer = auto()
+    approver = auto()
+    operator = auto()
+    editor = auto()
+    owner = auto()
+
+
 @app.command()
 def create(
     name: Annotated[str, typer.Argument(help="Who or what will use it.")],
     scopes: Annotated[
-        list[ScopeChoice], typer.Option("--scope", "-s", case_sensitive=False, help="What it may do. Repeat for more.")
-    ],
+        list[ScopeChoice] | None,
+        typer.Option("--scope", "-s", case_sensitive=False, help="What it may do. Repeat for more."),
+    ] = None,
     url: Url = DEV_URL,
     token: Token = "",
     as_json: AsJson = False,
+    role: Annotated[RoleChoice | None, typer.Option(case_sensitive=False, help="In place of scopes.")] = None,
+    expires_in: Annotated[str | None, typer.Option(metavar="DURATION", help="Such as 90d. By default, never.")] = None,
 ) -> None:
     """Create a token and print it. It cannot be shown again."""
+    if bool(scopes) == bool(role):
+        raise typer.BadParameter("give either --scope or --role")
+    terms = {"scopes": scopes, "role": role, "expiresIn": expires_in}
     with connect(url, token) as api:
-        created = api.send("POST", "/tokens", body={"name": name, "scopes": scopes})
+        created = api.send("POST", "/tokens", body={"name": name} | {key: each for key, each in terms.items() if each})
     if as_json:
         print_json(created)
     else:
-        remark(f"Created token {created['id']} ({', '.join(created['scopes'])}). It is shown only this once:")
+        remark(f"Created token {created['id']} ({role or ', '.join(created['scopes'])}). It is shown only this once:")
         print_line(created["token"])
 
 
@@ -47,8 +61,7 @@ def list_tokens(url: Url = DEV_URL, token: Token = "", as_json: AsJson = False) 
     if as_json:
         print_json({"tokens": found})
     elif found:
-        rows = ([each["id"], each["name"], ",".join(each["scopes"]), local_time(each["createdAt"])] for each in found)
-        print_table(["ID", "NAME", "SCOPES", "CREATED"], rows)
+        print_table(["ID", "NAME", "SCOPES", "CREATED", "EXPIRES", "LAST USED"], map(_row, found))
     else:
         remark("There are no tokens yet.")
 
@@ -67,3 +80,8 @@ def revoke(
         print_json({"revoked": token_id})
     else:
         print_line(f"Revoked {token_id}.")
+
+
+def _row(token: Any) -> list[str]:
+    times = (local_time(token[key]) if token.get(key) else "never" for key in ("createdAt", "expiresAt", "lastUsedAt"))
+    return [token["id"], token["name"], ",".join(token["scopes"]) or f"role:{token['role']}", *times]

@@ -11,11 +11,12 @@ _FIRST_EXAMPLE = "hello"
 
 
 def banner(options: DevOptions, data: DataDir, workflows: Sequence[str]) -> str:
+    token = f"\n  Token    {data.admin_token} (the admin's: set CAUCE_TOKEN to it)" if options.auth else ""
     return f"""
 Cauce is ready. Ctrl-C stops it.
 
   Console  {options.url}
-  gRPC     {HOST}:{options.grpc_port}
+  gRPC     {HOST}:{options.grpc_port}{token}
   Data     {data.path}
   Mail     {data.mail} (caught here unless there is a credential named smtp)
 

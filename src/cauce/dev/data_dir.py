@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,10 @@ class DataDir:
         self.watched_files = path / "watched.json"
         self._status = path / "status.json"
         self._private = path / "private"
+
+    @property
+    def admin_token(self) -> str:
+        return os.environ.get("CAUCE_ADMIN_TOKEN", "").strip() or self.remembered("admin-token", secrets.token_hex)
 
     def remembered(self, name: str, make: Callable[[], str]) -> str:
         """The value kept under `name`, made on first use."""

@@ -77,6 +77,7 @@ def service_children(options: DevOptions, data: DataDir, database_url: str, smtp
             expected_engines=options.engines,
             scheduler=scheduler,
             dev_files=data.watched_files,
+            **({"dev_auth": "true", "admin_token": data.admin_token} if options.auth else {}),
         ),
     ]
 

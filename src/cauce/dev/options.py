@@ -15,6 +15,7 @@ class DevOptions:
     partitions: int
     engines: int
     database_url: str | None
+    auth: bool = False
 
     @property
     def url(self) -> str:

@@ -90,6 +90,7 @@ def main(url: str, data_dir: str, *files: str) -> None:
     uploads = json.loads(data.remembered(_UPLOADS, lambda: "{}"))
     # Plain HTTP on loopback: there are no certificates to load.
     with httpx.Client(base_url=url, timeout=_PATIENCE_S, trust_env=False, verify=False) as gateway:
+        gateway.headers["Authorization"] = f"Bearer {data.admin_token}"
         for file in files:
             try:
                 if connector := connector_named_by(Path(file).name):

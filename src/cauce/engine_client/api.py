@@ -13,6 +13,10 @@ class NoOwner(Exception):
     """No engine took the command in time. Nothing was done."""
 
 
+class NotTaken(NoOwner):
+    """The engine does not know the command, as one of an earlier release may not. Nothing was done."""
+
+
 class OutcomeUnknown(Exception):
     """The engine was lost after the command was sent. It may have been committed."""
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Coroutine
 from typing import Any, Self
 
-from cauce.engine_client.api import NoOwner, OutcomeUnknown, Overloaded
+from cauce.engine_client.api import NoOwner, NotTaken, OutcomeUnknown, Overloaded
 from cauce.engine_client.channels import Channels
 from cauce.engine_client.directory import Directory
 from cauce.engine_client.stream import CommandStream
@@ -61,7 +61,7 @@ class RemoteEngines:
                 if outcome == pb.COMMAND_OUTCOME_OVERLOADED and not in_doubt:
                     raise Overloaded(f"partition {partition} is overloaded")
                 if outcome == pb.COMMAND_OUTCOME_MISROUTED:
-                    raise NoOwner(f"the engine of partition {partition} does not take this {type(command).__name__}")
+                    raise NotTaken(f"the engine of partition {partition} does not take this {type(command).__name__}")
             out_of_patience = self._now_s() > began_s + self._patience_s
             if in_doubt and (out_of_patience or not command.idempotent):
                 raise OutcomeUnknown(f"the engine of partition {partition} was lost before it answered")

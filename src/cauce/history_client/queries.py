@@ -93,10 +93,24 @@ class CountApprovals(Query, frozen=True):
     namespace: str = DEFAULT_NAMESPACE
 
 
+class ListAudit(Query, frozen=True):
+    namespaces: list[str] | None
+    """None is all of them."""
+    actor: str | None
+    action: str | None
+    """Such as `workflow.deploy`, or `workflow` for all of that kind."""
+    target: str | None
+    since_ms: int
+    until_ms: int
+    page_size: int
+    page_token: str
+
+
 RunQuery: TypeAlias = GetRun | GetDraft | ListSteps | SummarizeNodes | ListTraces
 AnyQuery: TypeAlias = (
     RunQuery
     | ListRuns
+    | ListAudit
     | FindRuns
     | CountRuns
     | ListCauses

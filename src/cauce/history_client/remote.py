@@ -25,6 +25,7 @@ from cauce.history_client.views import (
     Trace,
 )
 from cauce.records.approvals import Approval
+from cauce.records.audit import AuditEntry
 from cauce.records.drafts import Draft
 from cauce.service.rpc import Replicas
 from cauce.service.settings import ServiceSettings
@@ -49,6 +50,7 @@ _FIRINGS = msgspec.msgpack.Decoder(dict[str, Firing])
 _APPROVALS = msgspec.msgpack.Decoder(Page[tuple[str, Approval]])
 _AMOUNT: msgspec.msgpack.Decoder[int | None] = msgspec.msgpack.Decoder(int | None)
 _COUNTS = msgspec.msgpack.Decoder(dict[str, int])
+_AUDIT = msgspec.msgpack.Decoder(Page[AuditEntry])
 _OVERVIEW = msgspec.msgpack.Decoder(Overview)
 
 
@@ -138,6 +140,10 @@ class RemoteHistory:
     ) -> Overview:
         """Of the runs that ended in the minutes which this span touches."""
         return await self._ask(queries.GetOverview(since_ms, until_ms, workflow, interval_ms), _OVERVIEW)
+
+    async def list_audit(self, query: queries.ListAudit) -> Page[AuditEntry]:
+        """Newest first, with all that was committed before the call."""
+        return await self._ask(query, _AUDIT)
 
     async def last_firings(self) -> dict[str, Firing]:
         """By workflow."""

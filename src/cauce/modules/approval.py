@@ -47,6 +47,9 @@ class ApprovalConfig(NodeConfig):
     to: Templated | None = Field(
         default=None, description="One or several recipients. Each gets a link that answers in their name."
     )
+    approvers: Templated | None = Field(
+        default=None, description="Who alone [may answer](access.md#approvers): people, `group:NAME` or `token:NAME`."
+    )
     remind_every_ms: TimeoutMs | None = Field(
         default=None, alias="remindEvery", description="Take `notifyPath` again this often."
     )
@@ -75,10 +78,11 @@ def run(data: Json, config: ApprovalConfig, context: Context) -> Result:
         title,
         config.details.render(context) if config.details else None,
         config.fields,
-        _recipients(config.to.render(context)) if config.to else (),
+        _names("to", config.to.render(context)) if config.to else (),
         config.notify_path,
         config.remind_every_ms or 0,
         config.reminders,
+        _names("approvers", config.approvers.render(context)) if config.approvers else (),
     )
     return {"_action": question, "_state": None}
 
@@ -95,10 +99,10 @@ def resume(data: Json, config: ApprovalConfig, context: Context, resumption: Res
     return {"data": output, "nextModule": paths[None if answer["approved"] is None else approved]}
 
 
-def _recipients(value: Json) -> list[str]:
+def _names(key: str, value: Json) -> list[str]:
     names = list(dict.fromkeys(to_text(each).strip() for each in (value if isinstance(value, list) else [value])))
     if not 0 < len(names) <= _MOST_RECIPIENTS or not all(0 < len(name) <= _TITLE_CHARACTERS for name in names):
-        raise NodeError(ErrorType.TEMPLATE_ERROR, f"to: expected 1 to {_MOST_RECIPIENTS} names, found {show(value)}")
+        raise NodeError(ErrorType.TEMPLATE_ERROR, f"{key}: expected 1 to {_MOST_RECIPIENTS} names, found {show(value)}")
     return names
 
 

@@ -33,7 +33,7 @@ class Approval(Growable, frozen=True):
     node: str
     title: str
     question: bytes
-    """JSON `{details, fields, recipients}`. It is dropped when the approval closes."""
+    """JSON `{details, fields, recipients}`, and perhaps `approvers`. It is dropped when the approval closes."""
     opened_ms: int
     deadline_ms: int
     status: ApprovalStatus = ApprovalStatus.OPEN

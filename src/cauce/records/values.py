@@ -62,6 +62,10 @@ class EntryKind(StrEnum):
     """From level 2. Its name is `hold_name`, and it exists while that thing is paused."""
     CONSENT = "consent"
     """From level 2."""
+    PERSON = "person"
+    """From level 2."""
+    MEMBERS = "members"
+    """From level 2. One entry holds those of every namespace."""
     NAMESPACE = "namespace"
     """From level 2."""
 

@@ -67,6 +67,8 @@ class AskPerson(Struct, frozen=True):
     """Nodes that start, as branches beside the step, with a link for each recipient: at once, and for each reminder."""
     remind_every_ms: int = 0
     reminders: int = 0
+    approvers: Sequence[str] = ()
+    """If any, only these may answer."""
 
 
 class UseSession(Struct, frozen=True):

@@ -34,6 +34,7 @@ class Limits(BaseSettings):
         default=1024 * MIB, description="Memory of a node that reads or writes a format, such as `spreadsheet`"
     )
     history_retention_seconds: PositiveInt = Field(default=14 * DAY_S, description="Age of history, from a run's end")
+    audit_retention_seconds: PositiveInt = Field(default=400 * DAY_S, description="Age of the audit trail")
     unused_file_seconds: PositiveInt = Field(default=DAY_S, description="Life of a stored file that nothing names")
 
     def describe(self, name: str) -> str:

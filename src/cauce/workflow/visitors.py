@@ -16,8 +16,13 @@ class VisitRate(Section):
 class VisitedTrigger(TriggerConfig):
     title: str | None = Field(default=None, description="The page's heading. By default, the workflow's name.")
     description: str | None = Field(default=None, description="Text under the heading.")
-    auth: Choice[Literal["token", "none", "basic"]] = Field(
-        default="token", description="Who may use it: those with an API token, anyone, or those with a password."
+    auth: Choice[Literal["token", "none", "basic", "signin"]] = Field(
+        default="token",
+        description="Who may use it: "
+        "those with an API token, anyone, those with a password, or [those who sign in](access.md).",
+    )
+    allow: tuple[str, ...] = Field(
+        default=(), description="For `signin`: people, and `group:NAME`. By default, all with a role in the namespace."
     )
     credential: CredentialName | None = Field(default=None, description="The user name and password, for `basic`.")
     rate_limit: VisitRate = Field(default_factory=dict, validate_default=True, description="On each gateway.")
@@ -26,4 +31,6 @@ class VisitedTrigger(TriggerConfig):
     def _has_what_auth_needs(self) -> Self:
         if (self.auth == "basic") != (self.credential is not None):
             raise ValueError('auth "basic", and no other, needs a "credential"')
+        if self.allow and self.auth != "signin":
+            raise ValueError('"allow" needs the auth "signin"')
         return self

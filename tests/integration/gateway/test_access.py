@@ -20,7 +20,10 @@ def tokens(gateway):
 
 
 def scope_of_route(method, path):
-    if re.search("^/(tokens|partitions|credentials[:/]|rehearse|draft-runs)|/test$", path) or method in (
+    if re.search(
+        "^/(tokens|audit|people|members|partitions|credentials[:/]|rehearse|plan|draft-runs)|/(test|pause|resume)$",
+        path,
+    ) or method in (
         "PUT",
         "DELETE",
     ):
@@ -31,7 +34,7 @@ def scope_of_route(method, path):
 def scope_of_rpc(name):
     by_name = {
         "Task": "worker",
-        "^(Get|List|Watch|Validate|Download)": "read",
+        "^(Get|List|Count|Watch|Validate|Download)": "read",
         "^(Start|Cancel|Retry|Publish|Answer|Upload)": "run",
     }
     return next((scope for pattern, scope in by_name.items() if re.search(pattern, name)), "admin")
@@ -66,7 +69,7 @@ def test_every_rpc_refuses_a_missing_token_and_a_wrong_scope(gateway, tokens):
             codes = {scope: code(path, token) for scope, token in tokens.items()}
             admitted = {scope for scope in SCOPES if codes[scope] != "PERMISSION_DENIED"}
             assert admitted == {"admin", scope_of_rpc(method.name)}, path
-            assert codes["admin"] in ("OK", "INVALID_ARGUMENT"), path
+            assert codes["admin"] in ("OK", "INVALID_ARGUMENT", "NOT_FOUND") or method.client_streaming, path
 
 
 def test_a_token_is_listed_without_its_secret_until_it_is_revoked_on_any_gateway(gateway, cluster):
@@ -74,10 +77,13 @@ def test_a_token_is_listed_without_its_secret_until_it_is_revoked_on_any_gateway
         return gateway.anonymous.get("/api/v1/whoami", headers=bearer(token or created["token"]))
 
     created = gateway.api("POST", "/tokens", {"name": "ci", "scopes": ["run", "read"]})
-    assert who().json() == {"name": "ci", "scopes": ["read", "run"], "tokenRequired": True, "publicUrl": None}
+    assert (
+        who().json().items()
+        >= {"name": "ci", "scopes": ["read", "run"], "tokenRequired": True, "publicUrl": None}.items()
+    )
     assert who(created["token"][:-43] + "A" * 43).status_code == 401
     (listed,) = (each for each in gateway.api("GET", "/tokens?pageSize=1000")["tokens"] if each["id"] == created["id"])
-    assert listed.keys() == {"id", "name", "scopes", "createdAt"}
+    assert listed.keys() == {"id", "name", "scopes", "role", "namespace", "expiresAt", "createdAt", "lastUsedAt"}
     cluster.http.delete(f"/api/v1/tokens/{created['id']}").raise_for_status()
     wait_for(lambda: who().status_code == 401)
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from cauce.gateway.backend import Backend
 from cauce.gateway.pages.fields import Fields, Posted
 from cauce.gateway.problems import Problem, expect, is_rejected
+from cauce.gateway.roles import Caller
 from cauce.logstream.records import Reply
 from cauce.records.approvals import AnswerApproval, Approval, ApprovalFound, ApprovalStatus, GetApproval
 from cauce.records.replies import Reason
@@ -47,6 +48,17 @@ async def read_answer(
         approval.workflow,
         lambda: fields.read(posted, fields_check(approval, approved), backend.limits, requires=approved),
     )
+
+
+def approvers_of(approval: Approval) -> list[str]:
+    names: list[str] = loads(approval.question).get("approvers", [])
+    return names
+
+
+def check_approver(approval: Approval, caller: Caller) -> None:
+    """Not even an admin answers in another's place."""
+    if (names := approvers_of(approval)) and not caller.is_among(names):
+        raise Problem(403, f"only {', '.join(names)} may answer this, and you are {caller.name}")
 
 
 def closed(approval: Approval) -> Problem:

@@ -10,6 +10,7 @@ from cauce.file_store.api import FILES_LEVEL
 from cauce.file_store.files import Files
 from cauce.file_store.remote import RemoteFileStore
 from cauce.gateway.allowance import Allowance
+from cauce.gateway.audit import Audit
 from cauce.gateway.boundary import Boundary, BoundedEngines
 from cauce.gateway.catalog import Catalog, partition_count
 from cauce.gateway.connectors import ConnectorStore, Importer
@@ -17,6 +18,7 @@ from cauce.gateway.health import Health
 from cauce.gateway.load import Admission, Waits
 from cauce.gateway.namespaces import Namespaces
 from cauce.gateway.offload import Offload
+from cauce.gateway.people import People
 from cauce.gateway.problems import Problem
 from cauce.gateway.settings import Settings
 from cauce.gateway.starter import Starter
@@ -27,6 +29,7 @@ from cauce.history_client.remote import RemoteHistory
 from cauce.journal_client.api import Journal
 from cauce.logstream.records import Command, Reply
 from cauce.records.names import DEFAULT_NAMESPACE, qualified
+from cauce.records.values import EntryKind
 from cauce.service.errors import StartupError
 from cauce.stream.levels import ClusterLevel
 from cauce.workflow.limits import Limits
@@ -51,7 +54,10 @@ class Backend:
         self.namespaces = Namespaces(self)
         # A secret read from a file usually ends in a line break.
         admin_token = settings.admin_token.get_secret_value().strip() if settings.admin_token else None
-        self.tokens = Tokens(TokenStore(self.catalog, journal), admin_token)
+        tokens = TokenStore(EntryKind.TOKEN, Tokens.read, self.catalog, journal, self.has_reached)
+        self.tokens = Tokens(tokens, admin_token)
+        self.people = People(settings, self.catalog, journal, self.has_reached)
+        self.audit = Audit(engines, self.has_reached)
         self.health = Health(settings, journal, history)
         self.admission = Admission(settings.max_requests_in_flight, settings.max_bytes_in_flight)
         self._level = ClusterLevel(journal)

@@ -44,7 +44,7 @@ MIXED_LISTS: dict[type[Struct], tuple[str, str]] = {
     connectors.StoredConnectors: ("connectors", "name"),
 }
 """Replies that list the things of all namespaces: the list's field, and the name's in each member."""
-CLUSTER_KINDS = frozenset({EntryKind.TOKEN, EntryKind.NAMESPACE})
+CLUSTER_KINDS = frozenset({EntryKind.TOKEN, EntryKind.PERSON, EntryKind.MEMBERS, EntryKind.NAMESPACE})
 """The catalog entries that lie in no namespace."""
 
 

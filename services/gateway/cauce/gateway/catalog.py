@@ -2,15 +2,18 @@
 
 import asyncio
 import random
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
+from functools import partial
 
-from cauce.engine_client.api import Engines
+from cauce.engine_client.api import Engines, NotTaken
 from cauce.gateway.problems import Problem, expect, is_rejected, not_found
-from cauce.logstream.records import Reply
+from cauce.logstream.records import NEWEST_LEVEL, Command, Reply
+from cauce.records.audit import PutAuthored
 from cauce.records.commands import GetEntry, ListEntries, PutEntry
-from cauce.records.replies import Entries, EntryStored, Reason
+from cauce.records.replies import Entries, EntryStored, Reason, Rejected
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.values import CatalogEntry, EntryKind
+from cauce.workflow.levels import above_level
 from cauce.workflow.wording import show
 
 _DISTRIBUTION_WAIT_S = 20
@@ -24,30 +27,40 @@ def partition_count(engines: Engines) -> int:
     raise Problem(503, "no engine has created the cluster yet; nothing was done")
 
 
+async def ask_any(engines: Engines, command: Command) -> Reply:
+    """A partition without an owner must not hold up the callers of all the others. Several may get the command."""
+    count = partition_count(engines)
+    unasked = random.sample(range(1, count + 1), count)
+    asked: list[asyncio.Task[Reply]] = []
+    try:
+        while True:
+            asked.append(asyncio.create_task(engines.call(unasked.pop(), command)))
+            patience_s = _ASK_ANOTHER_AFTER_S if unasked else None
+            done, _ = await asyncio.wait(asked, timeout=patience_s, return_when=asyncio.FIRST_COMPLETED)
+            if done:
+                return done.pop().result()
+    finally:
+        for task in asked:
+            task.cancel()
+
+
+async def if_understood(answer: Awaitable[Reply]) -> Reply | None:
+    """None if the command is above the cluster's level. Until its first checkpoint, that is learnt only by trying."""
+    try:
+        reply = await answer
+    except NotTaken:
+        return None
+    return None if type(reply) is Rejected and reply.message == above_level("this", NEWEST_LEVEL) else reply
+
+
 class Catalog:
     def __init__(self, engines: Engines) -> None:
         self._engines = engines
 
     async def find(self, query: GetEntry, partition: int | None = None) -> CatalogEntry | None:
         """From that partition's copy, or else from any."""
-        reply = await (self._engines.call(partition, query) if partition else self._ask_any(query))
+        reply = await (self._engines.call(partition, query) if partition else ask_any(self._engines, query))
         return None if is_rejected(reply, Reason.NOT_FOUND) else expect(reply, Entries).entries[0]
-
-    async def _ask_any(self, query: GetEntry) -> Reply:
-        """A partition without an owner must not hold up the callers of all the others."""
-        count = partition_count(self._engines)
-        unasked = random.sample(range(1, count + 1), count)
-        asked: list[asyncio.Task[Reply]] = []
-        try:
-            while True:
-                asked.append(asyncio.create_task(self._engines.call(unasked.pop(), query)))
-                patience_s = _ASK_ANOTHER_AFTER_S if unasked else None
-                done, _ = await asyncio.wait(asked, timeout=patience_s, return_when=asyncio.FIRST_COMPLETED)
-                if done:
-                    return done.pop().result()
-        finally:
-            for task in asked:
-                task.cancel()
 
     async def page(self, kind: EntryKind, after: str, limit: int) -> tuple[tuple[CatalogEntry, ...], str]:
         """Current entries by name, and the name to go on after if there are more."""
@@ -64,11 +77,14 @@ class Catalog:
                 return
 
     async def put(
-        self, kind: EntryKind, name: str, body: bytes | None, expected_version: int | None = None
+        self, kind: EntryKind, name: str, body: bytes | None, expected_version: int | None = None, author: str = ""
     ) -> EntryStored:
         """Store the entry, or with no `body` delete it, and wait until every partition knows."""
-        command = PutEntry(kind, name, body, expected_version)
-        reply = await self._engines.call(CATALOG_PARTITION, command, _DISTRIBUTION_WAIT_S)
+        change = kind, name, body, expected_version
+        send = partial(self._engines.call, CATALOG_PARTITION, wait_s=_DISTRIBUTION_WAIT_S)
+        reply = await if_understood(send(PutAuthored(*change, author))) if author else None
+        if reply is None:
+            reply = await send(PutEntry(*change))
         if is_rejected(reply, Reason.NOT_FOUND):
             raise not_found(kind, name)
         if expected_version is not None and is_rejected(reply, Reason.CONFLICT):

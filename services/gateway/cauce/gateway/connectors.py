@@ -22,6 +22,7 @@ from cauce.connectors.packing import (
 )
 from cauce.connectors.shipped import shipped, shipped_names
 from cauce.engine_client.api import Engines
+from cauce.gateway.catalog import if_understood
 from cauce.gateway.problems import Problem, expect, is_rejected
 from cauce.records.connectors import (
     ConnectorPart,
@@ -80,8 +81,8 @@ class ConnectorStore:
         return expect(await self._engines.call(CATALOG_PARTITION, command), EntryStored)
 
     async def added(self) -> dict[str, StoredConnector]:
-        reply = expect(await self._engines.call(CATALOG_PARTITION, ListConnectors()), StoredConnectors)
-        return {each.name: each for each in reply.connectors}
+        reply = await if_understood(self._engines.call(CATALOG_PARTITION, ListConnectors()))
+        return {} if reply is None else {each.name: each for each in expect(reply, StoredConnectors).connectors}
 
     async def offered(self) -> dict[str, StoredConnector | None]:
         """In the order of their names. None stands for a shipped one."""

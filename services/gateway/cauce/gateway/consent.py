@@ -6,8 +6,10 @@ from collections.abc import Mapping
 
 from cauce.credentials.keyring import KeyringError
 from cauce.credentials.terms import Terms
+from cauce.gateway.audit import Act
 from cauce.gateway.backend import Backend
 from cauce.gateway.problems import Problem, expect, not_found
+from cauce.gateway.roles import LINK_HOLDER
 from cauce.records.commands import GetEntry
 from cauce.records.names import public_path
 from cauce.records.renewals import RedeemCode, Renewal, Renewed
@@ -66,11 +68,12 @@ async def redeem(backend: Backend, answer: Mapping[str, str]) -> str:
     code = backend.keyring.seal(name, {"type": "code", **form, "redirect_uri": redirect_uri(backend)})
     # The verifier names the state, whose own text has more than one spelling.
     command = RedeemCode(Renewal(name, code), hashlib.sha256(verifier.encode()).hexdigest()[:32], expires_ms)
-    renewed = expect(await backend.engines.call(CATALOG_PARTITION, command, _PROVIDER_WAIT_S), Renewed)
-    if not renewed.done:
-        raise Problem(504, "the provider has not answered yet; the credential's page will show whether it does")
-    if renewed.error:
-        raise Problem(502, renewed.error)
+    async with backend.audit.recording(LINK_HOLDER, backend.namespace, Act("credential.consent", name)):
+        renewed = expect(await backend.engines.call(CATALOG_PARTITION, command, _PROVIDER_WAIT_S), Renewed)
+        if not renewed.done:
+            raise Problem(504, "the provider has not answered yet; the credential's page will show whether it does")
+        if renewed.error:
+            raise Problem(502, renewed.error)
     return str(name)
 
 

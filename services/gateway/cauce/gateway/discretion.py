@@ -7,12 +7,41 @@ from msgspec import Raw, Struct
 from msgspec.structs import asdict, replace
 
 from cauce.credentials.redaction import MASK
+from cauce.gateway.problems import Problem
 from cauce.gateway.tokens import Caller, TokenScope
+from cauce.records.values import WaitKind
 from cauce.workflow.values import dumps
 
 _HIDDEN = rb"\1" + MASK.encode()
 _SLASH = rb"(?:\\*/|%2[Ff])"
 _APPROVAL_LINK = re.compile(rb"(approvals%b(?:[a-z0-9_-]{1,40}%b)?)[\w-]{28,}" % (_SLASH, _SLASH))
+_DATA_FIELDS = frozenset({"message", "key", "tags", "last_error"})
+_QUESTIONS_ABOUT_DATA = ("search", "tag", "error_text")
+
+
+def without_data(value: Any) -> Any:
+    """Users' data is `Raw`, or text in one of a few fields. An approval's title is the `name` of its wait."""
+    match value:
+        case Raw():
+            return Raw(b"null")
+        case Struct():
+            fields = asdict(value)
+            hidden = _DATA_FIELDS | {"name"} if fields.get("kind") is WaitKind.APPROVAL else _DATA_FIELDS
+            return replace(value, **{n: _blank(m) if n in hidden else without_data(m) for n, m in fields.items()})
+        case list() | tuple():
+            return type(value)(map(without_data, value))
+    return value
+
+
+def refuse_questions_about_data(request: Struct) -> None:
+    """Whether a search finds a run tells what the run holds."""
+    for name in _QUESTIONS_ABOUT_DATA:
+        if getattr(request, name, None):
+            raise Problem(403, f'"{name}" looks into the data of runs, which needs the role "operator"')
+
+
+def _blank(value: object) -> object:
+    return value and (MASK if isinstance(value, str) else without_data(value) if type(value) is Raw else type(value)())
 
 
 def without_links(view: object, caller: Caller) -> object:

@@ -58,7 +58,9 @@ async def history_server(settings: Settings, lifecycle: Lifecycle, journal: Jour
         background = [
             tasks.create_task(followers.run()),
             tasks.create_task(keep_tending(reads, files)),
-            tasks.create_task(Pruner(writes, followers, now_ms, retention_ms).run()),
+            tasks.create_task(
+                Pruner(writes, followers, now_ms, retention_ms, limits.audit_retention_seconds * 1000).run()
+            ),
             tasks.create_task(Collector(writes, followers, files, now_ms, limits).run()),
             tasks.create_task(keep_indexed(writes)),
         ]

@@ -8,6 +8,7 @@ from pathlib import Path
 import psycopg
 from prometheus_client import Counter
 
+from cauce.history.audit import prune_audit
 from cauce.history.ingest.followers import Followers
 from cauce.history.storage.activity import MINUTE_MS
 from cauce.history.storage.cancellation import cancelled
@@ -26,11 +27,19 @@ RUNS_PRUNED = Counter("cauce_history_pruned_runs", "Runs that this replica has d
 
 
 class Pruner:
-    def __init__(self, pool: Pool, followers: Followers, clock: Callable[[], int], retention_ms: int) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        followers: Followers,
+        clock: Callable[[], int],
+        retention_ms: int,
+        audit_retention_ms: int | None = None,
+    ) -> None:
         self._pool = pool
         self._followers = followers
         self._clock = clock
         self._retention_ms = retention_ms
+        self._audit_retention_ms = audit_retention_ms
 
     async def run(self) -> None:
         while not cancelled():
@@ -54,3 +63,5 @@ class Pruner:
                     [(pruned,)] = await (await connection.execute(_SQL["prune_runs"], bounds)).fetchall()
                     RUNS_PRUNED.inc(pruned)
             await connection.execute(_SQL["prune_activity"], [cutoff_ms - MINUTE_MS])
+            if self._audit_retention_ms is not None:
+                await prune_audit(connection, now_ms - self._audit_retention_ms)

@@ -12,6 +12,7 @@ from cauce.history.answers.causes import list_causes
 from cauce.history.answers.overview import overview
 from cauce.history.answers.reads import Snapshot, snapshot
 from cauce.history.answers.stored_run import StoredRun
+from cauce.history.audit import list_audit
 from cauce.history.ingest.followers import Followers
 from cauce.history.storage.rows import RunRow, as_key, encode
 from cauce.history_client import queries
@@ -38,11 +39,18 @@ class HistoryService(HistoryServiceServicer):
         except (HistoryUnavailable, psycopg.OperationalError) as error:
             await context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
 
-    async def _answer(self, query: queries.AnyQuery) -> object:
+    async def _catch_up_for(self, query: queries.AnyQuery) -> None:
         if isinstance(query, queries.RunQuery):
             await self._followers.catch_up(query.run)
+        elif isinstance(query, queries.ListAudit):
+            await self._followers.catch_up()
+
+    async def _answer(self, query: queries.AnyQuery) -> object:
+        await self._catch_up_for(query)
         async with snapshot(self._pool) as tables:
             match query:
+                case queries.ListAudit():
+                    return await list_audit(tables, query)
                 case queries.ExportRuns():
                     return await lists.export_runs(tables, query)
                 case queries.ListRuns():

@@ -28,7 +28,12 @@ from cauce.workflow.limits import MIB
 from cauce.workflow.values import loads
 
 _PAGE_BYTES = 8 * MIB
-_KINDS_OF_LEVEL_2 = {EntryKind.NAMESPACE: "a namespace", EntryKind.HOLD: "pausing"}
+_KINDS_OF_LEVEL_2 = {
+    EntryKind.PERSON: "signing in",
+    EntryKind.MEMBERS: "giving a role",
+    EntryKind.NAMESPACE: "a namespace",
+    EntryKind.HOLD: "pausing",
+}
 
 
 @handler

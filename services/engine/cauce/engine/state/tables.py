@@ -77,6 +77,7 @@ class Tables:
         self.schedules: Table[Schedule] = table("schedule", Schedule)
         self.scheduled: Table[tuple[int, tuple[str, ...]]] = table("scheduled", tuple[int, tuple[str, ...]])
         """A count of changes, and the workflows that have an active schedule."""
+        self.authors: Table[str] = table("author", str, level=2)
         self.connectors: Table[StoredConnector] = table("connector", StoredConnector, level=2)
         self.connector_names: Table[tuple[str, ...]] = table("connectors", tuple[str, ...], level=2)
         self.connector_parts: Table[bytes] = table("connector-part", bytes, level=2)

@@ -41,6 +41,8 @@ class ApprovalWait(Wait):
         iteration = "".join(f"{index:06x}" for index in visit.path)
         id = approval_id(live.id, f"{iteration}{visit.random.randbytes(_NONCE_BYTES).hex()}{visit.attempt}")
         question = {"details": action.details, "fields": action.fields, "recipients": action.recipients}
+        if action.approvers:
+            question["approvers"] = action.approvers
         approval = Approval(
             visit.ref, live.header.workflow, visit.node.id, action.title, encode_payload(question, limits), now_ms,
             visit.deadline_ms, notify=action.notify, remind_every_ms=action.remind_every_ms, reminders=action.reminders,

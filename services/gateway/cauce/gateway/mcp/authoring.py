@@ -2,6 +2,7 @@
 
 from mcp_types import CallToolRequestParams, ListToolsResult, PaginatedRequestParams, Tool
 
+from cauce.gateway.guard import may_call
 from cauce.gateway.mcp.endpoint import Context, Endpoint, Visit, protocol_error, refused, result
 from cauce.gateway.operations import connectors, credentials, editing, finding, queries, rehearsal, workflows
 from cauce.gateway.operations.operation import Body, Operation
@@ -53,7 +54,7 @@ async def _list(context: Context, params: PaginatedRequestParams) -> ListToolsRe
                 annotations={"read_only_hint": True},
             )
             for name, each in TOOLS.items()
-            if each.scope is None or caller.may(each.scope)
+            if may_call(each, caller)
         ]
     )
 

@@ -36,7 +36,6 @@ class Visit:
     async def invoke(self, operation: Operation, fields: Mapping[str, Json]) -> Any:
         """Raises only Problem."""
         try:
-            self.call.caller.require(operation.scope)
             return await operation.invoke(self.backend, self.call, fields)
         except Exception as error:
             raise as_problem(error, self.call.traceparent) from None

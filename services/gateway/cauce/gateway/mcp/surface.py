@@ -8,6 +8,7 @@ from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Call
 from cauce.gateway.web.callers import identify
 from cauce.gateway.web.exchange import Request, Response, method_not_allowed
+from cauce.records.names import DEFAULT_NAMESPACE
 
 
 async def _serve(module: str, backend: Backend, request: Request) -> Response:
@@ -16,7 +17,9 @@ async def _serve(module: str, backend: Backend, request: Request) -> Response:
     caller = await identify(backend, request)
     if request.method != "POST":
         raise method_not_allowed(["POST"])
-    namespace = await backend.namespaces.named(namespace.removesuffix("/") or request.header(b"cauce-namespace"))
+    namespace = namespace.removesuffix("/") or request.header(b"cauce-namespace").strip() or DEFAULT_NAMESPACE
+    caller = caller.within(namespace)
+    await backend.namespaces.named(namespace)
     # The SDK takes a second to load.
     endpoint = await asyncio.to_thread(import_module, f"cauce.gateway.mcp.{module}")
     backend, call = backend.namespaces.entered(namespace), Call(caller, request.traceparent, namespace)

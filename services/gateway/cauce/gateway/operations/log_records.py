@@ -17,7 +17,7 @@ from cauce.records.renewals import Renewal
 from cauce.records.values import EntryKind
 from cauce.workflow.values import Json, loads
 
-_SECRET_KINDS = (EntryKind.CREDENTIAL, EntryKind.TOKEN, EntryKind.CONSENT)
+_SECRET_KINDS = (EntryKind.CREDENTIAL, EntryKind.TOKEN, EntryKind.PERSON, EntryKind.CONSENT)
 
 
 class LogRecord(View, frozen=True):

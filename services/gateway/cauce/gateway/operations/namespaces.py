@@ -21,8 +21,9 @@ from cauce.gateway.operations.operation import (
     to_time,
 )
 from cauce.gateway.problems import Problem, checked, invalid, not_found
+from cauce.gateway.roles import EVERY_NAMESPACE, Role
 from cauce.gateway.starter import ENDED
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.tokens import TokenScope, read_token
 from cauce.history_client.views import RunFilter
 from cauce.records.commands import GetEntry
 from cauce.records.names import DEFAULT_NAMESPACE
@@ -98,11 +99,14 @@ async def put_namespace(backend: Backend, request: NewNamespace) -> Namespace:
 
 
 @operation(TokenScope.READ, "GET /namespaces")
-async def list_namespaces(backend: Backend, request: Paged) -> NamespacePage:
-    """List the namespaces: `default`, and then the others by name."""
-    first = [] if request.page_token else [_DEFAULT]
+async def list_namespaces(backend: Backend, request: Paged, call: Call) -> NamespacePage:
+    """List the caller's namespaces: `default`, and then the others by name."""
+    first = [_DEFAULT] if not request.page_token and call.caller.standing_in(DEFAULT_NAMESPACE) else []
     if not await backend.has_reached(2):
         return NamespacePage(first, "")
+    if EVERY_NAMESPACE not in call.caller.standings:
+        found = [await backend.catalog.find(GetEntry(EntryKind.NAMESPACE, n)) for n in sorted(call.caller.standings)]
+        return NamespacePage([*first, *(_show(entry) for entry in found if entry)], "")
     entries, after = await backend.catalog.page(EntryKind.NAMESPACE, request.page_token, request.limit)
     return NamespacePage([*first, *map(_show, entries)], after)
 
@@ -110,22 +114,30 @@ async def list_namespaces(backend: Backend, request: Paged) -> NamespacePage:
 @operation(TokenScope.READ, "GET /namespaces/{name}")
 async def get_namespace(backend: Backend, request: NamespaceName, call: Call) -> NamespaceDetail:
     """Get a namespace, with what it stores."""
+    caller = call.caller.within(request.name)
+    caller.require(TokenScope.READ, Role.VIEWER)
     if request.name == DEFAULT_NAMESPACE:
         return NamespaceDetail(**msgspec.structs.asdict(_DEFAULT), env=None, stored_bytes=None)
     settings = read_settings((entry := await _find(backend, request.name)).body)
     inside = await backend.namespaces.enter(request.name)
     stored_bytes = await inside.history.stored_bytes() if settings.stored_bytes else None
-    env = settings.env if call.caller.may(TokenScope.ADMIN) else None
+    env = settings.env if caller.may(TokenScope.ADMIN) else None
     return NamespaceDetail(**msgspec.structs.asdict(_show(entry)), env=env, stored_bytes=stored_bytes)
 
 
 @operation(TokenScope.ADMIN, "DELETE /namespaces/{name}")
 async def delete_namespace(backend: Backend, request: NamespaceName) -> None:
-    """Delete a namespace that has no workflows, credentials, connectors or unfinished runs."""
+    """Delete a namespace that has no workflows, credentials, connectors or unfinished runs. Its tokens go too."""
     if request.name == DEFAULT_NAMESPACE:
         raise Problem(409, '"default" cannot be deleted')
     if left := await _something_in(await backend.namespaces.enter(request.name)):
         raise Problem(409, f"the namespace {show(request.name)} still has {left}")
+    # Or they would open a later namespace of the same name.
+    async for token in backend.catalog.scan(EntryKind.TOKEN):
+        if read_token(token.body).namespace == request.name:
+            await backend.catalog.put(EntryKind.TOKEN, token.name, None)
+            backend.tokens.forget(token.name)
+    await backend.people.change_members(request.name, lambda _: {})
     await backend.catalog.put(EntryKind.NAMESPACE, request.name, None)
     backend.namespaces.doubt(request.name)
 

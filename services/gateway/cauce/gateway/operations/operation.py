@@ -1,12 +1,10 @@
 """What an operation is."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
-from functools import cache
-from inspect import isasyncgen
+from functools import cache, partial
 from typing import Annotated, Any, NamedTuple, get_type_hints, overload
 
 import msgspec
@@ -15,7 +13,8 @@ from msgspec import Meta, Struct
 from cauce.file_store.api import Description
 from cauce.file_store.files import Files
 from cauce.gateway.backend import Backend
-from cauce.gateway.discretion import without_links
+from cauce.gateway.guard import authorize, guarded
+from cauce.gateway.policy import Rule, rule_for
 from cauce.gateway.problems import checked, invalid
 from cauce.gateway.tokens import Caller, TokenScope
 from cauce.records.names import DEFAULT_NAMESPACE
@@ -101,29 +100,23 @@ class Operation:
     request: type[Request]
     response: Any
     takes_call: bool
+    rule: Rule
 
     def invoke(self, backend: Backend, call: Call, fields: Mapping[str, Json], *, from_text: bool = False) -> Any:
         """The handler's coroutine or stream. `from_text` reads numbers out of text, as a query needs."""
+        authorize(self, call.caller)
         try:
             request = msgspec.convert(fields, self.request, strict=not from_text)
         except msgspec.ValidationError as error:
             message, _, location = str(error).partition(" - at `$")
             raise invalid(location.strip(".`"), message) from None
         backend = backend.namespaces.entered(call.namespace)
-        answer = self.handler(backend, request, call) if self.takes_call else self.handler(backend, request)
-        if call.caller.may(TokenScope.RUN) or self.scope is not TokenScope.READ or self.response is Download:
-            return answer
-        return _each_without_links(answer, call) if isasyncgen(answer) else _without_links(answer, call)
+        arguments = (backend, request, call) if self.takes_call else (backend, request)
+        return guarded(self, backend, call, request, partial(self.handler, *arguments))
 
-
-async def _without_links(answer: Awaitable[object], call: Call) -> object:
-    return without_links(await answer, call.caller)
-
-
-async def _each_without_links(answers: AsyncGenerator[object, Any], call: Call) -> AsyncIterator[object]:
-    async with aclosing(answers):
-        async for view in answers:
-            yield without_links(view, call.caller)
+    @property
+    def downloads(self) -> bool:
+        return self.response is Download
 
 
 def operation(
@@ -133,7 +126,8 @@ def operation(
 
     def declare(handler: Callable[..., Any]) -> Operation:
         types = get_type_hints(handler)
-        return Operation(handler, scope, routes, rpc, body, types["request"], types["return"], "call" in types)
+        rule = rule_for(handler.__name__, scope)
+        return Operation(handler, scope, routes, rpc, body, types["request"], types["return"], "call" in types, rule)
 
     return declare
 

@@ -10,11 +10,13 @@ from pydantic import TypeAdapter
 
 from cauce.connectors.packing import Packed
 from cauce.gateway.backend import Backend
+from cauce.gateway.catalog import if_understood
 from cauce.gateway.offload import EDITING
-from cauce.gateway.operations.operation import Body, Natural, Paged, Request, Text, View, operation, to_time
+from cauce.gateway.operations.operation import Body, Call, Natural, Paged, Request, Text, View, operation, to_time
 from cauce.gateway.problems import FieldError, all_invalid, checked, expect, invalid, is_rejected, not_found
 from cauce.gateway.tokens import TokenScope
 from cauce.gateway.warnings import warnings_about
+from cauce.records.audit import Authors, GetAuthors, PutAuthored
 from cauce.records.commands import GetEntry, ListVersions
 from cauce.records.replies import Entries, Reason
 from cauce.records.routing import CATALOG_PARTITION
@@ -84,8 +86,12 @@ class WorkflowPage(View, frozen=True):
     next_page_token: str
 
 
+class Version(WorkflowSummary, frozen=True):
+    author: str | None
+
+
 class VersionPage(View, frozen=True):
-    versions: list[WorkflowSummary]
+    versions: list[Version]
     next_page_token: str
 
 
@@ -98,7 +104,7 @@ class _Heading(Struct):
 
 
 @operation(TokenScope.ADMIN, "PUT /workflows/{name}", rpc="DeployWorkflow", body=Body.DEFINITION)
-async def deploy_workflow(backend: Backend, request: Deploy) -> Deployed:
+async def deploy_workflow(backend: Backend, request: Deploy, call: Call) -> Deployed:
     """Store a definition, and answer once every partition has it."""
     try:
         workflow = await request.compiled(backend)
@@ -108,7 +114,8 @@ async def deploy_workflow(backend: Backend, request: Deploy) -> Deployed:
         raise invalid("name", f"the definition is named {show(workflow.name)}, not {show(request.name)}")
     warnings = await warnings_about(workflow, backend.catalog, backend.settings.dev)
     body = workflow.stored()
-    stored = await backend.catalog.put(EntryKind.WORKFLOW, workflow.name, body, request.expected_version)
+    author = call.caller.name if await backend.has_reached(PutAuthored.format_level) else ""
+    stored = await backend.catalog.put(EntryKind.WORKFLOW, workflow.name, body, request.expected_version, author)
     return Deployed(workflow.name, stored.version, stored.changed, warnings)
 
 
@@ -142,7 +149,15 @@ async def list_versions(backend: Backend, request: VersionsOf) -> VersionPage:
     page = Entries(()) if is_rejected(reply, Reason.NOT_FOUND) else expect(reply, Entries)
     if not page.entries and not below:
         raise not_found("workflow", request.name)
-    return VersionPage([_summary(entry) for entry in page.entries], str(page.entries[-1].version) if page.more else "")
+    authored = zip(page.entries, await _authors(backend, request.name, page.entries), strict=True)
+    versions = [Version(**msgspec.structs.asdict(_summary(entry)), author=author) for entry, author in authored]
+    return VersionPage(versions, str(page.entries[-1].version) if page.more else "")
+
+
+async def _authors(backend: Backend, workflow: str, entries: tuple[CatalogEntry, ...]) -> tuple[str | None, ...]:
+    query = GetAuthors(workflow, tuple(entry.version for entry in entries))
+    reply = await if_understood(backend.call_home(query)) if await backend.may_send(query) else None
+    return reply.names if isinstance(reply, Authors) else (None,) * len(entries)
 
 
 def _summary(entry: CatalogEntry) -> WorkflowSummary:

@@ -3,7 +3,17 @@
 from contextlib import suppress
 
 from cauce.credentials.keyring import KeyringError
-from cauce.gateway.approvals import answer_approval, closed, fields_schema, find_approval, read_answer, show_time
+from cauce.gateway.approvals import (
+    answer_approval,
+    approvers_of,
+    check_approver,
+    closed,
+    fields_schema,
+    find_approval,
+    read_answer,
+    show_time,
+)
+from cauce.gateway.audit import Act
 from cauce.gateway.backend import Backend
 from cauce.gateway.pages.choice import serve_choice
 from cauce.gateway.pages.controls import Control
@@ -12,13 +22,20 @@ from cauce.gateway.pages.posting import check_method, download, read_posted
 from cauce.gateway.pages.rendering import notice, page, refusal, sentence
 from cauce.gateway.pages.shown import Display
 from cauce.gateway.problems import Problem, as_problem
+from cauce.gateway.roles import Caller, Via
+from cauce.gateway.web.callers import signed_in_visitor
 from cauce.gateway.web.exchange import Request, Response
 from cauce.records.approvals import APPROVAL_LINK, RUN_LINK, Approval, ApprovalStatus
 from cauce.workflow.values import Json, loads
 
 _DECISION, _NAME = "_decision", "_by"
 _NAME_CHARACTERS = 100
-_TITLES = {404: "This request is no longer open", 409: "This request is no longer open"}
+_TITLES = {
+    401: "Sign in",
+    403: "This is for someone else",
+    404: "This request is no longer open",
+    409: "This request is no longer open",
+}
 
 
 async def serve_approval(backend: Backend, request: Request) -> Response:
@@ -47,6 +64,10 @@ async def _serve(backend: Backend, request: Request, id: str, recipient: str | N
     approval = await find_approval(backend, id)
     if approval.status is not ApprovalStatus.OPEN:
         return notice(409, approval.title, sentence(closed(approval).detail))
+    person = await signed_in_visitor(backend, request) if approvers_of(approval) else None
+    if person is not None:
+        check_approver(approval, person)
+        recipient = person.name
     display = Display(loads(approval.question)["details"], "?file=")
     if (wanted := dict(request.query).get("file")) is not None:
         if (file := {str(place): each for place, each in enumerate(display.files)}.get(wanted)) is None:
@@ -66,7 +87,9 @@ async def _serve(backend: Backend, request: Request, id: str, recipient: str | N
         elif not fields.problems:
             # Anyone with the link can type any name, and the record must not pass that off as more.
             by = recipient or f"{' '.join(str(typed).split())[:_NAME_CHARACTERS]} (by link)"
-            await answer_approval(backend, id, approved, data, by)
+            act = Act("approval.answer", id, {"approved": approved, "workflow": approval.workflow})
+            async with backend.audit.recording(person or Caller(by, Via.LINK, {}), backend.namespace, act):
+                await answer_approval(backend, id, approved, data, by)
             return notice(
                 200, "Approved" if approved else "Rejected", f"Your answer to “{approval.title}” is recorded."
             )

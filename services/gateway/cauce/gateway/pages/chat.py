@@ -63,7 +63,7 @@ class _Visit:
 
     async def enter(self, workflow: Trigger) -> ChatTrigger:
         self._trigger, config = find_trigger(workflow, "chat", self._request)
-        await admit(self._backend, self._request, workflow, config)
+        self._visitor = await admit(self._backend, self._request, config)
         assert isinstance(config, ChatTrigger)
         return config
 
@@ -101,7 +101,7 @@ class _Visit:
             workflow=workflow.workflow,
             version=workflow.version,
             input=input,
-            origin=Origin(traceparent=request.traceparent),
+            origin=Origin(self._visitor, request.traceparent),
             caller_chose_id=True,
             trigger=self._trigger,
         ), 0

@@ -67,7 +67,7 @@ class _Visit:
 
     async def enter(self, workflow: Trigger) -> None:
         self._id, config = find_trigger(workflow, "form", self._request)
-        await admit(self._backend, self._request, workflow, config)
+        self._visitor = await admit(self._backend, self._request, config)
         assert isinstance(config, FormTrigger)
         self._config, self._title = config, config.title or workflow.workflow
         self.fields = Fields(workflow.input_schema)
@@ -97,7 +97,7 @@ class _Visit:
             version=workflow.version,
             input=input,
             until=Until.ANSWERED if self._config.wait_ms else Until.COMMITTED,
-            origin=Origin(traceparent=request.traceparent),
+            origin=Origin(self._visitor, request.traceparent),
             idempotency_key=key,
             idempotency_ttl_ms=_REMEMBERED_MS,
             trigger=self._id,

@@ -11,10 +11,11 @@ from cachetools import LRUCache
 
 from cauce.gateway.backend import Backend
 from cauce.gateway.problems import Problem, not_found
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import Caller, TokenScope, Via
 from cauce.gateway.triggers import Trigger
-from cauce.gateway.web.callers import identify
+from cauce.gateway.web.callers import identify_starter, signed_in_visitor
 from cauce.gateway.web.exchange import Request
+from cauce.workflow.values import dumps
 from cauce.workflow.visitors import VisitedTrigger
 
 _CHALLENGE = [(b"www-authenticate", b'Basic realm="Cauce", charset="UTF-8"')]
@@ -30,7 +31,25 @@ def find_trigger(workflow: Trigger, type: str, request: Request) -> tuple[str, V
     raise not_found(type, workflow.workflow)
 
 
-async def admit(backend: Backend, request: Request, workflow: Trigger, config: VisitedTrigger) -> None:
+async def admit(backend: Backend, request: Request, config: VisitedTrigger) -> bytes:
+    """The run's `_request`, as JSON."""
+    if config.auth != "signin":
+        await _check_secret(backend, request, config)
+        return b"null"
+    caller = await signed_in_visitor(backend, request)
+    if not (caller.is_among(config.allow) if config.allow else _belongs(caller, backend.namespace)):
+        raise Problem(403, f"you are signed in as {caller.name}, and this is not open to you")
+    return dumps({"user": {"name": caller.name, "groups": caller.groups}})
+
+
+def _belongs(caller: Caller, namespace: str) -> bool:
+    """A person has a role there. A token must be one that may start runs."""
+    return bool(caller.standing_in(namespace)) and (
+        caller.via is Via.SIGN_IN or caller.within(namespace).may(TokenScope.RUN)
+    )
+
+
+async def _check_secret(backend: Backend, request: Request, config: VisitedTrigger) -> None:
     if config.auth == "none":
         return
     # A browser sends the password by itself, whichever site's page makes the request.
@@ -50,7 +69,7 @@ async def admit(backend: Backend, request: Request, workflow: Trigger, config: V
     if pair:
         request.headers[b"authorization"] = b"Bearer " + pair.partition(b":")[2]
     try:
-        (await identify(backend, request)).require(TokenScope.RUN)
+        await identify_starter(backend, request, page=True)
     except Problem as problem:
         if problem.status != 401:
             raise

@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from cauce.file_store.writer import TRANSFER_BYTES
 from cauce.gateway.backend import Backend
+from cauce.gateway.guard import admit
 from cauce.gateway.load import Seat, request_counter, too_slow
 from cauce.gateway.operations import OPERATIONS
 from cauce.gateway.operations.operation import Body, Call, Operation
@@ -21,6 +22,7 @@ from cauce.gateway.problems import Problem, as_problem
 from cauce.gateway.rpc.messages import message_fields, request_fields
 from cauce.gateway.tokens import DEVELOPER, Caller
 from cauce.gateway.tracing import RequestSpan
+from cauce.gateway.web.callers import identify_bearer
 from cauce.service.tracing.api import Tracer
 from cauce.service.tracing.traceparent import valid_traceparent
 from cauce.v1 import task_pb2, workflow_pb2
@@ -98,7 +100,8 @@ class _Method:
             seat.take("")
             try:
                 caller = await self._identify(metadata.get("authorization", ""))
-                call = Call(caller, traceparent, await backend.namespaces.named(metadata.get("cauce-namespace", "")))
+                caller, namespace = await admit(backend, self._operation, caller, metadata.get("cauce-namespace", ""))
+                call = Call(caller, traceparent, namespace)
                 encoded = await self._read(context)
                 fields = self._decode(encoded, context.time_remaining())
                 seat.take(fields.get("workflow", ""), call.namespace)
@@ -124,12 +127,9 @@ class _Method:
                 span.end_grpc(self._name, code.name)
 
     async def _identify(self, authorization: str) -> Caller:
-        if self._backend.settings.dev:
-            caller = DEVELOPER
-        else:
-            caller = await self._backend.tokens.identify(authorization.encode())
-        caller.require(self._operation.scope)
-        return caller
+        if self._backend.settings.waives_tokens:
+            return DEVELOPER
+        return await identify_bearer(self._backend, authorization.encode())
 
     async def _read(self, context: Context) -> bytes:
         timeout_s = self._backend.settings.read_timeout_seconds

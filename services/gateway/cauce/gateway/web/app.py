@@ -13,6 +13,7 @@ from cauce.gateway.pages.approval import serve_approval
 from cauce.gateway.pages.chat import serve_chat
 from cauce.gateway.pages.form import serve_form
 from cauce.gateway.problems import as_problem
+from cauce.gateway.sign_in.surface import serve_sign_in
 from cauce.gateway.tracing import RequestSpan
 from cauce.gateway.web import oauth, rest
 from cauce.gateway.web.console import serve_console
@@ -33,6 +34,7 @@ _SURFACES: dict[str, Handler] = {
     "chat": serve_chat,
     "mcp": serve_tools,
     "mcp-authoring": serve_authoring,
+    "auth": serve_sign_in,
     "oauth": oauth.serve_callback,
 }
 _NAMING_A_WORKFLOW = re.compile("/(?:webhooks|forms|chat|api/v1/workflows)/([^/]+)")

@@ -9,6 +9,7 @@ from starlette.routing import compile_path
 
 from cauce.effects.files import parse_content_type
 from cauce.gateway.backend import Backend
+from cauce.gateway.guard import admit
 from cauce.gateway.operations import OPERATIONS
 from cauce.gateway.operations.operation import Body, Call, Download, Operation, repeatable_fields
 from cauce.gateway.operations.workflows import Deployed, Workflow
@@ -43,11 +44,11 @@ async def serve_api(backend: Backend, request: Request) -> Response:
     if request.path == f"{PREFIX}/openapi.json" and request.method == "GET":
         return Response(200, _HEADERS, openapi_json())
     operation, parameters = _find(request)
-    caller = await identify(backend, request)
-    caller.require(operation.scope)
+    caller = await identify(backend, request, by_cookie=True)
+    caller, namespace = await admit(backend, operation, caller, request.header(b"cauce-namespace"), parameters)
     has_body = request.method in ("POST", "PUT") and operation.body is not Body.BYTES
     fields = await _body_fields(backend, request, operation) if has_body else _query_fields(request, operation)
-    call = Call(caller, request.traceparent, await backend.namespaces.named(request.header(b"cauce-namespace")))
+    call = Call(caller, request.traceparent, namespace)
     if operation.body is Body.BYTES:
         fields, call = _upload_fields(request) | fields, replace(call, content=request.stream())
     view = await operation.invoke(backend, call, fields | parameters, from_text=not has_body)

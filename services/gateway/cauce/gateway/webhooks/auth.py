@@ -7,9 +7,8 @@ from collections.abc import Mapping
 
 from cauce.gateway.backend import Backend
 from cauce.gateway.problems import Problem
-from cauce.gateway.tokens import TokenScope
 from cauce.gateway.triggers import Trigger
-from cauce.gateway.web.callers import identify
+from cauce.gateway.web.callers import identify_starter
 from cauce.gateway.web.exchange import Request
 from cauce.gateway.webhooks.signatures import read_claim, verify
 from cauce.gateway.webhooks.twilio import verify_twilio
@@ -25,7 +24,7 @@ async def authenticate(backend: Backend, trigger: Trigger, options: WebhookOptio
         case "none":
             pass
         case "token":
-            (await identify(backend, request)).require(TokenScope.RUN)
+            await identify_starter(backend, request)
         case "basic":
             _check_basic(secret_of(trigger, "basic"), request)
         case "header":

@@ -9,6 +9,7 @@ from cauce.file_store.api import FilesNotEnabled
 from cauce.gateway.backend import Backend
 from cauce.gateway.offload import SMALL_BODY_BYTES
 from cauce.gateway.problems import Problem, as_problem, expect, not_found
+from cauce.gateway.sign_in.cookies import SANDBOX, confined, hide_from_workflow
 from cauce.gateway.tracing import WEBHOOK_ROUTE
 from cauce.gateway.triggers import Trigger
 from cauce.gateway.web.downloads import with_stored_body
@@ -36,7 +37,7 @@ _FRAMING = frozenset({b"content-length", b"transfer-encoding", b"connection", b"
 _DEFAULTS = {
     b"content-type": JSON[1],
     # A workflow's page shares the console's origin, so it must not reach what the console stores.
-    b"content-security-policy": b"sandbox allow-scripts allow-forms allow-popups allow-modals allow-downloads",
+    b"content-security-policy": SANDBOX,
     b"x-content-type-options": b"nosniff",
 }
 _ENDINGS = {
@@ -48,6 +49,8 @@ _ENDINGS = {
 async def serve_webhook(backend: Backend, request: Request) -> Response:
     request.route = WEBHOOK_ROUTE
     name = request.path.removeprefix("/webhooks/").removesuffix("/")
+    if signs_in := backend.settings.oidc_issuer:
+        hide_from_workflow(request)
     try:
         if request.method in _STARTING_NOTHING:
             response = _describe(request, await backend.triggers.refresh(name))
@@ -59,6 +62,8 @@ async def serve_webhook(backend: Backend, request: Request) -> Response:
         response = handshake.response
     except Exception as error:
         response = problem_response(as_problem(error, request.traceparent))
+    if signs_in:
+        response = confined(response)
     if b"origin" in request.headers and (trigger := backend.triggers.cached(name)) and trigger.options.webhook:
         own = {name for name, _ in response.headers} - {b"vary"}
         added = [header for header in cors_headers(request, trigger.options.webhook) if header[0] not in own]

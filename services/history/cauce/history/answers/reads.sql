@@ -118,3 +118,13 @@ GROUP BY workflow;
 
 -- name: stored_bytes
 SELECT stored_bytes FROM cauce_history.namespaces WHERE name = %s;
+
+-- name: audit
+SELECT at_ms, id, entry FROM cauce_history.audit
+WHERE (%(namespaces)s::text[] IS NULL OR namespace = ANY (%(namespaces)s))
+    AND (%(actor)s::text IS NULL OR actor = %(actor)s)
+    AND (%(action)s::text IS NULL OR %(action)s IN (action, split_part(action, '.', 1)))
+    AND (%(target)s::text IS NULL OR target = %(target)s)
+    AND at_ms >= %(since_ms)s AND (at_ms, id) < (%(last_ms)s, %(last_id)s)
+ORDER BY at_ms DESC, id DESC
+LIMIT %(limit)s;

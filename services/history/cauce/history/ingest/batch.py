@@ -11,6 +11,7 @@ from cauce.history.storage.rows import as_key
 from cauce.journal_client.api import Entry
 from cauce.logstream.records import Event
 from cauce.records.approvals import Approval, ApprovalSet, ApprovalStatus
+from cauce.records.audit import AuditEntry, AuditRecorded
 from cauce.records.catalog_events import EntryDeleted, EntryPut, VariableChanged
 from cauce.records.codec import CODEC
 from cauce.records.flow_events import RunForgotten, RunPurged
@@ -38,6 +39,7 @@ class Batch:
         self.variables: dict[tuple[str, str], tuple[int, bytes | None]] = {}
         self.approvals: dict[str, Approval | None] = {}
         """None for one that has closed."""
+        self.audit: list[AuditEntry] = []
         self.forgotten: list[str] = []
         self.claims = Claims()
         self._partition = partition
@@ -92,6 +94,8 @@ class Batch:
                 self.approvals[id] = approval if approval and approval.status is ApprovalStatus.OPEN else None
             case RunForgotten(run) | RunPurged(run) if not is_poll(run):
                 self.forgotten.append(as_key(run))
+            case AuditRecorded(audited):
+                self.audit.append(audited)
             case VariableChanged():
                 self.variables[as_key(event.workflow), as_key(event.key)] = (at_ms, event.value)
             case EntryPut() if event.entry.kind is EntryKind.WORKFLOW and self._partition == CATALOG_PARTITION:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import psycopg
 from prometheus_client import Counter
 
+from cauce.history.audit import write_audit
 from cauce.history.ingest.batch import Batch
 from cauce.history.ingest.fold import RunFold
 from cauce.history.ingest.tables import NewRows
@@ -78,6 +79,7 @@ async def _store(connection: Connection, partition: int, entries: Sequence[Entry
     batch = Batch(partition, (entry for entry in entries if entry.index > stored_index))
     await _write_runs(connection, batch, ids_recur)
     await _write_catalog(connection, batch)
+    await write_audit(connection, batch.audit)
     await _write_approvals(connection, batch)
     await connection.execute(_SQL["move_cursor"], {"partition": partition, "index": entries[-1].index})
     if batch.firings:
