@@ -92,6 +92,7 @@ class Workflow(_message.Message):
     DEPLOYED_AT_FIELD_NUMBER: _builtins.int
     DEFINITION_JSON_FIELD_NUMBER: _builtins.int
     SCHEDULE_ACTIVE_FIELD_NUMBER: _builtins.int
+    AUTHOR_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     version: _builtins.int
     description: _builtins.str
@@ -101,6 +102,8 @@ class Workflow(_message.Message):
     """Empty in lists."""
     schedule_active: _builtins.bool
     """It has a schedule, and that is on."""
+    author: _builtins.str
+    """Who deployed it. Only in the list of versions."""
     @_builtins.property
     def deployed_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
@@ -113,10 +116,11 @@ class Workflow(_message.Message):
         deployed_at: _timestamp_pb2.Timestamp | None = ...,
         definition_json: _builtins.str = ...,
         schedule_active: _builtins.bool = ...,
+        author: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["deployed_at", b"deployed_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition_json", b"definition_json", "deployed_at", b"deployed_at", "description", b"description", "name", b"name", "schedule", b"schedule", "schedule_active", b"schedule_active", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "definition_json", b"definition_json", "deployed_at", b"deployed_at", "description", b"description", "name", b"name", "schedule", b"schedule", "schedule_active", b"schedule_active", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -23,7 +23,8 @@ ADDED_BY_ROLE = {
         list_credentials list_credential_uses list_connectors get_connector get_connector_operation search_connectors
         get_schema list_modules list_trigger_types list_credential_types validate_workflow rename_in_workflow
         preview_template get_connector_document""",
-    "approver": "list_approvals get_approval decide download_file stream_file list_rows",
+    "approver": """list_approvals count_approvals get_approval get_approval_form decide fill_approval_form
+        download_file stream_file list_rows""",
     "operator": """list_traces list_variables get_variable get_session start_run start_and_show_run cancel_run retry_run
         publish_message upload_file pause_workflow resume_workflow pause_credential resume_credential list_tools
         call_tool get_tool_call""",

@@ -32,8 +32,11 @@ async def find_open_approval(backend: Backend, id: str) -> Approval:
     return approval
 
 
-async def answer_approval(backend: Backend, id: str, approved: bool, fields: Json, by: str) -> Approval:
+async def answer_approval(backend: Backend, id: str, approved: bool, fields: Json, caller: Caller) -> Approval:
     """A 409 tells what became of one that is not open."""
+    if (asked := await find_approval(backend, id)).status is ApprovalStatus.OPEN:
+        check_approver(asked, caller)
+    by = caller.name
     found = _found(await backend.call_home(AnswerApproval(id, approved, encode_payload(fields, backend.limits), by)))
     if not found.answered_now:
         raise closed(found.approval)

@@ -42,7 +42,10 @@ RULES: dict[str, Rule] = {
     ),
     # A file's id cannot be guessed, so an approver reaches only those that a question names.
     **dict.fromkeys(("list_approvals", "get_approval", "download_file", "stream_file", "list_rows"), Rule(APPROVER)),
-    "decide": Rule(APPROVER, "approval.answer", "id", ("approved", "workflow")),
+    **dict.fromkeys(("count_approvals", "get_approval_form"), Rule(APPROVER)),
+    **dict.fromkeys(
+        ("decide", "fill_approval_form"), Rule(APPROVER, "approval.answer", "id", ("approved", "workflow"))
+    ),
     **dict.fromkeys(
         ("list_traces", "get_session", "list_variables", "get_variable", "list_tools", "get_tool_call"), Rule(OPERATOR)
     ),

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Raw, field, json
 
-from cauce.gateway.approvals import answer_approval, check_approver, fields_check, find_approval, find_open_approval
+from cauce.gateway.approvals import answer_approval, fields_check, find_approval, find_open_approval
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Call, Paged, Request, Text, View, operation, to_time
 from cauce.gateway.problems import all_invalid
@@ -83,7 +83,6 @@ async def get_approval(backend: Backend, request: ApprovalId) -> Approval:
 async def decide(backend: Backend, request: Decision, call: Call) -> Approval:
     """Approve or reject. A second or late answer is a 409."""
     approval = await find_open_approval(backend, request.id)
-    check_approver(approval, call.caller)
     text, limits = encode_payload(request.fields, backend.limits), backend.limits
     breaches = await backend.offload.run(
         approval.workflow, lambda: fields_check(approval, request.approved).breaches(text, limits)
@@ -91,7 +90,7 @@ async def decide(backend: Backend, request: Decision, call: Call) -> Approval:
     if errors := [(each.path, each.message) for each in breaches if request.approved or each.keyword != "required"]:
         raise all_invalid("the fields do not fit the approval's schema", errors)
     return show_approval(
-        request.id, await answer_approval(backend, request.id, request.approved, request.fields, call.caller.name)
+        request.id, await answer_approval(backend, request.id, request.approved, request.fields, call.caller)
     )
 
 

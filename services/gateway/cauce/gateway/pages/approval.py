@@ -88,8 +88,9 @@ async def _serve(backend: Backend, request: Request, id: str, recipient: str | N
             # Anyone with the link can type any name, and the record must not pass that off as more.
             by = recipient or f"{' '.join(str(typed).split())[:_NAME_CHARACTERS]} (by link)"
             act = Act("approval.answer", id, {"approved": approved, "workflow": approval.workflow})
-            async with backend.audit.recording(person or Caller(by, Via.LINK, {}), backend.namespace, act):
-                await answer_approval(backend, id, approved, data, by)
+            caller = person or Caller(by, Via.LINK, {})
+            async with backend.audit.recording(caller, backend.namespace, act):
+                await answer_approval(backend, id, approved, data, caller)
             return notice(
                 200, "Approved" if approved else "Rejected", f"Your answer to “{approval.title}” is recorded."
             )
