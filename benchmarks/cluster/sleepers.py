@@ -26,6 +26,8 @@ from cauce.service.clock import now_ms
 
 _CALLERS = 1_000
 _NOISE = 1.1
+_FILLS_THE_CACHE = 200_000
+"""With fewer keys, memory is not yet at its bound, and the peaks are only shown."""
 
 
 async def sleepers(cluster: Cluster, *, runs: int, data_bytes: int) -> Report:
@@ -84,13 +86,15 @@ async def keys(cluster: Cluster, *, keys: int, data_bytes: int) -> Report:
             sample = min(keys, _CALLERS)
             again = await _start_runs(cluster, name, sample, keyed, gathers=name == "debounced")
             kept = len(set(again) & set(ids)) if name == "debounced" else await _count_live(cluster, again)
-            problems += [f"{sample - kept:,} of {sample:,} {name} keys were forgotten"] * (kept != sample)
+            if kept != sample:
+                problems.append(f"{sample - kept:,} of {sample:,} {name} keys were forgotten")
         peaks_mib.append(peak_mib := max(filling_mib))
         figures.append(
             f"{name}: started in {filled_s:.0f} s; engine RSS at most {peak_mib:.0f} MiB, "
             f"{peak_mib / peaks_mib[0]:.2f} times the sleepers', and {restarted_mib:.0f} after kill -9"
         )
-        problems += [f"{name} keys took more memory than sleepers"] * (peak_mib > peaks_mib[0] * _NOISE)
+        if keys >= _FILLS_THE_CACHE and peak_mib > peaks_mib[0] * _NOISE:
+            problems.append(f"{name} keys took more memory than sleepers")
     return Report(figures, problems)
 
 

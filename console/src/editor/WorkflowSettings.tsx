@@ -11,6 +11,7 @@ import { fieldsOf, type Schema } from "../workflow/schema";
 import { useEditor, useWorkbench } from "./context";
 
 const SCHEDULE = ["schedule", "active_schedule", "timezone", "missedRuns"];
+const ADMISSION = ["debounce", "batch", "concurrency", "throttle", "priority"];
 const NOT_UNDER_RUNS = ["$schema", "id", "name", "start", "modules", "description", "webhook", ...SCHEDULE];
 
 export function WorkflowSettings({ onClose }: { onClose: () => void }) {
@@ -47,12 +48,15 @@ export function WorkflowSettings({ onClose }: { onClose: () => void }) {
                 <Section title={cron ? `Schedule: ${cron}` : "Schedule"} open>
                   {fields(schema, SCHEDULE)}
                 </Section>
+                <Section title="When a run begins" open>
+                  {fields(schema, ADMISSION)}
+                </Section>
                 <Section title="Runs" open>
                   {fields(
                     schema,
                     fieldsOf(schema)
                       .map(([key]) => key)
-                      .filter((key) => !NOT_UNDER_RUNS.includes(key)),
+                      .filter((key) => !NOT_UNDER_RUNS.includes(key) && !ADMISSION.includes(key)),
                   )}
                 </Section>
               </>

@@ -11,6 +11,7 @@ import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { CredentialDialog } from "./CredentialDialog";
 import { CredentialUses } from "./CredentialUses";
+import { PauseButton, PausedMark } from "./Holds";
 
 export default function CredentialsPage() {
   const credentials = useCredentials();
@@ -18,7 +19,7 @@ export default function CredentialsPage() {
   const [editing, setEditing] = useState<{ replacing?: Credential }>();
   const [deleting, setDeleting] = useState<string>();
   const columns: Column<Credential>[] = [
-    { title: "Name", look: "name", cell: ({ name }) => <strong>{name}</strong> },
+    { title: "Name", look: "name", cell: ({ name }) => (<span className="row"><strong>{name}</strong><PausedMark kind="credential" name={name} /></span>) },
     { title: "Type", cell: ({ type }) => <Badge>{type}</Badge> },
     { title: "Used by", look: "fill", cell: ({ name }) => <CredentialUses name={name} limit={3} /> },
     { title: "Encryption key", cell: ({ keyId }) => <code className="muted">{keyId}</code> },
@@ -35,6 +36,7 @@ export default function CredentialsPage() {
             disabled={locked}
             onClick={() => setEditing({ replacing: credential })}
           />
+          <PauseButton small kind="credential" name={credential.name} />
           <IconButton
             small
             icon={Trash2}

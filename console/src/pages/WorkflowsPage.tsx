@@ -14,6 +14,7 @@ import { Empty, Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { describeCron } from "../workflow/cron";
+import { PausedMark } from "./Holds";
 import { NewWorkflowDialog } from "./NewWorkflowDialog";
 
 type Row = Partial<WorkflowSummary> & { name: string };
@@ -43,6 +44,7 @@ export function WorkflowsPage() {
             {name}
           </Link>
           {drafts.includes(name) && <Badge tone="amber">Draft</Badge>}
+          <PausedMark kind="workflow" name={name} />
         </span>
       ),
     },

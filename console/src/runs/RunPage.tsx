@@ -7,6 +7,7 @@ import { hasStatus, withQuery } from "../api/http";
 import { type Run, type Step, useRun, useRunDefinition } from "../api/runs";
 import { useCatalog } from "../api/workflows";
 import { TypeIcon } from "../canvas/TypeIcon";
+import { PausedNotice } from "../pages/Holds";
 import { useAddress } from "../shell/address";
 import { lastRunList, runPage, workflowPage } from "../shell/routes";
 import { Badge } from "../ui/Badge";
@@ -113,6 +114,7 @@ function RunView({ run }: { run: Run }) {
         )}
         {run.draft && <PartialRun run={run} />}
         <LateChanges run={run} titles={titles} />
+        {!run.endedAt && !run.draft && <PausedNotice workflow={run.workflow} />}
         <Waits run={run} titles={titles} />
       </div>
       <div className="workspace">

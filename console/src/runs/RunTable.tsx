@@ -1,6 +1,7 @@
 import "./runs.css";
 import { Link } from "wouter";
 import type { RunSummary } from "../api/runs";
+import { PausedMark } from "../pages/Holds";
 import { runPage } from "../shell/routes";
 import { Status } from "../ui/Status";
 import { type Column, Table } from "../ui/Table";
@@ -52,7 +53,8 @@ const COLUMNS: Column<RunSummary>[] = [
         <Link className="row-link" href={runPage(run.workflowId)}>
           {run.workflow}
         </Link>{" "}
-        {run.draft ? <DraftMark of={run} /> : <span className="muted small">v{run.version}</span>}
+        {run.draft ? <DraftMark of={run} /> : <span className="muted small">v{run.version}</span>}{" "}
+        {!run.endedAt && !run.draft && <PausedMark kind="workflow" name={run.workflow} />}
         <p className="mono muted">{shownId(run.workflowId)}</p>
       </>
     ),

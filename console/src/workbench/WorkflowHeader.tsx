@@ -2,6 +2,7 @@ import { Play, Rocket } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
 import { useLock } from "../api/client";
+import { PauseButton, PausedMark } from "../pages/Holds";
 import { workflowPage } from "../shell/routes";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
@@ -39,6 +40,7 @@ export function WorkflowHeader({ tab }: { tab: string }) {
       <h1 className="truncate">{name}</h1>
       {version && <Badge>v{version}</Badge>}
       {dirty && <Badge tone="amber">Draft</Badge>}
+      <PausedMark kind="workflow" name={name} />
       <nav className="tabs" aria-label="Workflow">
         {TABS.slice(0, version ? undefined : 1).map((key) => (
           <Link key={key} href={workflowPage(name, key)} aria-current={key === tab ? "page" : undefined}>
@@ -51,6 +53,7 @@ export function WorkflowHeader({ tab }: { tab: string }) {
           Discard draft
         </Button>
       )}
+      {version && <PauseButton kind="workflow" name={name} />}
       <Button icon={Play} disabled={runLock} title={`${MOD}+Enter`} onClick={() => offerRun({})}>
         Run
       </Button>
