@@ -16,6 +16,8 @@ import { type Column, Table } from "../ui/Table";
 import { Tabs } from "../ui/Tabs";
 import { useNowMs } from "../ui/Time";
 import { Chart, type Slot } from "./Chart";
+import { PausedMark } from "./Holds";
+import { Incidents } from "./Incidents";
 
 /** The list of exactly the runs behind a figure. */
 const counted = (filter: Query) => runsPage({ ...filter, excludeDrafts: "true" });
@@ -34,6 +36,7 @@ export function OverviewPage() {
   );
   return (
     <Page title="Overview" summary={`Runs that ended in the past ${period}.`} actions={periods}>
+      <Incidents />
       <Loaded query={useOverview(PERIODS_MS.get(period)!)}>
         {(overview) =>
           overview.total.runs ? (
@@ -98,9 +101,7 @@ function Figures({ overview, period: ended }: { overview: Overview; period: stri
       title: "Workflow",
       look: "name",
       cell: ({ workflow }) => (
-        <Link className="row-link" href={counted({ workflow, ended })}>
-          {workflow}
-        </Link>
+<span className="row"><Link className="row-link" href={counted({ workflow, ended })}>{workflow}</Link><PausedMark kind="workflow" name={workflow} /></span>
       ),
     },
     { title: "Runs", look: "end", cell: ({ runs }) => count(runs) },

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.support.console import button, chain, confirm, definition, deploy, field, start, write
+from tests.support.local import wait_for
 
 
 def test_pausing_shaping_and_alerts(page, cluster, api, name):
@@ -50,6 +51,7 @@ def test_pausing_shaping_and_alerts(page, cluster, api, name):
     confirm(page, "Resume")
     assert cluster.wait_for_run(run)["status"] == "success"
 
-    page.goto("/triggers")
-    expect(page.get_by_role("row", name=f"{name}-pager")).to_contain_text(f"{name}-gone has started no run for 1h")
+    wait_for(lambda: cluster.http.get(f"/api/v1/triggers?workflow={name}-pager").json()["triggers"][0]["incidents"])
+    page.goto("/")
+    expect(page.get_by_role("row", name=f"{name}-pager/quiet")).to_contain_text(f"{name}-gone has started no run for 1h")
     cluster.http.delete(f"/api/v1/workflows/{name}-pager")

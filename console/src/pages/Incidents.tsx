@@ -1,0 +1,40 @@
+import { Link } from "wouter";
+import { useRaisedRules } from "../api/incidents";
+import { workflowPage } from "../shell/routes";
+import { Card } from "../ui/Page";
+import { Table } from "../ui/Table";
+import { Time } from "../ui/Time";
+
+export function Incidents() {
+  const rows = useRaisedRules().data?.flatMap((rule) => rule.incidents.map((incident) => ({ ...incident, rule })));
+  if (!rows?.length) return null;
+  return (
+    <Card title="Open incidents">
+      <Table
+        rows={rows}
+        rowKey={({ id }) => id}
+        columns={[
+          {
+            title: "Rule",
+            look: "name",
+            cell: ({ rule }) => (
+              <Link className="row-link" href={workflowPage(rule.workflow, "runs")}>
+                {rule.workflow}/{rule.id}
+              </Link>
+            ),
+          },
+          {
+            title: "Found",
+            look: "fill",
+            cell: ({ message }) => (
+              <span className="toned" data-tone="red">
+                {message}
+              </span>
+            ),
+          },
+          { title: "Began", look: "end", cell: ({ since }) => <Time at={since} /> },
+        ]}
+      />
+    </Card>
+  );
+}
