@@ -19,7 +19,16 @@ export default function CredentialsPage() {
   const [editing, setEditing] = useState<{ replacing?: Credential }>();
   const [deleting, setDeleting] = useState<string>();
   const columns: Column<Credential>[] = [
-    { title: "Name", look: "name", cell: ({ name }) => (<span className="row"><strong>{name}</strong><PausedMark kind="credential" name={name} /></span>) },
+    {
+      title: "Name",
+      look: "name",
+      cell: ({ name }) => (
+        <span className="row">
+          <strong>{name}</strong>
+          <PausedMark kind="credential" name={name} />
+        </span>
+      ),
+    },
     { title: "Type", cell: ({ type }) => <Badge>{type}</Badge> },
     { title: "Used by", look: "fill", cell: ({ name }) => <CredentialUses name={name} limit={3} /> },
     { title: "Encryption key", cell: ({ keyId }) => <code className="muted">{keyId}</code> },

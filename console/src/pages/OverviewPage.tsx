@@ -101,7 +101,12 @@ function Figures({ overview, period: ended }: { overview: Overview; period: stri
       title: "Workflow",
       look: "name",
       cell: ({ workflow }) => (
-<span className="row"><Link className="row-link" href={counted({ workflow, ended })}>{workflow}</Link><PausedMark kind="workflow" name={workflow} /></span>
+        <span className="row">
+          <Link className="row-link" href={counted({ workflow, ended })}>
+            {workflow}
+          </Link>
+          <PausedMark kind="workflow" name={workflow} />
+        </span>
       ),
     },
     { title: "Runs", look: "end", cell: ({ runs }) => count(runs) },

@@ -5,8 +5,8 @@ from contextlib import closing, suppress
 
 import typer
 
-from cauce.cli.namespace_option import CHOSEN
 from cauce.cli.mistakes import ApiError
+from cauce.cli.namespace_option import CHOSEN
 from cauce.cli.options import DEV_URL
 
 _TIMEOUT_S = 1

@@ -5,7 +5,7 @@ from tests.support.local import wait_for
 
 
 def test_pausing_shaping_and_alerts(page, cluster, api, name):
-    cluster.http.put(f"/api/v1/credentials/{name}", json={"type": "bearer", "token": "t"})
+    cluster.http.put(f"/api/v1/credentials/{name}", json={"type": "bearer", "token": "t", "concurrency": 5})
     rule = {"type": "alert", "when": "silence", "workflows": [f"{name}-gone"], "window": "1h"}
     cluster.deploy(chain(f"{name}-pager", ("a", "start", {}), triggers={"quiet": rule}))
     cluster.deploy(chain(name, ("call", "http", {"url": api.route("/"), "credential": name})))
@@ -32,7 +32,6 @@ def test_pausing_shaping_and_alerts(page, cluster, api, name):
     page.goto("/credentials")
     button(page, f"Replace {name}").click()
     write(page, "Token", "another")
-    page.get_by_role("dialog").get_by_text("Limits", exact=True).click()
     button(page, "Set Breaker").click()
     field(page, "Failures").fill("3")
     confirm(page, "Save")
@@ -53,5 +52,7 @@ def test_pausing_shaping_and_alerts(page, cluster, api, name):
 
     wait_for(lambda: cluster.http.get(f"/api/v1/triggers?workflow={name}-pager").json()["triggers"][0]["incidents"])
     page.goto("/")
-    expect(page.get_by_role("row", name=f"{name}-pager/quiet")).to_contain_text(f"{name}-gone has started no run for 1h")
+    expect(page.get_by_role("row", name=f"{name}-pager/quiet")).to_contain_text(
+        f"{name}-gone has started no run for 1h"
+    )
     cluster.http.delete(f"/api/v1/workflows/{name}-pager")
