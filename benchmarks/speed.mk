@@ -1,4 +1,4 @@
-.PHONY: bench bench-growth bench-soak bench-journal bench-finding
+.PHONY: bench bench-growth bench-soak bench-journal bench-finding bench-files
 
 bench: $(VENV) ## Measure Cauce against DBOS and Node-RED, and draw the chart
 	$(BIN)/python -m benchmarks.compare $(ARGS)

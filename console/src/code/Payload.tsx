@@ -1,6 +1,7 @@
 import { json } from "@codemirror/lang-json";
 
 import { useMemo } from "react";
+import { Attached } from "../files/Attached";
 import { pretty } from "../json/print";
 import type { Json } from "../json/value";
 import { CopyButton } from "../ui/Copy";
@@ -18,6 +19,7 @@ export function Payload({ label, value }: { label: string; value: Json }) {
         <h3 className="grow">{label}</h3>
         <CopyButton what={label.toLowerCase()} text={text} />
       </div>
+      <Attached value={value} />
       <Code label={label} value={text} extensions={EXTENSIONS} className="framed" />
     </section>
   );

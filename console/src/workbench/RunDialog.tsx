@@ -1,11 +1,14 @@
+import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { useLock } from "../api/client";
+import { uploadFile } from "../api/files";
 import { useStarter } from "../api/runs";
 import { checkLive } from "../api/workflows";
 import { Code } from "../code/Code";
 import { jsonEditing } from "../code/extensions";
 import { parse } from "../json/parse";
 import { pretty } from "../json/print";
+import { isObject, setIn } from "../json/value";
 import { Dialog } from "../ui/Dialog";
 import { Field, Select } from "../ui/inputs";
 import { Notice } from "../ui/Notice";
@@ -43,20 +46,35 @@ export function RunDialog({ upTo = "", onStarted, onClose }: Props) {
     },
     onSuccess: onStarted,
   });
+  const attach = useMutation({
+    async mutationFn(file: File) {
+      const input = parse(text.trim() || "{}");
+      if (!isObject(input)) throw new Error("A file can only be added to an input that is an object.");
+      setText(pretty(setIn(input, ["file"], await uploadFile(file))));
+    },
+  });
   return (
     <Dialog
       title={asDraft ? `Run ${name}` : `Run ${name}, version ${version}`}
       submit={{
         label: asDraft ? "Run draft" : "Run",
         run: mutate,
-        busy: isPending,
+        busy: isPending || attach.isPending,
         disabled: asDraft && (locked || unfinished),
       }}
-      error={error}
+      error={error ?? attach.error}
       onClose={onClose}
     >
       <Field label="Input" hint="JSON. Requests and mails really go out.">
         <Code label="Input" value={text} onChange={setText} extensions={jsonEditing} className="input tall" />
+      </Field>
+      <Field label="Add a file" hint="It is stored, and goes into the input as the field “file”, which you can rename.">
+        <input
+          type="file"
+          aria-label="Add a file"
+          disabled={attach.isPending}
+          onChange={({ target }) => target.files?.[0] && attach.mutate(target.files[0])}
+        />
       </Field>
       <Field label="How far" hint={stopAfter ? "Only that node and those that lead to it run." : undefined}>
         <Select
