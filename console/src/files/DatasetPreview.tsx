@@ -18,6 +18,7 @@ function Rows({ rows, first }: { rows: JsonArray; first: number }) {
   const columns = names?.slice(0, MOST_COLUMNS) ?? ["Value"];
   const cell = (value: Json | undefined) => (value === undefined ? "" : display(value).slice(0, CELL_CHARS));
   return (
+    // oxlint-disable-next-line jsx-a11y/no-noninteractive-tabindex -- the keyboard must be able to scroll it
     <div className="rows" role="region" aria-label="Rows" tabIndex={0}>
       <table>
         <thead>

@@ -46,6 +46,7 @@ export function FilePreview({ file }: { file: FoundFile }) {
       {(shown) => (
         <>
           {typeof shown === "string" && (
+            // oxlint-disable-next-line jsx-a11y/no-noninteractive-tabindex -- the keyboard must be able to scroll it
             <pre className="rows" role="region" aria-label="Content" tabIndex={0}>
               {shown}
             </pre>

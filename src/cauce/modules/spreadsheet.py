@@ -54,7 +54,8 @@ class SpreadsheetConfig(FormatConfig):
     sheet: Templated | None = Field(
         default=None,
         description="Its name, or to parse also its position from 1. By default the first that is neither hidden nor "
-        "empty. With `*`, the rows of all that are not hidden are parsed into, or written from, an object by name.",
+        "empty, unless that may be a cover. With `*`, the rows of all that are not hidden are parsed into, or written "
+        "from, an object by name.",
     )
     columns: tuple[str, ...] | None = Field(default=None, description="The columns to keep, in order, as for `csv`.")
     skip_rows: int | None = Field(
@@ -108,7 +109,10 @@ def _chosen(book: "CalamineWorkbook", wanted: Json) -> "CalamineSheet":
     names = book.sheet_names
     if wanted is None:
         filled = (sheet for sheet in map(book.get_sheet_by_name, _visible(book)) if sheet.start is not None)
-        return next(filled, None) or book.get_sheet_by_index(0)
+        first = next(filled, None) or book.get_sheet_by_index(0)
+        if not _is_table(first) and (table := next(filter(_is_table, filled), None)):
+            raise ValueError(f"{show(first.name)} could be a cover for the sheet {show(table.name)}: set `sheet` to one")
+        return first
     text = to_text(wanted)
     # Spreadsheets themselves do not tell names apart by their case.
     if name := next((name for name in names if name.strip().casefold() == text.strip().casefold()), None):
@@ -116,6 +120,10 @@ def _chosen(book: "CalamineWorkbook", wanted: Json) -> "CalamineSheet":
     if text.isdecimal() and 0 < int(text) <= len(names):
         return book.get_sheet_by_index(int(text) - 1)
     raise ValueError(f"there is no sheet {show(wanted)}{suggest(text, names)}; the sheets are {show(names)}")
+
+
+def _is_table(sheet: "CalamineSheet") -> bool:
+    return sheet.width > 1 and sheet.height > 1
 
 
 def _rows_of(merged: dict[str, list[Range]], request: Json, workspace: Workspace, sheet: "CalamineSheet") -> Json:

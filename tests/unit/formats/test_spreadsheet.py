@@ -82,3 +82,8 @@ def test_several_sheets_are_written_and_what_does_not_fit_is_refused():
     assert convert("spreadsheet", convert("spreadsheet", sheets, action="write", sheet="*"), sheet="*") == sheets
     assert "32,767" in refusal("spreadsheet", [{"a": "x" * 32_768}], action="write")
     assert "Invalid Excel character" in refusal("spreadsheet", [], action="write", sheet="a/b")
+
+
+def test_a_cover_sheet_is_not_taken_for_the_data():
+    file = convert("spreadsheet", {"About": [["Export"], ["of today"]], "Data": ORDERS}, action="write", sheet="*")
+    assert '"About" could be a cover for the sheet "Data"' in refusal("spreadsheet", file)
