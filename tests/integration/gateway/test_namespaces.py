@@ -224,7 +224,11 @@ def test_effects_past_the_limit_wait_and_hold_up_nobody_else(cluster, default, a
     wait_for(lambda: len(api.requests) == 2)
     assert default.start(default.deploy(chain(node("http", url=api.url + "/x"))), wait=True)["status"] == "success"
     assert len(api.requests) == 3
+    team.json("POST", f"/workflows/{name}/pause")
     release.set()
+    assert team.start(team.deploy(chain(node("http", url=api.url + "/x"))), wait=True)["status"] == "success"
+    assert len(api.requests) == 4, "those that waited for their turn must heed the pause"
+    team.json("POST", f"/workflows/{name}/resume")
     assert {team.ended(run)["status"] for run in runs} == {"success"}
 
 

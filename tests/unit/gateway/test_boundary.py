@@ -23,13 +23,14 @@ from cauce.records.values import EntryKind
 
 UNCONFINED = {
     "Command": "a base",
+    "RecordAudit": "the guard says whose record it is",
     "ListSchedules": "its reply is sifted",
     "ListConnectors": "its reply is sifted",
     "ListChecks": "no request sends it, and each check is carried out in its rule's namespace",
 }
 SHARED_BY_NAMESPACES = {
     "settings", "limits", "journal", "waits", "namespaces", "tokens", "health", "admission", "file_store", "_level",
-    "_importer", "_all_engines", "_all_history", "_all_keys", "_all_offload",
+    "_importer", "people", "audit", "_all_engines", "_all_history", "_all_keys", "_all_offload",
 }  # fmt: skip
 
 
@@ -50,7 +51,9 @@ def test_every_command_of_the_gateway_names_something():
 def test_every_query_of_history_has_a_run_or_a_namespace():
     for kind in queries.AnyQuery.__args__:
         fields = {each.name: each.type for each in msgspec.structs.fields(kind)}
-        assert "namespace" in fields or fields.get("run") is str or RunFilter in fields.values(), kind
+        assert (
+            fields.keys() & {"namespace", "namespaces"} or fields.get("run") is str or RunFilter in fields.values()
+        ), kind
 
 
 def test_each_part_of_a_backend_is_made_for_its_namespace_or_is_known_to_be_shared():

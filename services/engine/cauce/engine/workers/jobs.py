@@ -116,6 +116,11 @@ class JobWorker:
 
     async def _execute(self, lane: Lane, id: str, grant: Grant) -> None:
         partition = self._partition
+        # The wait may be long, so it comes before the look at what else holds the job.
+        if most := (await self._vault.confine(partition, lane.name)).concurrent_effects:
+            await grant.keep_within(most)
+            if self._draining:
+                return
         job, queued, obstacle = await self._vault.read_afresh(partition, partial(self._look_up, id))
         if job is None:
             return
@@ -130,8 +135,6 @@ class JobWorker:
             # The job stays in the state, for the partition's next owner.
             log.warning("run %s is held until an engine has the module %r", job.step.run, job.module)
             return
-        if most := (await self._vault.confine(partition, job.step.run)).concurrent_effects:
-            await grant.keep_within(most)
         if job.at_most_once and not job.begun and not isinstance(await partition.execute(BeginJob(id)), Done):
             return
         await partition.settled()

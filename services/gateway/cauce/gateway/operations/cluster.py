@@ -14,6 +14,7 @@ from cauce.gateway.tokens import TokenScope
 from cauce.journal_client.api import Head
 from cauce.journal_client.errors import Compacted
 from cauce.logstream.records import NEWEST_LEVEL
+from cauce.records.names import qualified
 from cauce.stream.levels import checkpointed_level
 from cauce.workflow.limits import MIB
 
@@ -84,7 +85,9 @@ async def _read(backend: Backend, request: LogQuery, index: int) -> LogPage:
     async with aclosing(backend.journal.read(request.partition, from_index=index)) as pages:
         async for page in pages:
             for entry in page.entries:
-                records += decode_entry(entry, request.workflow_id)
+                records += decode_entry(
+                    entry, request.workflow_id and qualified(backend.namespace, request.workflow_id)
+                )
                 index, size_bytes = entry.index + 1, size_bytes + len(entry.data)
                 if index == end_index or size_bytes >= _MAX_LOG_PAGE_BYTES:
                     return LogPage(records, index)

@@ -15,6 +15,7 @@ from cauce.gateway.operations.workflows import Draft, WorkflowName
 from cauce.gateway.problems import FieldError, checked, invalid
 from cauce.gateway.tokens import TokenScope
 from cauce.gateway.warnings import warnings_about
+from cauce.records.names import DEFAULT_NAMESPACE
 from cauce.service.clock import now_ms
 from cauce.workflow.definition.load import check_limits, spend_on_values
 from cauce.workflow.definition.problems import DefinitionError, too_complex
@@ -116,7 +117,7 @@ async def rename_in_workflow(backend: Backend, request: Renaming) -> Renamed:
 @operation(TokenScope.READ, "GET /workflows/{name}/file")
 async def get_source_file(backend: Backend, request: WorkflowName) -> SourceFile:
     """Name the file from which `cauce dev` deploys a workflow, if there is one."""
-    if not backend.settings.dev_files:
+    if not backend.settings.dev_files or backend.namespace != DEFAULT_NAMESPACE:
         return SourceFile(None)
     return SourceFile(loads(await asyncio.to_thread(Path(backend.settings.dev_files).read_bytes)).get(request.name))
 

@@ -36,6 +36,7 @@ async def read_posted(
 ) -> Posted:
     """`see` is shown the content of what goes to the store."""
     if fields.takes_files and has_large_upload(request):
+        backend.allowance.admit_bytes()
         return await stored_fields(request, backend.files(), backend.limits, see)
     read = partial(read_data, await request.body(), request.header(b"content-type"), {}, backend.limits)
     posted, _ = await backend.offload.run(workflow, read)
