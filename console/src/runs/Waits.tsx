@@ -83,7 +83,7 @@ function OpenWaits({ run, titles, onAnswer }: Props & { onAnswer: (approval: str
   if (status === "queued")
     return (
       <Notice tone="neutral" icon={Clock}>
-        The run waits for a free slot under its workflow's concurrency limit.
+        The run has yet to begin. A pause, a limit, a batch or a debounce of its workflow holds it.
       </Notice>
     );
   if (waitingOn.length === 0) return null;
