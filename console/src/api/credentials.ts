@@ -1,4 +1,4 @@
-import { useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { type JsonObject, object } from "../json/value";
 import { type Schema, simplify } from "../workflow/schema";
 import { refresh } from "./client";
@@ -10,6 +10,8 @@ export interface Credential {
   keyId: string;
   version: number;
   updatedAt: string;
+  /** If it acts for a user. */
+  consent: { status: "connected" | "needed" | "lost"; error: string | null; givenAt: string | null } | null;
 }
 
 export interface CredentialDetail {
@@ -49,20 +51,49 @@ export const useCredentialUses = () =>
     },
   });
 
-export const useCredentials = () =>
-  useQuery({ queryKey: ["credentials"], queryFn: () => listAll<Credential>("/credentials", "credentials") });
+export const useCredentials = (refetchInterval?: number) =>
+  useQuery({
+    queryKey: ["credentials"],
+    queryFn: () => listAll<Credential>("/credentials", "credentials"),
+    refetchInterval,
+  });
 
-export const useCredentialTypes = () =>
+interface Offer {
+  types: { type: string; schema: Schema; testable: boolean; forHttp: boolean }[];
+  redirectUri: string | null;
+}
+
+const useOffer = <T>(select: (offer: Offer) => T) =>
   useQuery({
     queryKey: ["credential-types"],
-    async queryFn() {
-      const { types }: { types: { type: string; schema: Schema }[] } = await (
-        await send("GET", "/credential-types")
-      ).json();
-      return new Map(types.map(({ type, schema }) => [type, simplify(schema)]));
-    },
+    queryFn: async (): Promise<Offer> => (await send("GET", "/credential-types")).json(),
+    select,
     staleTime: Infinity,
   });
+
+const schemasOf = ({ types }: Offer) => new Map(types.map(({ type, schema }) => [type, simplify(schema)]));
+
+export const useCredentialTypes = () => useOffer(schemasOf);
+export const useRedirectUri = () => useOffer(({ redirectUri }) => redirectUri).data;
+export const useTestableTypes = () => useOffer(({ types }) => types.filter(({ testable }) => testable)).data ?? [];
+
+const AUTHORIZATION_FRESH_MS = 10 * 60_000;
+
+/** Each `attempt` has an address of its own. */
+export const useAuthorization = (name: string, attempt: number) =>
+  useQuery({
+    queryKey: ["authorization", name, attempt],
+    queryFn: () => call<{ url: string }>("POST", path`/credentials/${name}/authorize`),
+    placeholderData: keepPreviousData,
+    refetchInterval: AUTHORIZATION_FRESH_MS,
+    gcTime: 0,
+  });
+
+/** A test may find that a consent is lost. */
+export const testCredential = (name: string, url: string) =>
+  call<{ ok: boolean; message: string }>("POST", path`/credentials/${name}/test`, { body: { url } }).finally(() =>
+    refresh("credentials"),
+  );
 
 export const putCredential = (name: string, fields: JsonObject, over: number | null) =>
   send("PUT", path`/credentials/${name}`, { body: fields, headers: onlyOver(over) }).finally(() =>

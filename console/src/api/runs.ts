@@ -42,6 +42,8 @@ export interface NodeActivity {
   error: number;
   cancelled: number;
   next: JsonObject;
+  /** Pages and other steps that succeeded on the way to a visit's end. */
+  rounds: number;
 }
 
 export const visitsOf = (did: NodeActivity | undefined) =>
@@ -60,6 +62,9 @@ export interface Step extends Span {
   child: string | null;
   /** Large values were left out. */
   truncated: boolean;
+  round: number | null;
+  /** Its data is one round's, such as a page, and not the node's output. */
+  goesOn: boolean;
 }
 
 export interface RunSummary extends Span {
@@ -234,9 +239,9 @@ export function useStarter() {
     return workflowId;
   }
   return {
-    startRun: (workflow: string, input: Json) => start(path`/workflows/${workflow}/runs`, { input }),
-    startDraftRun: (definition: JsonObject, input: Json, stopAfter: string) =>
-      start("/draft-runs", { definition, input, stopAfter }),
+    startRun: (workflow: string, input: Json, trigger: string) => start(path`/workflows/${workflow}/runs`, { input, trigger }),
+    startDraftRun: (definition: JsonObject, input: Json, stopAfter: string, trigger: string) =>
+      start("/draft-runs", { definition, input, stopAfter, trigger }),
   };
 }
 

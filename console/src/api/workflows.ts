@@ -162,7 +162,7 @@ export async function switchSchedule({ workflow, version }: Schedule, on: boolea
     const { definition } = await call<Workflow>("GET", path`/workflows/${workflow}/versions/${version}`);
     return await deploy(workflow, setIn(definition, ["active_schedule"], on ? undefined : false), version);
   } finally {
-    await refresh("schedules");
+    await Promise.all([refresh("schedules"), refresh("triggers")]);
   }
 }
 

@@ -1,9 +1,9 @@
 import { Handle, type NodeProps, Position } from "@xyflow/react";
-import { Plus, TriangleAlert } from "lucide-react";
+import { Plus, TriangleAlert, Zap } from "lucide-react";
 import { memo, use } from "react";
 import { shallow } from "zustand/shallow";
 import { classes } from "../ui/classes";
-import { count } from "../ui/format";
+import { count, plural } from "../ui/format";
 import { lookOf, StatusIcon } from "../ui/Status";
 import { subtitleOf, titleOf } from "../workflow/appearance";
 import { portPoint } from "../workflow/layout";
@@ -11,6 +11,8 @@ import { ERROR_PORT, type Port, type WorkflowNode } from "../workflow/nodes";
 import { CanvasActionsContext } from "./actions";
 import type { Card } from "./elements";
 import { TypeIcon } from "./TypeIcon";
+
+const PAGED = new Set(["http", "api"]);
 
 function Output({ node, port }: { node: WorkflowNode; port: Port }) {
   const actions = use(CanvasActionsContext);
@@ -44,7 +46,7 @@ function Output({ node, port }: { node: WorkflowNode; port: Port }) {
 }
 
 function NodeCardView({
-  data: { node, isStart, problems, warnings, status, visits, failures },
+  data: { node, isStart, triggers, problems, warnings, status, visits, failures, rounds },
   isConnectable,
 }: NodeProps<Card>) {
   const remarks = problems || (status ? "" : warnings);
@@ -58,7 +60,13 @@ function NodeCardView({
         <div className="node-title truncate">{titleOf(node)}</div>
         <div className="node-subtitle truncate">{subtitle || node.id}</div>
       </div>
-      {isStart && node.type !== "start" && <span className="node-start">Starts here</span>}
+      {(triggers || (isStart && node.type !== "start")) && (
+        <span className="node-start" title={triggers && `Runs of these triggers begin here: ${triggers}`}>
+          {isStart && node.type !== "start" && <span>Starts here</span>}
+          {triggers && <Zap aria-label="Triggers" />}
+          <span className="truncate">{triggers}</span>
+        </span>
+      )}
       {subtitle && <span className="node-id truncate">{node.id}</span>}
       {remarks ? (
         <span className="node-mark" title={remarks}>
@@ -69,6 +77,7 @@ function NodeCardView({
           <span className="node-mark">
             <StatusIcon status={status} />
             {visits > 1 && (failures ? `${count(failures)} of ${count(visits)} failed` : count(visits))}
+            {visits <= 1 && rounds > 1 && plural(rounds, PAGED.has(node.type) ? "page" : "round")}
           </span>
         )
       )}

@@ -11,12 +11,15 @@ import { CLEARANCE, laneFor } from "./routing";
 export type CardData = {
   node: WorkflowNode;
   isStart: boolean;
+  /** The ids of those whose runs begin here. */
+  triggers: string;
   /** Its problems, one a line. */
   problems: string;
   warnings: string;
   status: string | undefined;
   visits: number;
   failures: number;
+  rounds: number;
 };
 export type Card = Node<CardData, "card">;
 export type Wire = Edge<{ link: Link; lane: number | undefined; taken: boolean }, "wire">;
@@ -27,6 +30,7 @@ export interface Drawing {
   nodes: WorkflowNode[];
   positions: Positions;
   start: string;
+  triggers?: ReadonlyMap<string, string[]>;
   problems?: Remarks;
   warnings?: Remarks;
   /** What a run did, by node id. */
@@ -53,7 +57,8 @@ function reused<Key extends object, T>(cache: WeakMap<Key, T>, key: Key, fresh: 
 const linesOn = (id: string, remarks: Remarks | undefined) =>
   (remarks?.get(id) ?? []).map(({ message }) => message).join("\n");
 
-export function cardsOf({ nodes, positions, start, problems, warnings, activity, failedAt }: Drawing): Card[] {
+export function cardsOf(drawing: Drawing): Card[] {
+  const { nodes, positions, start, triggers, problems, warnings, activity, failedAt } = drawing;
   return nodes.map((node) => {
     const size = { width: NODE_WIDTH, height: heightOf(node) };
     const did = activity?.get(node.id);
@@ -69,11 +74,13 @@ export function cardsOf({ nodes, positions, start, problems, warnings, activity,
       data: {
         node,
         isStart: node.id === start,
+        triggers: triggers?.get(node.id)?.join(", ") ?? "",
         problems: linesOn(node.id, problems),
         warnings: linesOn(node.id, warnings),
         status: did && statusOf(did, node.id === failedAt),
         visits: visitsOf(did),
         failures: did?.error ?? 0,
+        rounds: did?.rounds ?? 0,
       },
     };
     return reused(

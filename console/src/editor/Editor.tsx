@@ -1,6 +1,6 @@
 import "./editor.css";
 import { ReactFlowProvider } from "@xyflow/react";
-import { Download, Redo2, Settings2, Undo2 } from "lucide-react";
+import { Download, Redo2, Settings2, Undo2, Zap } from "lucide-react";
 import { useMemo, useState } from "react";
 import { Link } from "wouter";
 import { renameNodes } from "../api/workflows";
@@ -19,6 +19,7 @@ import { EditorCanvas } from "./EditorCanvas";
 import { JsonView } from "./JsonView";
 import { NodeInspector } from "./NodeInspector";
 import { ProblemList } from "./ProblemList";
+import { TriggerSettings } from "./TriggerSettings";
 import { WorkflowSettings } from "./WorkflowSettings";
 import { download } from "../ui/download";
 
@@ -30,16 +31,16 @@ export function Editor({ traced }: { traced: boolean }) {
   const nodes = useNodes();
   const commands = useMemo(() => commandsFor(store, catalog, renameNodes), [store, catalog]);
   const [view, setView] = useState<"canvas" | "json">("canvas");
-  const [settings, setSettings] = useState(false);
+  const [panel, setPanel] = useState<"settings" | "triggers">();
   const node = view === "canvas" && selection.size === 1 ? nodes.find(({ id }) => selection.has(id)) : undefined;
 
-  const showSettings = () => {
+  const show = (chosen: typeof panel) => {
     select([]);
-    setSettings(true);
+    setPanel(chosen);
   };
   const open = (problem: Problem) => {
     const id = nodeOf(problem);
-    if (id === undefined) return showSettings();
+    if (id === undefined) return show(problem.path[0] === "triggers" ? "triggers" : "settings");
     setView("canvas");
     select([id]);
   };
@@ -106,15 +107,20 @@ export function Editor({ traced }: { traced: boolean }) {
               <Status status={lastRun.status} />
             </Link>
           )}
-          <Button variant="ghost" icon={Settings2} onClick={showSettings}>
+          <Button variant="ghost" icon={Zap} onClick={() => show("triggers")}>
+            Triggers
+          </Button>
+          <Button variant="ghost" icon={Settings2} onClick={() => show("settings")}>
             Settings
           </Button>
         </footer>
       </div>
       {node ? (
         <NodeInspector node={node} commands={commands} />
+      ) : panel === "triggers" ? (
+        <TriggerSettings onClose={() => setPanel(undefined)} />
       ) : (
-        settings && <WorkflowSettings onClose={() => setSettings(false)} />
+        panel && <WorkflowSettings onClose={() => setPanel(undefined)} />
       )}
     </div>
   );

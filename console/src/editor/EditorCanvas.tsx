@@ -12,6 +12,7 @@ import { Empty } from "../ui/states";
 import { GRID, NODE_WIDTH, positionsOf } from "../workflow/layout";
 import { startOf } from "../workflow/nodes";
 import { nodeOf } from "../workflow/problems";
+import { triggersByNode } from "../workflow/triggers";
 import type { Commands, Placement } from "./commands";
 import { useEditor, useNodes, useWorkbench } from "./context";
 import { DRAGGED_TYPE, Palette, type Offer } from "./Palette";
@@ -30,6 +31,7 @@ export function EditorCanvas({ commands, traced }: { commands: Commands; traced:
   const frame = useRef<HTMLDivElement>(null);
   const nodes = useNodes();
   const start = useEditor((state) => startOf(state.document));
+  const definition = useEditor((state) => state.document);
   const only = useEditor(({ selection }) => (selection.size === 1 ? [...selection][0] : undefined));
   const [placement, setPlacement] = useState<Placement | undefined>(nodes.length ? undefined : {});
   const recorded = useActivity(traced ? lastRun : undefined).data;
@@ -39,13 +41,14 @@ export function EditorCanvas({ commands, traced }: { commands: Commands; traced:
     () => ({
       nodes,
       start,
+      triggers: triggersByNode(definition),
       positions: positionsOf(nodes),
       problems: Map.groupBy(problems, nodeOf),
       warnings: Map.groupBy(warnings, nodeOf),
       activity,
       failedAt,
     }),
-    [nodes, start, problems, warnings, activity, failedAt],
+    [nodes, start, definition, problems, warnings, activity, failedAt],
   );
   const actions = useMemo<CanvasActions>(
     () => ({

@@ -12,7 +12,7 @@ import { useEditor, useWorkbench } from "./context";
 
 const SCHEDULE = ["schedule", "active_schedule", "timezone", "missedRuns"];
 const ADMISSION = ["debounce", "batch", "concurrency", "throttle", "priority"];
-const NOT_UNDER_RUNS = ["$schema", "id", "name", "start", "modules", "description", "webhook", ...SCHEDULE];
+const NOT_UNDER_RUNS = ["$schema", "id", "name", "start", "modules", "description", "webhook", "triggers", ...SCHEDULE];
 
 export function WorkflowSettings({ onClose }: { onClose: () => void }) {
   const { name, store, verdict } = useWorkbench();

@@ -8,6 +8,7 @@ import type { EditorState, EditorStore } from "./store";
 
 export interface RunOffer {
   upTo?: string;
+  trigger?: string;
   onStarted?: () => void;
 }
 

@@ -17,6 +17,7 @@ import {
   SwitchControl,
   TargetsControl,
 } from "./controls";
+import { FileControl } from "./FileControl";
 import { PairsControl, SENT_AS_TEXT } from "./PairsControl";
 
 const TITLES: Record<string, string> = {
@@ -24,6 +25,7 @@ const TITLES: Record<string, string> = {
   _respondata: "Answer the caller",
   active_schedule: "Schedule is on",
   nextModule: "Next",
+  caCertificate: "CA certificate",
 };
 
 /** A value that does not have its schema's shape is shown as JSON, so that no form hides or drops it. */
@@ -33,6 +35,7 @@ function controlFor({ schema, path, value }: ControlProps): ComponentType<Contro
   const objectLike = value == null || isObject(value);
   if (hint === "targets") return TargetsControl;
   if (hint === "credential") return CredentialControl;
+  if (hint === "file") return FileControl;
   if (schema.enum) return ChoiceControl;
   if (schema.items?.enum) return ChoicesControl;
   if (schema.items?.properties && (value == null || isArray(value))) return ListControl;

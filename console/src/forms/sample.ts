@@ -117,7 +117,9 @@ export function sampleFor(
   variables: JsonObject,
   expected: ReadonlyMap<string, Json> = new Map(),
 ): Sample {
-  const steps = recorded.steps.filter(({ truncated }) => !truncated);
+  const steps = recorded.steps.filter(
+    ({ truncated, goesOn, status }) => !truncated && !(goesOn && status === "success"),
+  );
   const found: { input?: Json; place: number[]; invented?: boolean } = approach(
     id,
     nodes,
@@ -159,7 +161,7 @@ export function rootsOf({ labels, variables, request, iteration, expected, ...re
       _index: iteration ? number(iteration.index) : null,
     }),
     ...object({
-      _run: unknown("id", "workflow", "startedAt", "scheduledAt"),
+      _run: unknown("id", "workflow", "startedAt", "trigger", "scheduledAt"),
       _request: request ?? unknown("method", "headers", "query"),
       _env: null,
     }),

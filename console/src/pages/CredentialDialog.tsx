@@ -6,7 +6,6 @@ import {
   useCredential,
   useCredentialTypes,
 } from "../api/credentials";
-import { SchemaForm } from "../forms/SchemaForm";
 import { asText, type JsonObject, object, setIn } from "../json/value";
 import { Dialog } from "../ui/Dialog";
 import { list, sentence } from "../ui/format";
@@ -15,6 +14,7 @@ import { Notice } from "../ui/Notice";
 import { Loaded } from "../ui/states";
 import { useAction } from "../ui/useAction";
 import { fieldsOf, type Schema } from "../workflow/schema";
+import { CredentialFields } from "./CredentialFields";
 import { CredentialUses } from "./CredentialUses";
 
 interface Props {
@@ -94,14 +94,7 @@ export function CredentialDialog({ replacing, preset, taken, onClose }: Props) {
             <Field label="Type" hint={schema.description}>
               <Select label="Type" value={type} options={[...all.keys()].map((key) => [key, key])} onChange={retype} />
             </Field>
-            <SchemaForm
-              key={type}
-              schema={schema}
-              path={[]}
-              value={fields}
-              keys={keysOf(schema)}
-              onChange={(key, value) => setFields(setIn(fields, [key], value))}
-            />
+            <CredentialFields key={type} schema={schema} keys={keysOf(schema)} value={fields} onChange={setFields} />
             {lost.length > 0 && (
               <Notice tone="amber">
                 Saving removes the stored {list(lost.map(sentence))}.

@@ -1,7 +1,7 @@
 import { KeyRound, Pencil, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { useLock } from "../api/client";
-import { type Credential, deleteCredential, useCredentials } from "../api/credentials";
+import { type Credential, deleteCredential, useCredentials, useTestableTypes } from "../api/credentials";
 import { Badge } from "../ui/Badge";
 import { Button, IconButton } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
@@ -9,15 +9,24 @@ import { Card, Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { ConnectDialog, ConsentState } from "./Consent";
 import { CredentialDialog } from "./CredentialDialog";
+import { CredentialTest } from "./CredentialTest";
 import { CredentialUses } from "./CredentialUses";
 import { PauseButton, PausedMark } from "./Holds";
 
 export default function CredentialsPage() {
-  const credentials = useCredentials();
+  const credentials = useCredentials(5000);
+  const testable = useTestableTypes();
   const locked = useLock("admin");
   const [editing, setEditing] = useState<{ replacing?: Credential }>();
   const [deleting, setDeleting] = useState<string>();
+  const [connecting, setConnecting] = useState<Credential>();
+  const [testing, setTesting] = useState<Credential>();
+  const testOf = (credential: Credential) => testable.find(({ type }) => type === credential.type);
+  const forUsers: Column<Credential>[] = credentials.data?.some(({ consent }) => consent)
+    ? [{ title: "Consent", look: "name", cell: (credential) => <ConsentState of={credential} /> }]
+    : [];
   const columns: Column<Credential>[] = [
     {
       title: "Name",
@@ -30,6 +39,7 @@ export default function CredentialsPage() {
       ),
     },
     { title: "Type", cell: ({ type }) => <Badge>{type}</Badge> },
+    ...forUsers,
     { title: "Used by", look: "fill", cell: ({ name }) => <CredentialUses name={name} limit={3} /> },
     { title: "Encryption key", cell: ({ keyId }) => <code className="muted">{keyId}</code> },
     { title: "Updated", cell: ({ updatedAt }) => <Time at={updatedAt} /> },
@@ -38,6 +48,28 @@ export default function CredentialsPage() {
       look: "end",
       cell: (credential) => (
         <>
+          {credential.consent && (
+            <Button
+              small
+              variant={credential.consent.status === "connected" ? "ghost" : "primary"}
+              aria-label={`Connect ${credential.name}`}
+              disabled={locked}
+              onClick={() => setConnecting(credential)}
+            >
+              {credential.consent.status === "connected" ? "Connect again" : "Connect"}
+            </Button>
+          )}
+          {testOf(credential) && (
+            <Button
+              small
+              variant="ghost"
+              aria-label={`Test ${credential.name}`}
+              disabled={locked}
+              onClick={() => setTesting(credential)}
+            >
+              Test
+            </Button>
+          )}
           <IconButton
             small
             icon={Pencil}
@@ -87,6 +119,10 @@ export default function CredentialsPage() {
           taken={credentials.data?.map(({ name }) => name) ?? []}
           onClose={() => setEditing(undefined)}
         />
+      )}
+      {connecting && <ConnectDialog credential={connecting} onClose={() => setConnecting(undefined)} />}
+      {testing && (
+        <CredentialTest name={testing.name} forHttp={testOf(testing)!.forHttp} onClose={() => setTesting(undefined)} />
       )}
       {deleting && (
         <Confirm

@@ -11,24 +11,47 @@ import { Time } from "../ui/Time";
 import { toast, toastError } from "../ui/toasts";
 import { useAction } from "../ui/useAction";
 
-/** Whether a schedule that is on can be counted on to fire. */
-export function useFiring(): "yes" | "no" | "unknown" {
+type Firing = "yes" | "no" | "unknown";
+
+/** Whether what is on can be counted on to fire. Only a workflow's own schedule needs the scheduler. */
+export function useFiring(byScheduler = true): Firing {
   const out = useServices().filter(isOut);
   const stale = useStaleSinceMs() !== undefined;
-  // Partition 1 keeps the schedules.
-  if (out.some(({ name, unserved }) => name === "scheduler" || name === "journal" || unserved?.includes(1)))
-    return "no";
-  return stale || out.some(({ name }) => name === "gateway") ? "unknown" : "yes";
+  // Partition 1 keeps the schedules, and any may keep a trigger.
+  const stops = ({ name, unserved }: (typeof out)[number]) =>
+    name === "journal" || (byScheduler && (name === "scheduler" || unserved?.includes(1)));
+  if (out.some(stops)) return "no";
+  return stale || out.some(({ name }) => name === "gateway" || (name === "engine" && !byScheduler)) ? "unknown" : "yes";
 }
 
 const WHILE_ON = { yes: ["green", "On"], no: ["red", "Not firing"], unknown: ["neutral", "Unknown"] } as const;
 
 export function ScheduleSwitch({ schedule }: { schedule: Schedule }) {
   const { workflow, active } = schedule;
+  return (
+    <DeployingSwitch
+      label={`Schedule of ${workflow}`}
+      workflow={workflow}
+      active={active}
+      firing={useFiring()}
+      deploy={() => switchSchedule(schedule, !active)}
+    />
+  );
+}
+
+interface SwitchProps {
+  label: string;
+  workflow: string;
+  active: boolean;
+  firing: Firing;
+  /** Gives the new version's number. */
+  deploy: () => Promise<number>;
+}
+
+export function DeployingSwitch({ label, workflow, active, firing, deploy }: SwitchProps) {
   const locked = useLock("admin");
-  const firing = useFiring();
   const { mutate, isPending } = useAction({
-    mutationFn: () => switchSchedule(schedule, !active),
+    mutationFn: deploy,
     onSuccess: (version) => toast(`Deployed version ${version} of ${workflow}`),
     onError: toastError,
   });
@@ -38,7 +61,7 @@ export function ScheduleSwitch({ schedule }: { schedule: Schedule }) {
       <input
         type="checkbox"
         role="switch"
-        aria-label={`Schedule of ${workflow}`}
+        aria-label={label}
         aria-checked={active}
         aria-busy={isPending}
         checked={active}

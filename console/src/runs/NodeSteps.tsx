@@ -5,6 +5,7 @@ import { IconButton } from "../ui/Button";
 import { count } from "../ui/format";
 import { Empty, Loaded } from "../ui/states";
 import { Tabs } from "../ui/Tabs";
+import { roundOf } from "./rounds";
 import { StepDetail } from "./StepDetail";
 
 /** A node's visits in a run, one at a time. In a failed run it opens on those that failed. */
@@ -14,7 +15,7 @@ export function NodeSteps({ run, nodeId }: { run: Run; nodeId: string }) {
   return (
     <Loaded query={useActivity(run)}>
       {(activity) => {
-        const steps = visitsOf(activity.get(nodeId));
+        const steps = visitsOf(activity.get(nodeId)) + (activity.get(nodeId)?.rounds ?? 0);
         const failed = activity.get(nodeId)?.error ?? 0;
         if (steps === 0) return <Empty icon={CircleDashed} tone="neutral" title="The run did not reach this node" />;
         const mixed = failed > 0 && failed < steps;
@@ -51,7 +52,7 @@ function Visits({ run, filter, total }: { run: Run; filter: StepFilter; total: n
   return (
     <Loaded query={steps}>
       {(loaded) => {
-        // Outside a loop, the latest visit is the one that counts.
+        // Outside a loop, the latest step is the one that counts.
         const index = Math.min(picked ?? (loaded[0]?.iteration.length ? 0 : Infinity), loaded.length - 1);
         const step = loaded[index];
         const next = async () => {
@@ -66,17 +67,15 @@ function Visits({ run, filter, total }: { run: Run; filter: StepFilter; total: n
                 <IconButton
                   small
                   icon={ChevronLeft}
-                  label="Previous visit"
+                  label={`Previous ${step.round ? "step" : "visit"}`}
                   disabled={index === 0 && "This is the first."}
                   onClick={() => setPicked(index - 1)}
                 />
-                <span className="grow">
-                  {count(index + 1)} of {count(total)}
-                </span>
+                <span className="grow">{roundOf(step) ?? `${count(index + 1)} of ${count(total)}`}</span>
                 <IconButton
                   small
                   icon={ChevronRight}
-                  label="Next visit"
+                  label={`Next ${step.round ? "step" : "visit"}`}
                   disabled={index + 1 >= total && "This is the last."}
                   onClick={next}
                 />

@@ -10,6 +10,7 @@ import { list } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { toastError } from "../ui/toasts";
 import { useAction } from "../ui/useAction";
+import { ownTrigger } from "./Trigger";
 
 export function RunActions({ run }: { run: Run }) {
   const locked = useLock("run");
@@ -82,7 +83,7 @@ export function LateChanges({ run, titles }: { run: Run; titles: ReadonlyMap<str
         <Confirm
           title={`Start a new run of ${run.workflow}?`}
           label="Start"
-          action={async () => navigate(runPage(await startRun(run.workflow, run.input)))}
+          action={async () => navigate(runPage(await startRun(run.workflow, run.input, ownTrigger(run))))}
           onClose={() => setAsking(false)}
         >
           It takes this run's input{run.request !== null && ", without the webhook's headers and query"}. Every node

@@ -20,7 +20,8 @@ import { Status } from "../ui/Status";
 import { Time } from "../ui/Time";
 import { useLastError } from "../ui/useLastError";
 import { appearance } from "../workflow/appearance";
-import { nodesOf, startOf } from "../workflow/nodes";
+import { nodesOf } from "../workflow/nodes";
+import { firstNodeOf } from "../workflow/triggers";
 import { DraftMark, PartialRun } from "./DraftRun";
 import { FailureNotice } from "./FailureNotice";
 import { NodeSteps, PickedStep } from "./NodeSteps";
@@ -125,7 +126,7 @@ function RunView({ run }: { run: Run }) {
                 <RunGraph
                   run={run}
                   nodes={nodes}
-                  start={startOf(document)}
+                  start={firstNodeOf(document, run.trigger ?? "")}
                   selected={nodeId}
                   onSelect={(id) => pick(id)}
                 />

@@ -8,6 +8,7 @@ import { dateTime } from "../ui/format";
 import { Status, StatusIcon } from "../ui/Status";
 import { Elapsed } from "./Elapsed";
 import { FailureNotice } from "./FailureNotice";
+import { roundOf } from "./rounds";
 import { Traces } from "./Traces";
 
 /** Everything about one step on one page, with the cause of a failure first. */
@@ -20,6 +21,7 @@ export function StepDetail({ run, step }: { run: Run; step: Step }) {
       <div className="row wrap small muted">
         <Status status={step.status} />
         {step.iteration.length > 0 && <Badge tone="accent">Iteration {step.iteration.join(".")}</Badge>}
+        {step.round && <Badge tone="blue">{roundOf(step)}</Badge>}
         <span className="spaced">
           <Elapsed of={step} />
         </span>
@@ -34,7 +36,9 @@ export function StepDetail({ run, step }: { run: Run; step: Step }) {
       {error?.details != null && <Payload label="Error details" value={error.details} />}
       {step.request !== null && <Payload label="Request" value={step.request} />}
       <Payload label="Input" value={step.input} />
-      {(step.status === "success" || step.data !== null) && <Payload label="Output" value={step.data} />}
+      {(step.status === "success" || step.data !== null) && (
+        <Payload label={step.goesOn ? "Answer" : "Output"} value={step.data} />
+      )}
       {step.attemptLog.length > 1 && (
         <section className="stack tight" aria-label="Attempts">
           <h3>Attempts</h3>

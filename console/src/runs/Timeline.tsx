@@ -9,6 +9,7 @@ import { lookOf, StatusIcon } from "../ui/Status";
 import { useNowMs } from "../ui/Time";
 import { useDebounced } from "../ui/useDebounced";
 import { Elapsed } from "./Elapsed";
+import { roundOf } from "./rounds";
 
 const ROW_HEIGHT = 30;
 const STATUSES = [
@@ -94,6 +95,7 @@ function Rows({ run, titles, isSelected, onSelect, steps, more }: Props & { step
                 <StatusIcon status={step.status} />
                 <span className="truncate">{titles.get(step.nodeId) ?? step.nodeId}</span>
                 {step.iteration.length > 0 && <code className="muted">#{step.iteration.join(".")}</code>}
+                {step.round && <span className="muted small">{roundOf(step)}</span>}
                 {step.attempts > 1 && <span className="muted small">{step.attempts} attempts</span>}
               </span>
               <span className="track">

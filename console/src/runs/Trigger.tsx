@@ -8,6 +8,9 @@ const KINDS = new Map<string, [label: string, icon: LucideIcon]>([
   ["errorWorkflow", ["Failed run", CircleAlert]],
 ]);
 
+/** The id, if one of its workflow's `triggers` started the run. */
+export const ownTrigger = ({ trigger }: { trigger: string | null }) => (trigger && !KINDS.has(trigger) ? trigger : "");
+
 /** What started a run. Any other text is a name that its workflow gave, and is shown as it is. */
 export function Trigger({ of: { trigger } }: { of: { trigger: string | null } }) {
   if (!trigger) return null;

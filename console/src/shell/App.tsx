@@ -1,14 +1,14 @@
 import "./shell.css";
 import { SearchX } from "lucide-react";
 import { lazy, Suspense, useEffect } from "react";
-import { Route, Switch, useLocation } from "wouter";
+import { Redirect, Route, Switch, useLocation } from "wouter";
 import { unfit, useSession } from "../api/client";
 import { useStaleSinceMs } from "../api/freshness";
 import { hasStatus, useToken } from "../api/http";
 import { homeElsewhere, pagePath } from "../api/namespace";
 import { ClusterPage } from "../pages/ClusterPage";
 import { OverviewPage } from "../pages/OverviewPage";
-import { SchedulesPage } from "../pages/SchedulesPage";
+import { TriggersPage } from "../pages/TriggersPage";
 import { WorkflowsPage } from "../pages/WorkflowsPage";
 import { RunList } from "../runs/RunList";
 import { classes } from "../ui/classes";
@@ -44,7 +44,10 @@ function Pages() {
       </Route>
       <Route path="/runs/:id">{() => <RunPage id={subject()} />}</Route>
       <Route path="/inbox" component={InboxPage} />
-      <Route path="/schedules" component={SchedulesPage} />
+      <Route path="/triggers" component={TriggersPage} />
+      <Route path="/schedules">
+        <Redirect to="/triggers" replace />
+      </Route>
       <Route path="/connectors" component={ConnectorsPage} />
       <Route path="/credentials" component={CredentialsPage} />
       <Route path="/cluster" component={ClusterPage} />

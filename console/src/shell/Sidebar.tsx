@@ -1,6 +1,5 @@
 import {
   Activity,
-  CalendarClock,
   Gauge,
   Inbox,
   Layers,
@@ -13,6 +12,7 @@ import {
   Server,
   Sun,
   Workflow,
+  Zap,
 } from "lucide-react";
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
@@ -31,7 +31,7 @@ const PAGES: [href: string, label: string, icon: LucideIcon][] = [
   ["/workflows", "Workflows", Workflow],
   ["/runs", "Runs", Activity],
   ["/inbox", "Inbox", Inbox],
-  ["/schedules", "Schedules", CalendarClock],
+  ["/triggers", "Triggers", Zap],
   ["/connectors", "Connectors", Plug],
   ["/credentials", "Credentials", KeyRound],
   ["/cluster", "Cluster", Server],

@@ -56,8 +56,9 @@ export function sentence(name: string): string {
     .replaceAll("_", " ")
     .trim()
     .toLowerCase();
-  return (words.charAt(0).toUpperCase() + words.slice(1)).replace(/\b(url|html|http|sql|csv|ttl|cors|id)\b/gi, (word) =>
-    word.toUpperCase(),
+  return (words.charAt(0).toUpperCase() + words.slice(1)).replace(
+    /\b(url|api|html|http|sql|csv|ttl|cors|id)\b/gi,
+    (word) => word.toUpperCase(),
   );
 }
 

@@ -38,7 +38,7 @@ export function DeployDialog({ onClose }: { onClose: () => void }) {
       <p className="muted">
         {deployed
           ? `New runs will use the draft in place of version ${deployed.version}. Runs under way stay on their own version.`
-          : "Its webhook and its schedule start working at once."}
+          : "Its webhook, schedule and triggers start working at once."}
       </p>
       <SourceFile />
       <Conflict />

@@ -2,10 +2,12 @@ import { CalendarClock, Unplug } from "lucide-react";
 import { publicPath } from "../api/namespace";
 import { useSession } from "../api/client";
 import { path } from "../api/http";
+import { useTriggers } from "../api/triggers";
 import { useSchedules, type Workflow } from "../api/workflows";
 import { print } from "../json/print";
 import { object } from "../json/value";
 import { LastFiring, ScheduleSwitch, useFiring } from "../pages/ScheduleState";
+import { TriggerTable } from "../pages/TriggerTable";
 import { Snippet } from "../ui/Copy";
 import { dateTime, sentence } from "../ui/format";
 import { Field } from "../ui/inputs";
@@ -13,6 +15,7 @@ import { Card } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
 import { describeCron } from "../workflow/cron";
+import { triggersOf } from "../workflow/triggers";
 import { curlLine, webhookOf } from "../workflow/webhook";
 import { useWorkbench } from "../editor/context";
 import { Forms } from "./Forms";
@@ -20,12 +23,20 @@ import { Forms } from "./Forms";
 const MAX_EXAMPLE_CHARS = 400;
 
 export function Triggers({ workflow }: { workflow: Workflow }) {
+  const triggers = useTriggers(workflow.name);
   return (
-    <div className="columns">
-      <Forms workflow={workflow} />
-      <Webhook workflow={workflow} />
-      <Schedule workflow={workflow} />
-    </div>
+    <>
+      {triggersOf(workflow.definition).size > 0 && (
+        <Card title="Triggers">
+          <Loaded query={triggers}>{(own) => <TriggerTable triggers={own} />}</Loaded>
+        </Card>
+      )}
+      <div className="columns">
+        <Forms workflow={workflow} />
+        <Webhook workflow={workflow} />
+        <Schedule workflow={workflow} />
+      </div>
+    </>
   );
 }
 

@@ -132,7 +132,7 @@ function DeleteButton({ name }: { name: string }) {
       </Button>
       {asking && (
         <Confirm danger title={`Delete ${name}?`} label="Delete" action={remove} onClose={() => setAsking(false)}>
-          Its webhook and its schedule stop. Runs under way go on, and past runs stay in history.
+          Its webhook, schedule and triggers stop. Runs under way go on, and past runs stay in history.
         </Confirm>
       )}
     </div>

@@ -86,7 +86,9 @@ function Opened({ name, tab, catalog, deployed }: Props & { catalog: Catalog; de
     <WorkbenchContext value={workbench}>
       <Title text={name} />
       <WorkflowHeader tab={tab} />
-      {offer && <RunDialog upTo={offer.upTo} onStarted={started} onClose={() => offerRun(undefined)} />}
+      {offer && (
+        <RunDialog upTo={offer.upTo} as={offer.trigger} onStarted={started} onClose={() => offerRun(undefined)} />
+      )}
       <div className="banner">
         <Conflict />
         <OtherDrafts drafts={drafts} onOpen={switchTo} />

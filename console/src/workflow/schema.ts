@@ -14,6 +14,8 @@ export interface Schema {
   items?: Schema;
   writeOnly?: boolean;
   "x-cauce"?: string;
+  /** Every type has this field. */
+  "x-cauce-common"?: boolean;
   /** Text without braces is a path. */
   "x-cauce-path"?: boolean;
 }

@@ -41,9 +41,13 @@ def _as_trigger(schedule: Any) -> Any:
     """A workflow's own `schedule`, under the id that its runs show."""
     return {
         "workflow": schedule["workflow"],
+        "version": schedule["version"],
         "id": "schedule",
         "type": "schedule",
         "active": schedule["active"],
+        "schedule": schedule["schedule"],
+        "timezone": schedule["timezone"],
+        "everyMs": None,
         "lastAt": schedule["lastAt"],
         "lastError": None,
         "lastRuns": schedule["lastAt"] and 1,

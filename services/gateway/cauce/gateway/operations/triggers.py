@@ -8,11 +8,12 @@ from msgspec import Struct
 
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Request, Text, View, operation, to_time
-from cauce.gateway.problems import expect
+from cauce.gateway.problems import Problem, expect
 from cauce.gateway.tokens import TokenScope
+from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.triggers import GetTriggers, TriggerState, TriggerStates
 from cauce.records.values import CatalogEntry, EntryKind
-from cauce.workflow.trigger import TriggerConfig
+from cauce.workflow import trigger as definitions
 from cauce.workflow.values import Json
 
 
@@ -29,9 +30,13 @@ class Incident(View, frozen=True):
 
 class Trigger(View, frozen=True):
     workflow: str
+    version: int
     id: str
     type: str
     active: bool
+    schedule: str | None
+    timezone: str | None
+    every_ms: int | None
     last_at: datetime | None
     last_error: str | None
     last_runs: int | None
@@ -61,21 +66,34 @@ async def list_triggers(backend: Backend, request: TriggerQuery) -> TriggerList:
 
 
 async def _of_workflow(backend: Backend, entry: CatalogEntry) -> list[Trigger]:
-    if not (written := msgspec.json.decode(entry.body, type=_Triggers).triggers):
+    if not msgspec.json.decode(entry.body, type=_Triggers).triggers:
         return []
-    kept = expect(await backend.call_home(GetTriggers(entry.name)), TriggerStates)
-    return [_show(entry.name, id, fields, kept) for id, fields in written.items()]
+    workflow = backend.triggers.cached(entry.name)
+    if workflow is None or workflow.version != entry.version:
+        try:
+            workflow = await backend.triggers.refresh(entry.name, CATALOG_PARTITION)
+        except Problem as problem:
+            if problem.status != 404:
+                raise
+            return []  # It has just been deleted.
+    states = expect(await backend.call_home(GetTriggers(entry.name)), TriggerStates).states
+    return [
+        _show(entry.name, workflow.version, id, each, states.get(id) or TriggerState("", ""))
+        for id, each in workflow.triggers.items()
+    ]
 
 
-def _show(workflow: str, id: str, written: dict[str, Json], kept: TriggerStates) -> Trigger:
-    state = kept.states.get(id) or TriggerState("", "")
-    config = TriggerConfig.model_validate({key: written[key] for key in ("type", "active") if key in written})
-    busy = bool(state.poll or state.sifting)
+def _show(workflow: str, version: int, id: str, trigger: definitions.Trigger, state: TriggerState) -> Trigger:
+    (type, config, _), busy = trigger, bool(state.poll or state.sifting)
     return Trigger(
         workflow=workflow,
+        version=version,
         id=id,
-        type=config.type.strip().lower(),
+        type=type.type,
         active=config.active,
+        schedule=getattr(config, "schedule", None),
+        timezone=getattr(config, "timezone", None),
+        every_ms=type.fires.every_ms(config) if isinstance(type.fires, definitions.Polled) else None,
         last_at=to_time(state.last_ms or None),
         last_error=state.last_error or None,
         last_runs=state.last_runs if state.last_ms else None,
