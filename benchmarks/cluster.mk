@@ -1,6 +1,6 @@
 .PHONY: chaos resilience
 
-TRIALS ?= takeover rolling timers overload flood dead-downstream runaway sleepers keys
+TRIALS ?= takeover rolling timers overload flood dead-downstream runaway sleepers keys limited
 
 chaos: $(VENV) ## Kill and freeze real processes under load, and account for every run; ARGS="--faults 20 --runs 5000"
 	$(BIN)/python -m benchmarks.cluster chaos $(ARGS)

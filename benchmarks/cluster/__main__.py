@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from benchmarks.cluster import neighbours
 from benchmarks.cluster.chaos import chaos
 from benchmarks.cluster.failover import rolling, takeover
+from benchmarks.cluster.limited import limited
 from benchmarks.cluster.overload import overload
 from benchmarks.cluster.report import BrokenPromise, Report
 from benchmarks.cluster.rig import Shape, running_cluster
@@ -47,6 +48,12 @@ TRIALS = {
         "compare the memory that debounce and throttle keys take with that of as many sleeping runs",
         Shape(engines=1),
         {"keys": 1_000_000, "data_bytes": 1_024},
+    ),
+    "limited": Trial(
+        limited,
+        "compare RUNS calls that wait for a rate limit with as many sleepers",
+        Shape(engines=1),
+        {"runs": 100_000},
     ),
     "timers": Trial(
         timers, "have many timers come due in one second", Shape(engines=1), {"runs": 20_000, "lead_s": 20}

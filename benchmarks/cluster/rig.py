@@ -18,6 +18,7 @@ import aiohttp
 import psycopg
 
 from benchmarks.cluster.process import Process
+from cauce.credentials.keyring import Keyring
 from cauce.dev.ports import HOST, reserve_port
 from cauce.dev.postgres import PrivatePostgres
 from cauce.dev.postgres_programs import unprivileged
@@ -47,6 +48,7 @@ class Cluster:
         self._home = home
         self._ports = ports
         self._token = secrets.token_hex()
+        self._keys = Keyring.generate()
         self._postgres = PrivatePostgres(home / "postgres", reserve_port(ports), secrets.token_hex())
         self._journals = ",".join(self._address() for _ in range(shape.journals))
         self._histories = ",".join(self._address() for _ in range(shape.histories))
@@ -126,6 +128,7 @@ class Cluster:
             "journal": self._journals,
             "history": self._histories,
             "cluster_token": self._token,
+            "credential_keys": self._keys,
             "health_listen": probes,
         }
 

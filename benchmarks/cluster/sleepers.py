@@ -39,7 +39,7 @@ async def sleepers(cluster: Cluster, *, runs: int, data_bytes: int) -> Report:
 
     began_s = time.monotonic()
     async with watching_memory(engine) as filling_mib:
-        ids = await _start_runs(cluster, "sleeper", runs, incompressible)
+        ids = await start_runs(cluster, "sleeper", runs, incompressible)
     filled_s = time.monotonic() - began_s
     await evidence.until_history_is_current(cluster)
     after_kill_s = await _time_restart(cluster, engine, engine.kill)
@@ -76,7 +76,7 @@ async def keys(cluster: Cluster, *, keys: int, data_bytes: int) -> Report:
     for name in (each["name"] for each in workflows):
         began_s = time.monotonic()
         async with watching_memory(engine) as filling_mib:
-            ids = await _start_runs(cluster, name, keys, keyed, gathers=name == "debounced")
+            ids = await start_runs(cluster, name, keys, keyed, gathers=name == "debounced")
             filled_s = time.monotonic() - began_s
             await evidence.until_history_is_current(cluster)
         await _time_restart(cluster, engine, engine.kill)
@@ -84,7 +84,7 @@ async def keys(cluster: Cluster, *, keys: int, data_bytes: int) -> Report:
         if name != "sleeping":
             # A key that was forgotten would begin a new burst, or let its second run go.
             sample = min(keys, _CALLERS)
-            again = await _start_runs(cluster, name, sample, keyed, gathers=name == "debounced")
+            again = await start_runs(cluster, name, sample, keyed, gathers=name == "debounced")
             kept = len(set(again) & set(ids)) if name == "debounced" else await _count_live(cluster, again)
             if kept != sample:
                 problems.append(f"{sample - kept:,} of {sample:,} {name} keys were forgotten")
@@ -105,7 +105,7 @@ async def timers(cluster: Cluster, *, runs: int, lead_s: int) -> Report:
     def due(number: int) -> object:
         return {"due": datetime.fromtimestamp(second + number / runs, UTC).isoformat(timespec="milliseconds")}
 
-    ids = await _start_runs(cluster, "alarm", runs, due)
+    ids = await start_runs(cluster, "alarm", runs, due)
     if (spare_s := second - time.time()) < 0:
         return Report([], [f"starting the runs took {-spare_s:.0f} s too long: raise --lead-s"])
     await asyncio.sleep(spare_s)
@@ -141,7 +141,7 @@ async def watching_memory(process: Process) -> AsyncIterator[list[float]]:
         sampling.cancel()
 
 
-async def _start_runs(
+async def start_runs(
     cluster: Cluster, workflow: str, runs: int, make_input: Callable[[int], object], gathers: bool = False
 ) -> list[str]:
     ids, random, numbers = [], Random(), iter(range(runs))

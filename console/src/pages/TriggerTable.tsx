@@ -39,12 +39,14 @@ function When({ row }: { row: Row }) {
   return row.everyMs ? `Polls every ${duration(row.everyMs)}` : sentence(row.type);
 }
 
-function LastResult({ trigger: { lastAt, lastRuns, lastError, schedule, everyMs } }: { trigger: TriggerState }) {
+function LastResult({ trigger }: { trigger: TriggerState }) {
+  const { lastAt, lastRuns, lastError, schedule, everyMs, pollingSince } = trigger;
+  const failed = lastError && !pollingSince;
   if (!lastAt) return <span className="muted">{schedule || everyMs ? "Not yet" : ""}</span>;
-  const result = lastRuns ? `Started ${plural(lastRuns, "run")}` : lastError ? "Failed" : "Nothing new";
+  const result = lastRuns ? `Started ${plural(lastRuns, "run")}` : failed ? "Failed" : "Nothing new";
   return (
     <div className="lines">
-      <span className="toned" data-tone={lastError ? "red" : undefined}>
+      <span className="toned" data-tone={failed ? "red" : undefined}>
         {result}
       </span>
       <span className="muted small">

@@ -54,13 +54,16 @@ def _as_trigger(schedule: Any) -> Any:
         "nextAt": next(iter(schedule["nextTimes"]), None),
         "pollingSince": None,
         "incidents": [],
+        "incidents": [],
     }
 
 
 def _row(trigger: Any) -> list[Cell]:
     runs, error = trigger["lastRuns"], trigger["lastError"]
     started = None if runs is None else f"started {counted(runs, 'run')}" if runs else "nothing new"
-    result = Styled(f"{started}; {error}" if runs else error, "red") if error else started
+    result = (
+        Styled(f"{started}; {error}" if runs and not trigger["pollingSince"] else error, "red") if error else started
+    )
     last = trigger["lastAt"] and local_time(trigger["lastAt"])
     return [trigger["workflow"], trigger["id"], trigger["type"], _next(trigger), last, result]
 

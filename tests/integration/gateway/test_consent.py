@@ -194,3 +194,18 @@ def test_a_test_costs_no_token_that_cannot_be_renewed(user, provider):
     assert "not tested" in user.test()
     user.save(baseUrl=provider.data_url)
     assert user.test().endswith("answered 200")
+
+
+def test_a_poll_says_that_it_waits_for_consent(user, provider, cluster):
+    poll = {"type": "poll", "request": {"url": provider.data_url, "credential": user.name}, "key": "{{id}}"}
+    name = cluster.deploy(chain(triggers={"feed": poll}))
+
+    def shown():
+        return cluster.http.get("/api/v1/triggers", params={"workflow": name}).json()["triggers"][0]
+
+    wait_for(lambda: "waiting until someone connects" in str(shown()["lastError"]))
+    user.connect()
+    assert wait_for(lambda: shown()["lastAt"]) and shown()["lastError"] is None
+    uses = cluster.http.get("/api/v1/credential-uses").json()["uses"]
+    assert {"credential": user.name, "workflow": name, "nodeId": None} in uses
+    cluster.http.delete(f"/api/v1/workflows/{name}")

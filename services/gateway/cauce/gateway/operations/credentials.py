@@ -224,11 +224,11 @@ async def _reseal_consent(backend: Backend, entry: CatalogEntry) -> None:
 
 async def _show(backend: Backend, entry: CatalogEntry) -> Credential:
     about = describe(entry.body)
-    consent = await _consent_state(backend, entry) if credential_types()[about["type"]].may_need_consent else None
+    consent = await consent_state(backend, entry) if credential_types()[about["type"]].may_need_consent else None
     return Credential(entry.name, about["type"], about["keyId"], entry.version, to_time(entry.created_ms), consent)
 
 
-async def _consent_state(backend: Backend, entry: CatalogEntry) -> ConsentState | None:
+async def consent_state(backend: Backend, entry: CatalogEntry) -> ConsentState | None:
     try:
         terms = Terms.of(_open(backend, entry))
     except Problem:  # A credential whose key is lost is still listed.

@@ -5,16 +5,21 @@ from datetime import datetime
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cauce.gateway.backend import Backend
+from cauce.gateway.operations.credentials import consent_state
 from cauce.gateway.operations.operation import Request, Text, View, operation, to_time
 from cauce.gateway.problems import Problem, expect
 from cauce.gateway.tokens import TokenScope
+from cauce.records.commands import GetEntry
+from cauce.records.names import beside
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.triggers import GetTriggers, TriggerState, TriggerStates
 from cauce.records.values import CatalogEntry, EntryKind
 from cauce.workflow import trigger as definitions
 from cauce.workflow.values import Json
+from cauce.workflow.wording import show
 
 
 class TriggerQuery(Request, frozen=True, kw_only=True):
@@ -66,7 +71,7 @@ async def list_triggers(backend: Backend, request: TriggerQuery) -> TriggerList:
 
 
 async def _of_workflow(backend: Backend, entry: CatalogEntry) -> list[Trigger]:
-    if not msgspec.json.decode(entry.body, type=_Triggers).triggers:
+    if not (written := msgspec.json.decode(entry.body, type=_Triggers).triggers):
         return []
     workflow = backend.triggers.cached(entry.name)
     if workflow is None or workflow.version != entry.version:
@@ -76,14 +81,29 @@ async def _of_workflow(backend: Backend, entry: CatalogEntry) -> list[Trigger]:
             if problem.status != 404:
                 raise
             return []  # It has just been deleted.
-    states = expect(await backend.call_home(GetTriggers(entry.name)), TriggerStates).states
-    return [
-        _show(entry.name, workflow.version, id, each, states.get(id) or TriggerState("", ""))
+    kept = expect(await backend.call_home(GetTriggers(entry.name)), TriggerStates)
+    shown = [
+        _show(entry.name, workflow.version, id, each, kept)
         for id, each in workflow.triggers.items()
+    ]
+    return [
+        await _with_obstacle(backend, each, written.get(each.id, {})) if each.polling_since else each for each in shown
     ]
 
 
-def _show(workflow: str, version: int, id: str, trigger: definitions.Trigger, state: TriggerState) -> Trigger:
+async def _with_obstacle(backend: Backend, trigger: Trigger, written: dict[str, Json]) -> Trigger:
+    """A poll that waits for a consent does not fail, so it would show no error however long that took."""
+    for name in (part.get("credential") for part in written.values() if isinstance(part, dict)):
+        entry = isinstance(name, str) and await backend.catalog.find(
+            GetEntry(EntryKind.CREDENTIAL, beside(trigger.workflow, name))
+        )
+        if entry and (consent := await consent_state(backend, entry)) and consent.status != "connected":
+            return replace(trigger, last_error=f"waiting until someone connects the credential {show(name)}")
+    return trigger
+
+
+def _show(workflow: str, version: int, id: str, trigger: definitions.Trigger, kept: TriggerStates) -> Trigger:
+    state = kept.states.get(id) or TriggerState("", "")
     (type, config, _), busy = trigger, bool(state.poll or state.sifting)
     return Trigger(
         workflow=workflow,
