@@ -1,6 +1,7 @@
 """Very many calls that wait for a credential's rate limit, beside as many runs that sleep."""
 
 import asyncio
+import time
 
 from benchmarks.cluster import evidence
 from benchmarks.cluster.failover import PROBE, run_on
@@ -30,15 +31,16 @@ async def limited(cluster: Cluster, *, runs: int) -> Report:
 
         await cluster.api("PUT", "/credentials/key", key | {"rateLimit": {"limit": _DRAINING_RATE, "per": "1s"}})
         async with watching_memory(cluster.all("engine")[0]) as draining_mib:
-            idle_s = 0
+            idle_s, began_s = 0, time.monotonic()
             while (made := len(mock.calls)) < runs and idle_s < _STALL_S:
                 await asyncio.sleep(1)
                 idle_s = idle_s + 1 if len(mock.calls) == made else 0
+            drained_s = time.monotonic() - began_s
     once = sum(len(calls) == 1 for calls in mock.calls.values())
     figures = [
-        f"engine RSS with {runs:,} sleepers: at most {asleep_mib:.0f} MiB, and {asleep_restarted_mib:.0f} after kill -9",
+        f"RSS with {runs:,} sleepers: at most {asleep_mib:.0f} MiB, and {asleep_restarted_mib:.0f} after kill -9",
         f"with {runs:,} waiting calls: at most {waiting_mib:.0f} MiB, and {waiting_restarted_mib:.0f} after kill -9",
-        f"once the limit was raised, {once:,} were made exactly once, with at most {max(draining_mib):.0f} MiB",
+        f"at {_DRAINING_RATE:,} a second, {once:,} went once in {drained_s:.0f} s, in {max(draining_mib):.0f} MiB",
     ]
     problems = {
         "the waiting calls took more memory than the sleepers": waiting_mib > asleep_mib * _NOISE,

@@ -51,7 +51,7 @@ def spend_permit(work: Work, command: SpendPermit) -> None:
 @handler
 def return_permit(work: Work, command: ReturnPermit) -> None:
     credential, step, gates = command.credential, command.step, work.tables.gates
-    waits = gates.lines.get(line_of(credential, command.workflow), subscriber_id(step)) is not None
+    waits = gates.lines.holds(line_of(credential, command.workflow), subscriber_id(step))
     if not waits and gates.permits.get(permit_id(credential, step)) is None:
         return
     if command.use is not Use.NONE:

@@ -1,6 +1,6 @@
 """On a credential's home partition: its permits, and the calls that wait for one, in a line for each workflow."""
 
-from cauce.engine.state.queues import Queues
+from cauce.engine.state.queues import PagedQueues, Queues
 from cauce.engine.state.spans import Spent
 from cauce.logstream.records import Growable
 from cauce.records.values import StepRef
@@ -26,7 +26,7 @@ class Gates:
         """Whether each has been spent."""
         self.turns: Queues[bool] = Queues(context, "gate-turn", bool, level=2)
         """For each credential, the workflows that have a line."""
-        self.lines: Queues[StepRef] = Queues(context, "gate-line", StepRef, level=2)
+        self.lines: PagedQueues[StepRef] = PagedQueues(context, "gate-line", StepRef, level=2)
 
     def __getitem__(self, credential: str) -> Gate:
         return self.gates.get(credential) or Gate()
