@@ -239,7 +239,8 @@ export function useStarter() {
     return workflowId;
   }
   return {
-    startRun: (workflow: string, input: Json, trigger: string) => start(path`/workflows/${workflow}/runs`, { input, trigger }),
+    startRun: (workflow: string, input: Json, trigger: string) =>
+      start(path`/workflows/${workflow}/runs`, { input, trigger }),
     startDraftRun: (definition: JsonObject, input: Json, stopAfter: string, trigger: string) =>
       start("/draft-runs", { definition, input, stopAfter, trigger }),
   };

@@ -7,7 +7,6 @@ import { Field } from "../ui/inputs";
 import { Notice } from "../ui/Notice";
 import type { Schema } from "../workflow/schema";
 
-const LIMITS = ["rateLimit", "concurrency"];
 const USUAL_FIELDS = 6;
 
 interface Props {
@@ -32,10 +31,11 @@ export function CredentialFields({ schema, keys, value, onChange }: Props) {
   const common = keys.filter((key) => schema.properties?.[key]?.["x-cauce-common"]);
   const own = keys.filter((key) => !common.includes(key));
   const rare = own.length > USUAL_FIELDS + 1 ? own.slice(USUAL_FIELDS - 1).filter((key) => key !== "baseUrl") : [];
+  const isFile = (key: string) => schema.properties?.[key]?.["x-cauce"] === "file";
   const sections = {
     More: rare,
-    Certificates: common.filter((key) => !LIMITS.includes(key)),
-    Limits: common.filter((key) => LIMITS.includes(key)),
+    Certificates: common.filter(isFile),
+    Limits: common.filter((key) => !isFile(key)),
   };
   const onlyCertificates = own.every((key) => key === "baseUrl");
   return (

@@ -47,7 +47,7 @@ export default function CredentialsPage() {
       title: "",
       look: "end",
       cell: (credential) => (
-        <>
+        <span className="actions">
           {credential.consent && (
             <Button
               small
@@ -85,7 +85,7 @@ export default function CredentialsPage() {
             disabled={locked}
             onClick={() => setDeleting(credential.name)}
           />
-        </>
+        </span>
       ),
     },
   ];

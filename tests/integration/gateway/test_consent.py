@@ -197,8 +197,8 @@ def test_a_test_costs_no_token_that_cannot_be_renewed(user, provider):
 
 
 def test_a_poll_says_that_it_waits_for_consent(user, provider, cluster):
-    poll = {"type": "poll", "request": {"url": provider.data_url, "credential": user.name}, "key": "{{id}}"}
-    name = cluster.deploy(chain(triggers={"feed": poll}))
+    poll = {"type": "poll", "request": {"url": provider.data_url, "credential": user.name}}
+    name = cluster.deploy(chain(triggers={"feed": poll | {"items": "{{[_input]}}", "key": "{{echo}}"}}))
 
     def shown():
         return cluster.http.get("/api/v1/triggers", params={"workflow": name}).json()["triggers"][0]

@@ -131,3 +131,8 @@ def test_the_examples_give_no_warning():
 def test_a_key_on_a_header_in_capitals():
     keys = ['{{_request.headers["X-Id"]}}', '{{_request.headers["x-id"].toUpperCase()}}']
     assert [list(warnings(webhook={"idempotencyKey": key})) for key in keys] == [["webhook.idempotencyKey"], []]
+
+
+def test_a_trigger_whose_id_other_runs_show():
+    yearly = {"type": "schedule", "schedule": "0 0 1 1 *"}
+    assert list(warnings(triggers={"webhook": yearly, "yearly": yearly})) == ["triggers.webhook"]

@@ -22,6 +22,8 @@ from cauce.workflow.wording import no_such, show, suggest
 
 MAX_WARNINGS = 100
 
+_BUILT_IN_TRIGGERS = ("api", "webhook", "schedule", "subworkflow", "errorWorkflow")
+
 
 class Reference(NamedTuple):
     kind: Kind
@@ -73,6 +75,8 @@ def _about_schedule(workflow: Workflow, now_ms: int) -> Iterator[Problem]:
 
 def _about_triggers(workflow: Workflow, now_ms: int) -> Iterator[Problem]:
     for id, (type, config, _) in workflow.triggers.items():
+        if id in _BUILT_IN_TRIGGERS:
+            yield Problem.at(("triggers", id), f"other runs have {show(id)} as their trigger too; choose another id")
         if isinstance(type.fires, Timed):
             if type.fires.next_ms(config, now_ms) is None:
                 yield Problem.at(("triggers", id), "it never fires: no date matches all of its fields")
