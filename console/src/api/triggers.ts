@@ -19,6 +19,7 @@ export interface TriggerState {
   lastRuns: number | null;
   nextAt: string | null;
   pollingSince: string | null;
+  incidents: { id: string; message: string }[];
 }
 
 export interface TriggerType {

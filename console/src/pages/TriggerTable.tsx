@@ -13,6 +13,9 @@ type Row = Schedule | TriggerState;
 
 const isTrigger = (row: Row) => "id" in row;
 
+const troublesOf = (row: Row) =>
+  isTrigger(row) ? [row.lastError, ...row.incidents.map(({ message }) => message)].filter(Boolean) : [];
+
 function TriggerSwitch({ trigger }: { trigger: TriggerState }) {
   const { workflow, id, active } = trigger;
   return (
@@ -99,11 +102,11 @@ const COLUMNS: Column<Row>[] = [
     cell: (row) => (
       <>
         <When row={row} />
-        {isTrigger(row) && row.lastError && (
-          <p className="small toned" data-tone="red">
-            {row.lastError}
+        {troublesOf(row).map((text, index) => (
+          <p key={index} className="small toned" data-tone="red">
+            {text}
           </p>
-        )}
+        ))}
       </>
     ),
   },

@@ -8,10 +8,7 @@ import { TriggerTable } from "./TriggerTable";
 export function TriggersPage() {
   const triggers = useTriggers();
   return (
-    <Page
-      title="Triggers"
-      summary="Schedules, polls and forms. Times are in each schedule's own zone. A switch deploys a new version."
-    >
+    <Page title="Triggers" summary="Times are in each schedule's own zone. A switch deploys a new version.">
       <Card>
         <Loaded query={useSchedules()}>
           {(schedules) => (

@@ -54,7 +54,6 @@ def _as_trigger(schedule: Any) -> Any:
         "nextAt": next(iter(schedule["nextTimes"]), None),
         "pollingSince": None,
         "incidents": [],
-        "incidents": [],
     }
 
 

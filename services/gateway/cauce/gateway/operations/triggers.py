@@ -13,7 +13,6 @@ from cauce.gateway.operations.operation import Request, Text, View, operation, t
 from cauce.gateway.problems import Problem, expect
 from cauce.gateway.tokens import TokenScope
 from cauce.records.commands import GetEntry
-from cauce.records.names import beside
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.triggers import GetTriggers, TriggerState, TriggerStates
 from cauce.records.values import CatalogEntry, EntryKind
@@ -82,10 +81,7 @@ async def _of_workflow(backend: Backend, entry: CatalogEntry) -> list[Trigger]:
                 raise
             return []  # It has just been deleted.
     kept = expect(await backend.call_home(GetTriggers(entry.name)), TriggerStates)
-    shown = [
-        _show(entry.name, workflow.version, id, each, kept)
-        for id, each in workflow.triggers.items()
-    ]
+    shown = [_show(entry.name, workflow.version, id, each, kept) for id, each in workflow.triggers.items()]
     return [
         await _with_obstacle(backend, each, written.get(each.id, {})) if each.polling_since else each for each in shown
     ]
@@ -94,9 +90,7 @@ async def _of_workflow(backend: Backend, entry: CatalogEntry) -> list[Trigger]:
 async def _with_obstacle(backend: Backend, trigger: Trigger, written: dict[str, Json]) -> Trigger:
     """A poll that waits for a consent does not fail, so it would show no error however long that took."""
     for name in (part.get("credential") for part in written.values() if isinstance(part, dict)):
-        entry = isinstance(name, str) and await backend.catalog.find(
-            GetEntry(EntryKind.CREDENTIAL, beside(trigger.workflow, name))
-        )
+        entry = isinstance(name, str) and await backend.catalog.find(GetEntry(EntryKind.CREDENTIAL, name))
         if entry and (consent := await consent_state(backend, entry)) and consent.status != "connected":
             return replace(trigger, last_error=f"waiting until someone connects the credential {show(name)}")
     return trigger
