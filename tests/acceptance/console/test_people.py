@@ -1,14 +1,23 @@
 """Forms, approval links and the inbox, as people meet them."""
 
+import io
+import random
 import re
+from decimal import Decimal
+from pathlib import Path
 
+import psycopg
 import pytest
 from playwright.sync_api import expect
+from xlsxwriter import Workbook
 
+from cauce.workflow.definition.load import load_file
+from cauce.workflow.limits import Limits
 from tests.support.console import barriers, button, chain, choose, field, node, sign_in, start, write
 from tests.support.gateway import Gateway
 from tests.support.local import wait_for
 
+EXAMPLES = Path(__file__).parents[3] / "examples" / "workflows"
 PHONE = {"width": 390, "height": 800}
 FIELDS = {
     "required": ["limit", "checked"],
@@ -166,3 +175,42 @@ def test_the_editor_knows_what_each_output_hands_on_and_links_to_the_form(page, 
     with page.expect_popup() as opened:
         page.get_by_role("link", name="Open the form").click()
     expect(opened.value.get_by_role("heading", name="Refunds")).to_be_visible()
+
+
+def workbook(*rows):
+    """With a second sheet of noise, which makes it large enough for the store."""
+    noise = random.Random(1)
+    with Workbook(content := io.BytesIO()) as book:
+        prices, notes = book.add_worksheet(), book.add_worksheet()
+        for number, row in enumerate([("Price list",), (), ("SKU", "Price"), *rows]):
+            prices.write_row(number, 0, row)
+        notes.write_column(0, 0, [noise.randbytes(15_000).hex() for _ in range(80)])
+    return {"name": "prices.xlsx", "mimeType": "application/octet-stream", "buffer": content.getvalue()}
+
+
+def test_a_spreadsheet_goes_from_a_form_through_an_approval_into_postgres(page, plain, cluster, name, database_url):
+    workflow = load_file(EXAMPLES / "price-import.yaml", Limits()) | {"name": name}
+    workflow["modules"]["store"]["config"]["credential"] = name
+    cluster.http.put(f"/api/v1/credentials/{name}", json={"type": "postgres", "url": database_url}).raise_for_status()
+    cluster.deploy(workflow)
+    good = workbook(("007", 7.5), ("O'Brien", 24))
+    for file, told in [(workbook(("A", "ask us")), "These rows lack a SKU or a price"), (good, "Your 2 prices")]:
+        plain.goto(f"/forms/{name}")
+        plain.get_by_label("Supplier").fill("Pottery")
+        plain.get_by_label("Price list").set_input_files(file)
+        button(plain, "Send").click()
+        expect(plain.get_by_role("main")).to_contain_text(told)
+    run = plain.get_by_text("Reference: ").inner_text().removeprefix("Reference: ")
+
+    with psycopg.connect(database_url, autocommit=True) as database:
+        database.execute("CREATE TABLE prices (sku text PRIMARY KEY, price numeric, approved_by text)")
+        page.goto(f"/inbox?workflow={name}")
+        page.get_by_role("link", name="Import 2 prices from Pottery?").click()
+        expect(page.get_by_role("region", name="Details")).to_contain_text("O'Brien")
+        assert downloaded(page, button(page, "prices.xlsx")) == ("prices.xlsx", good["buffer"])
+        assert database.execute("SELECT * FROM prices").fetchall() == []
+        button(page, "Approve").click()
+        ended = cluster.wait_for_run(run)
+        assert (ended["status"], "id" in ended["input"]["sheet"]) == ("success", True), ended["error"]
+        stored = database.execute("SELECT * FROM prices ORDER BY price").fetchall()
+    assert stored == [("007", Decimal("7.5"), "dev"), ("O'Brien", 24, "dev")]

@@ -7,6 +7,7 @@ from functools import partial
 
 from cauce.effects.files import parse_content_type
 from cauce.effects.media import is_json_type
+from cauce.effects.text import decode_text
 from cauce.file_store.ids import ID_PATTERN
 from cauce.gateway.backend import Backend
 from cauce.gateway.pages.fields import Fields, Posted
@@ -126,10 +127,15 @@ class _Visit:
             text = "What you sent was received, but it could not be carried out."
             return page(500, "result", "Something went wrong", text, shown=None, run=run)
         headers = {name.lower(): value for name, value in answer.headers}
-        media_type = parse_content_type(headers.get("content-type", "application/json"))[0]
-        if headers.keys() & {"location", "content-disposition", STORED_BODY} or not is_json_type(media_type):
+        media_type, charset = parse_content_type(headers.get("content-type", "application/json"))
+        is_text = media_type == "text/plain"
+        if headers.keys() & {"location", "content-disposition", STORED_BODY} or not (
+            is_text or is_json_type(media_type)
+        ):
             return answer_of(reply)
-        shown = Display(loads(answer.body or b"null")).shown
+        shown = Display(
+            decode_text(answer.body, charset, "replace") if is_text else loads(answer.body or b"null")
+        ).shown
         title = self._title if answer.status < 400 else "This was not accepted"
         text = "" if shown or answer.status >= 400 else "Thank you. You can close this page."
         return page(answer.status if answer.status >= 400 else 200, "result", title, text, shown=shown, run=run)
