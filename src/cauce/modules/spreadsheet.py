@@ -111,7 +111,9 @@ def _chosen(book: "CalamineWorkbook", wanted: Json) -> "CalamineSheet":
         filled = (sheet for sheet in map(book.get_sheet_by_name, _visible(book)) if sheet.start is not None)
         first = next(filled, None) or book.get_sheet_by_index(0)
         if not _is_table(first) and (table := next(filter(_is_table, filled), None)):
-            raise ValueError(f"{show(first.name)} could be a cover for the sheet {show(table.name)}: set `sheet` to one")
+            raise ValueError(
+                f"{show(first.name)} could be a cover for the sheet {show(table.name)}: set `sheet` to one"
+            )
         return first
     text = to_text(wanted)
     # Spreadsheets themselves do not tell names apart by their case.

@@ -51,8 +51,11 @@ async def test_xml_is_written_from_a_dataset_and_read_into_one(nodes):
 
 async def test_a_writer_finds_a_column_that_only_the_last_row_has(nodes):
     dataset = await put_rows(nodes.files, [*ROWS, {"late": 1}])
-    file = await nodes.output("csv", dataset | {"offset": 5_999, "count": 2}, action="write")
-    assert await content_of(nodes.files, file) == f'id,note,late\r\n5999,"{ROWS[0]["note"]}",\r\n,,1\r\n'.encode()
+    before = set(nodes.files.store.files)
+    file = await nodes.output("csv", dataset, action="write")
+    rows = "".join(f'{row["id"]},"{row["note"]}",\r\n' for row in ROWS)
+    assert await content_of(nodes.files, file) == f"id,note,late\r\n{rows},,1\r\n".encode()
+    assert set(nodes.files.store.files) - before == {file["id"]}
 
 
 async def test_stored_files_are_packed_and_unpacked(nodes):

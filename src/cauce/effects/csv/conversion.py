@@ -1,8 +1,12 @@
 """Carries out the request of a `csv` node."""
 
+from collections.abc import Sequence
+from functools import partial
+
 from cauce.effects.conversions.workspace import Workspace
 from cauce.effects.csv.reading import read_table
 from cauce.effects.csv.writing import written_lines
+from cauce.effects.tables.cells import Cells, in_one_pass
 from cauce.effects.text import codec_of
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.values import Json
@@ -41,16 +45,19 @@ def _parse(request: Json, workspace: Workspace) -> Json:
 
 
 def _write(request: Json, workspace: Workspace) -> Json:
+    # Files that fit in a payload were written whole before there was a store.
+    workspace.inline_bytes = 2 * workspace.limits.max_payload_bytes
+    return in_one_pass(partial(_write_table, request, workspace), workspace.rows(request["input"]), request["columns"])
+
+
+def _write_table(request: Json, workspace: Workspace, names: Sequence[str], table: Cells) -> Json:
     encoding = request["encoding"] or "utf-8"
     charset = "utf-8" if encoding == MARKED_UTF8 else encoding
     encoder, line = codec_of(charset).incrementalencoder(), 1
-    rows = workspace.rows(request["input"])
-    # Files that fit in a payload were written whole before there was a store.
-    workspace.inline_bytes = 2 * workspace.limits.max_payload_bytes
     with workspace.file(request["filename"], f"text/csv; charset={charset}") as file:
         if encoding == MARKED_UTF8 or encoding.startswith("utf-16"):
             file.write(encoder.encode("\ufeff"))
-        for text in written_lines(rows, request["delimiter"] or ",", request["columns"], request["escapeFormulas"]):
+        for text in written_lines(names, table, request["delimiter"] or ",", request["escapeFormulas"]):
             try:
                 file.write(encoder.encode(text))
             except UnicodeEncodeError as error:

@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from cauce.effects.tables.cells import cells_of
 from cauce.workflow.templates import to_text
 from cauce.workflow.values import Json
 
@@ -15,12 +14,11 @@ _CHARS_AT_A_TIME = 16 * 1024
 
 
 def written_lines(
-    rows: Iterable[Json], delimiter: str, columns: Sequence[str] | None, escape_formulas: bool
+    names: Sequence[str], table: Iterable[Iterable[Json]], delimiter: str, escape_formulas: bool
 ) -> Iterator[str]:
     """Many lines at a time."""
     text, cell = io.StringIO(), _inert if escape_formulas else to_text
     writer = csv.writer(text, delimiter=delimiter)
-    names, table = cells_of(rows, columns)
     if names:
         writer.writerow(map(cell, names))
     for cells in table:
@@ -33,5 +31,9 @@ def written_lines(
 
 
 def _inert(value: Json) -> str:
+    if type(value) is int:
+        return str(value)
     text = value if type(value) is str else to_text(value)
+    if text[:1].isalnum():  # Nearly every cell, for which the pattern would be most of the work.
+        return text
     return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
