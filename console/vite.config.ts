@@ -16,6 +16,7 @@ export default defineConfig({
   server: {
     proxy: {
       "/statusz": { target: "http://127.0.0.1:8080", changeOrigin: true },
+      "/auth": { target: "http://127.0.0.1:8080", changeOrigin: true },
       "/api": { target: "http://127.0.0.1:8080", changeOrigin: true, headers: { origin: "http://127.0.0.1:8080" } },
     },
   },

@@ -86,6 +86,8 @@ def _pod_environment(overlay, container, secrets):
         match variable:
             case {"value": value}:
                 env[variable["name"]] = re.sub(r"\$\((\w+)\)", lambda found: env[found[1]], value)
+            case {"valueFrom": {"secretKeyRef": {"optional": True}}}:
+                pass
             case {"valueFrom": {"secretKeyRef": {"name": secret, "key": key}}}:
                 env[variable["name"]] = secrets[secret, key]
             case _:

@@ -131,7 +131,7 @@ def test_network_policies_admit_only_the_callers_that_each_service_has(overlay):
 def test_the_ingress_exposes_only_webhooks_approval_links_and_forms():
     [ingress], [settings] = objects("production", "Ingress"), objects("production", "ConfigMap")
     [rule] = ingress["spec"]["rules"]
-    assert [path["path"] for path in rule["http"]["paths"]] == ["/webhooks", "/approvals", "/forms"]
+    assert [path["path"] for path in rule["http"]["paths"]] == ["/webhooks", "/approvals", "/forms", "/auth"]
     assert settings["data"]["CAUCE_PUBLIC_URL"] == f"https://{rule['host']}"
     [gateway] = (each for each in containers_of("production", UNUSED_DATABASE) if each.service == "gateway")
     assert gateway.env["CAUCE_HTTP_LISTEN"] == f"0.0.0.0:{gateway.routes['cauce-gateway:8080']}"

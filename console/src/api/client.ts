@@ -1,4 +1,5 @@
 import { MutationCache, QueryCache, QueryClient, useQuery } from "@tanstack/react-query";
+import { toast } from "../ui/toasts";
 import { call, hasStatus, mayPass, useToken } from "./http";
 import { homeElsewhere } from "./namespace";
 import { isOut, useServices } from "./services";
@@ -28,7 +29,13 @@ export const queryClient: QueryClient = new QueryClient({
 
 export const refresh = (...queryKey: unknown[]) => queryClient.invalidateQueries({ queryKey });
 
+const ROLES = ["viewer", "approver", "operator", "editor", "owner", "admin"] as const;
+export type Role = (typeof ROLES)[number];
+
 export interface Session {
+  via: "sign-in" | "token" | "setting";
+  /** In this namespace. A token may have scopes instead. */
+  role: Role | null;
   name: string;
   scopes: string[];
   tokenRequired: boolean;
@@ -43,17 +50,33 @@ export const currentUser = () => queryClient.getQueryData<Session>(SESSION)?.nam
 
 const allows = ({ scopes }: Session, scope: string) => scopes.includes(scope) || scopes.includes("admin");
 
-/** For a button's `disabled`: why this session may not do what needs the scope, or false if it may. */
-export function useLock(scope: "run" | "admin"): string | false {
+export const hasRole = ({ role }: Session, least: Role) => role !== null && ROLES.indexOf(role) >= ROLES.indexOf(least);
+
+/** For a button's `disabled`: why this session may not do what needs the scope or the role, or false if it may. */
+export function useLock(scope: "run" | "admin", role: Role = scope === "run" ? "operator" : "editor"): string | false {
   const session = useSession().data;
+  if (session?.role) return !hasRole(session, role) && `This needs the role "${role}".`;
   return !(session && allows(session, scope)) && `This needs a token with the scope "${scope}".`;
 }
 
-/** Why a valid token is of no use here, or false. */
-export const unfit = (session: Session) =>
-  !homeElsewhere(session) &&
-  !allows(session, "read") &&
-  `This token has only ${session.scopes.map((scope) => `"${scope}"`).join(" and ")}. The console also needs the scope "read".`;
+export function useSeesData() {
+  const session = useSession().data;
+  return session !== undefined && allows(session, "read");
+}
+
+/** Why a valid token or session is of no use here, or false. */
+export function unfit(session: Session): string | false {
+  if (homeElsewhere(session) || session.role || allows(session, "read")) return false;
+  if (session.via === "sign-in")
+    return `You are signed in as ${session.name}, who has no role yet. Ask an owner for one.`;
+  return `This token has only ${session.scopes.map((scope) => `"${scope}"`).join(" and ")}. The console also needs the scope "read".`;
+}
+
+export const useOffersSignIn = () =>
+  useQuery({
+    queryKey: ["sign-in"],
+    queryFn: async (): Promise<{ signIn: boolean }> => (await fetch("/auth/options")).json(),
+  }).data?.signIn;
 
 export async function signIn(token: string) {
   if (!/^[!-~]+$/.test(token)) throw new Error("A token has no spaces or accented letters. Check what you pasted.");
@@ -63,7 +86,11 @@ export async function signIn(token: string) {
   await queryClient.resetQueries();
 }
 
-export function signOut() {
-  useToken.setState("", true);
+export async function signOut() {
+  if (useToken.getState()) useToken.setState("", true);
+  else {
+    const answer = await fetch("/auth/logout", { method: "POST" }).catch(() => undefined);
+    if (!answer?.ok && answer?.status !== 401) return toast("You are still signed in: try again.", "red");
+  }
   void queryClient.resetQueries();
 }

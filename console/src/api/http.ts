@@ -55,7 +55,7 @@ interface Options {
 const OUTAGE_PATIENCE_MS = 1500;
 
 const serviceBehind = (route: string) =>
-  /^\/(runs|run-count|failures|overview|inbox|approvals(?!\/))/.test(route)
+  /^\/(runs|audit|run-count|failures|overview|inbox|approvals(?!\/))/.test(route)
     ? "history"
     : /^\/(cluster|whoami)/.test(route)
       ? "journal"

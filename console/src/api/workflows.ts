@@ -14,6 +14,8 @@ export interface WorkflowSummary {
   schedule: string | null;
   scheduleActive: boolean;
   deployedAt: string;
+  /** Only in the list of versions. */
+  author?: string | null;
 }
 export interface Workflow extends WorkflowSummary {
   definition: JsonObject;

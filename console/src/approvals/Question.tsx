@@ -55,7 +55,7 @@ function Answer({ id, form, onLate }: { id: string; form: ApprovalForm; onLate: 
     if (error) fields.current?.querySelector<HTMLElement>(".invalid :is(input, select, textarea)")?.focus();
   }, [error]);
   const general = errors.filter(({ path }) => !path).map(({ message }) => message);
-  const disabled = useLock("run") || (isPending && "Your answer is on its way.");
+  const disabled = useLock("run", "approver") || (isPending && "Your answer is on its way.");
   return (
     <>
       {form.shown && (

@@ -10,7 +10,7 @@ import { CredentialDialog } from "./CredentialDialog";
 /** A button for each of a connector's ways to authenticate, which fills in all but the user's own secrets. */
 export function CredentialOffers({ connector, onSaved }: { connector: Connector; onSaved?: (name: string) => void }) {
   const taken = useCredentials().data?.map(({ name }) => name) ?? [];
-  const locked = useLock("admin");
+  const locked = useLock("admin", "owner");
   const [chosen, setChosen] = useState<Record<string, string>>();
   return (
     <div className="row wrap">

@@ -18,7 +18,7 @@ import { PauseButton, PausedMark } from "./Holds";
 export default function CredentialsPage() {
   const credentials = useCredentials(5000);
   const testable = useTestableTypes();
-  const locked = useLock("admin");
+  const locked = useLock("admin", "owner");
   const [editing, setEditing] = useState<{ replacing?: Credential }>();
   const [deleting, setDeleting] = useState<string>();
   const [connecting, setConnecting] = useState<Credential>();

@@ -29,7 +29,7 @@ export function PauseButton({ small, ...held }: Held & { small?: boolean }) {
         variant={hold ? undefined : "ghost"}
         icon={hold ? CirclePlay : CirclePause}
         aria-label={`${verb} ${held.name}`}
-        disabled={useLock("admin")}
+        disabled={useLock("admin", "operator")}
         onClick={() => setAsked(verb)}
       >
         {verb}

@@ -3,6 +3,7 @@ import { ReactFlowProvider } from "@xyflow/react";
 import { CornerLeftUp, Pencil, SearchX } from "lucide-react";
 import { useMemo } from "react";
 import { Link } from "wouter";
+import { useSeesData } from "../api/client";
 import { hasStatus, withQuery } from "../api/http";
 import { type Run, type Step, useRun, useRunDefinition } from "../api/runs";
 import { useCatalog } from "../api/workflows";
@@ -13,6 +14,7 @@ import { lastRunList, runPage, workflowPage } from "../shell/routes";
 import { Badge } from "../ui/Badge";
 import { CopyButton } from "../ui/Copy";
 import { useShortcuts } from "../ui/keys";
+import { Notice } from "../ui/Notice";
 import { Title } from "../ui/Page";
 import { SidePanel } from "../ui/SidePanel";
 import { Empty, Loaded } from "../ui/states";
@@ -77,6 +79,7 @@ function RunHeader({ run }: { run: Run }) {
 
 function RunView({ run }: { run: Run }) {
   const catalog = useCatalog().data;
+  const seesData = useSeesData();
   const followed = useRunDefinition(run);
   const definition = followed.data?.definition;
   const nodes = useMemo(() => (definition && catalog ? nodesOf(definition, catalog) : []), [definition, catalog]);
@@ -106,6 +109,7 @@ function RunView({ run }: { run: Run }) {
     <div className="run-page">
       <RunHeader run={run} />
       <div className="banner">
+        {!seesData && <Notice tone="blue">Your role shows runs without their data.</Notice>}
         {run.status === "error" && run.error && (
           <FailureNotice
             failure={run.error}

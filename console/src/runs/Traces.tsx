@@ -1,3 +1,4 @@
+import { useSeesData } from "../api/client";
 import { type Run, useTraces } from "../api/runs";
 import { Badge, type Tone } from "../ui/Badge";
 import { Button } from "../ui/Button";
@@ -6,7 +7,11 @@ import { Loaded } from "../ui/states";
 const TONES: Record<string, Tone> = { INFO: "blue", WARN: "amber", ERROR: "red" };
 
 /** The traces of one step, or of the whole run. */
-export function Traces({ run, stepId }: { run: Run; stepId?: string }) {
+export function Traces(props: { run: Run; stepId?: string }) {
+  return useSeesData() && <TraceList {...props} />;
+}
+
+function TraceList({ run, stepId }: { run: Run; stepId?: string }) {
   const traces = useTraces(run, stepId);
   if (traces.data?.length === 0) return null;
   return (

@@ -26,6 +26,8 @@ const WorkflowPage = lazy(() => import("../workbench/WorkflowPage"));
 const RunPage = lazy(() => import("../runs/RunPage"));
 const ConnectorsPage = lazy(() => import("../pages/ConnectorsPage"));
 const InboxPage = lazy(() => import("../approvals/InboxPage"));
+const AccessPage = lazy(() => import("../access/AccessPage"));
+const AuditPage = lazy(() => import("../access/AuditPage"));
 const CredentialsPage = lazy(() => import("../pages/CredentialsPage"));
 
 /** The router's own parameters are only partly decoded, and a run's id may be any text. */
@@ -50,6 +52,8 @@ function Pages() {
       </Route>
       <Route path="/connectors" component={ConnectorsPage} />
       <Route path="/credentials" component={CredentialsPage} />
+      <Route path="/access" component={AccessPage} />
+      <Route path="/audit" component={AuditPage} />
       <Route path="/cluster" component={ClusterPage} />
       <Route>
         <Empty icon={SearchX} title="There is no such page" />
@@ -59,12 +63,14 @@ function Pages() {
 }
 
 const REVOKED = "You were signed out: your token has been revoked, or the gateway no longer knows it.";
+const ENDED = "Your session has ended.";
 
 export function App() {
   const session = useSession();
   const refused = hasStatus(useLastError(session), 401);
   const hasToken = useToken(Boolean);
-  const reason = refused ? hasToken && REVOKED : session.data !== undefined && unfit(session.data);
+  const ended = hasToken ? REVOKED : session.data?.via === "sign-in" && ENDED;
+  const reason = refused ? ended : session.data !== undefined && unfit(session.data);
   const signedOut = refused || reason !== false;
   const elsewhere = session.data && homeElsewhere(session.data);
   useEffect(() => {

@@ -9,15 +9,17 @@ import {
   type LucideIcon,
   Moon,
   Plug,
+  ScrollText,
   Server,
   Sun,
+  Users,
   Workflow,
   Zap,
 } from "lucide-react";
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import { useInbox } from "../api/approvals";
-import { type Session, signOut } from "../api/client";
+import { hasRole, type Role, type Session, signOut } from "../api/client";
 import { NAMESPACE } from "../api/namespace";
 import { classes } from "../ui/classes";
 import { useShortcuts } from "../ui/keys";
@@ -26,14 +28,16 @@ import { NamespacesDialog } from "./NamespacesDialog";
 import { ShortcutsDialog } from "./ShortcutsDialog";
 import { toggleTheme, useTheme } from "./theme";
 
-const PAGES: [href: string, label: string, icon: LucideIcon][] = [
+const PAGES: [href: string, label: string, icon: LucideIcon, least?: Role][] = [
   ["/", "Overview", Gauge],
   ["/workflows", "Workflows", Workflow],
   ["/runs", "Runs", Activity],
-  ["/inbox", "Inbox", Inbox],
+  ["/inbox", "Inbox", Inbox, "approver"],
   ["/triggers", "Triggers", Zap],
   ["/connectors", "Connectors", Plug],
   ["/credentials", "Credentials", KeyRound],
+  ["/access", "Access", Users, "owner"],
+  ["/audit", "Audit", ScrollText, "owner"],
   ["/cluster", "Cluster", Server],
 ];
 
@@ -52,6 +56,7 @@ export function Sidebar({ session }: { session: Session }) {
   const open = (useInbox().data ?? []).reduce((sum, { count }) => sum + count, 0);
   const [help, setHelp] = useState(false);
   const [switching, setSwitching] = useState(false);
+  const pages = PAGES.filter(([, , , least]) => !least || (session.role ? hasRole(session, least) : least !== "owner"));
   useShortcuts({ "?": () => setHelp(true) });
   return (
     <>
@@ -71,7 +76,7 @@ export function Sidebar({ session }: { session: Session }) {
           <Layers />
           <span className="truncate">{NAMESPACE}</span>
         </button>
-        {PAGES.map(([href, label, Icon]) => (
+        {pages.map(([href, label, Icon]) => (
           <Link
             key={href}
             href={href}

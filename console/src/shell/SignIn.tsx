@@ -1,5 +1,6 @@
 import { useState } from "react";
-import { signIn } from "../api/client";
+import { signIn, useOffersSignIn } from "../api/client";
+import { withQuery } from "../api/http";
 import { Button } from "../ui/Button";
 import { Field, TextInput } from "../ui/inputs";
 import { Notice } from "../ui/Notice";
@@ -9,6 +10,8 @@ import logo from "./logo.svg";
 export function SignIn({ reason }: { reason: string | false }) {
   const [token, setToken] = useState("");
   const { mutate, isPending, error } = useAction({ mutationFn: signIn, gcTime: 0 });
+  const offersSignIn = useOffersSignIn();
+  const toProvider = () => location.assign(withQuery("/auth/login", { next: location.pathname + location.search }));
   return (
     <form
       className="sign-in card stack"
@@ -20,6 +23,11 @@ export function SignIn({ reason }: { reason: string | false }) {
       <img src={logo} alt="" />
       <h1>Sign in to Cauce</h1>
       {reason && <Notice tone="amber">{reason}</Notice>}
+      {offersSignIn && (
+        <Button variant="primary" onClick={toProvider}>
+          Continue with single sign-on
+        </Button>
+      )}
       <Field
         label="API token"
         hint="Create one with `cauce tokens`. It is kept until you close this tab."
@@ -34,7 +42,12 @@ export function SignIn({ reason }: { reason: string | false }) {
           onChange={setToken}
         />
       </Field>
-      <Button type="submit" variant="primary" busy={isPending} disabled={!token.trim() && "Paste a token first."}>
+      <Button
+        type="submit"
+        variant={offersSignIn ? undefined : "primary"}
+        busy={isPending}
+        disabled={!token.trim() && "Paste a token first."}
+      >
         Sign in
       </Button>
     </form>

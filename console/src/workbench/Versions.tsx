@@ -27,7 +27,7 @@ export function Versions({ current }: { current: Workflow }) {
           <div className="stack">
             <Card title="Versions">
               <div className="version-list">
-                {all.map(({ version, deployedAt }) => (
+                {all.map(({ version, deployedAt, author }) => (
                   <button
                     key={version}
                     type="button"
@@ -39,6 +39,7 @@ export function Versions({ current }: { current: Workflow }) {
                     <span className="grow">{version === current.version && <Badge tone="green">Live</Badge>}</span>
                     <span className="muted small">
                       <Time at={deployedAt} />
+                      {author && <div className="truncate">by {author}</div>}
                     </span>
                   </button>
                 ))}

@@ -22,6 +22,9 @@ spec:
             - name: CAUCE_ADMIN_TOKEN
               valueFrom:
                 secretKeyRef: {name: cauce, key: admin-token}
+            - name: CAUCE_OIDC_CLIENT_SECRET
+              valueFrom:
+                secretKeyRef: {name: cauce, key: oidc-client-secret, optional: true}
             - name: CAUCE_CREDENTIAL_KEYS
               valueFrom:
                 secretKeyRef: {name: cauce, key: credential-keys}

@@ -23,3 +23,7 @@ spec:
             pathType: Prefix
             backend:
               service: {name: cauce-gateway, port: {name: http}}
+          - path: /auth
+            pathType: Prefix
+            backend:
+              service: {name: cauce-gateway, port: {name: http}}

@@ -1,0 +1,16 @@
+import { useSession } from "../api/client";
+import { Page } from "../ui/Page";
+import { Members } from "./Members";
+import { People } from "./People";
+import { Tokens } from "./Tokens";
+
+export default function AccessPage() {
+  const isAdmin = useSession().data?.role === "admin";
+  return (
+    <Page title="Access" summary="Who and what may act in this namespace.">
+      <Members />
+      <Tokens />
+      {isAdmin && <People />}
+    </Page>
+  );
+}

@@ -1,0 +1,78 @@
+"""`cauce dev --auth`, a real OpenID provider and a browser."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.cluster import DevCluster
+from tests.support.console import button, chain, field, sign_in
+from tests.support.gateway import bearer
+from tests.support.oidc import CLIENT_ID, CLIENT_SECRET, running_provider
+
+ACCOUNTS = {"ada": {"email": "ada@example.com", "groups": ["finance"]}}
+
+
+@pytest.fixture
+def team(tmp_path):
+    (file := tmp_path / "pay.json").write_text(json.dumps(chain("pay", ("done", "end", {}))))
+    cluster = DevCluster("--auth", "--partitions=1", str(file))
+    with running_provider(f"{cluster.url}/auth/callback", accounts=ACCOUNTS) as provider:
+        cluster.env |= {
+            "CAUCE_OIDC_ISSUER": provider.url,
+            "CAUCE_OIDC_CLIENT_ID": CLIENT_ID,
+            "CAUCE_OIDC_CLIENT_SECRET": CLIENT_SECRET,
+            "CAUCE_OIDC_SCOPES": "email groups",
+            "CAUCE_OIDC_ROLES": "group:finance=viewer",
+        }
+        with cluster:
+            yield cluster, provider, re.search(r"Token +(\w+)", cluster.output)[1]
+
+
+def test_a_group_gives_a_role_until_an_admin_ends_the_session(page, browser, team):
+    cluster, provider, admin_token = team
+    assert cluster.http.get("/api/v1/workflows").status_code == 401
+    cluster.http.headers.update(bearer(admin_token))
+    run = cluster.http.post("/api/v1/workflows/pay/runs", json={"input": {"salary": "a-private-sum"}, "wait": True})
+    page.goto(f"{cluster.url}/runs/{run.json()['workflowId']}")
+    button(page, "Continue with single sign-on").click()
+    page.wait_for_url(f"{provider.url}/**")
+    provider.consent(page, "ada")
+    expect(page.get_by_text("Your role shows runs without their data")).to_be_visible()
+    expect(page.get_by_role("link", name="Audit")).to_have_count(0)
+    assert "a-private-sum" not in page.content()
+    assert "cauce-session" not in page.evaluate("document.cookie")
+
+    with browser.new_context() as other:
+        admin = other.new_page()
+        admin.goto(f"{cluster.url}/access")
+        sign_in(admin, admin_token)
+        button(admin, "Give a role").click()
+        field(admin, "Who").fill("group:finance")
+        admin.get_by_role("combobox", name="Role").select_option("owner")
+        button(admin, "Save").click()
+        expect(button(admin, "Remove group:finance")).to_have_count(2)
+
+        page.goto(f"{cluster.url}/access")
+        button(page, "New token").click()
+        field(page, "Name").fill("pipeline")
+        button(page, "Create").click()
+        token = page.get_by_text(re.compile("^cauce_")).inner_text()
+        assert cluster.http.get("/api/v1/whoami", headers=bearer(token)).json()["scopes"] == ["run"]
+        button(page, "Close").click()
+        page.get_by_role("link", name="Audit").click()
+        expect(page.get_by_role("row").filter(has_text="token.create")).to_contain_text("ada@example.com")
+        with page.expect_download() as exported:
+            button(page, "Export").click()
+        actions = [json.loads(line)["action"] for line in exported.value.path().read_text().splitlines()]
+        assert actions == ["token.create", "member.put", "workflow.deploy"]
+
+        button(admin, "End sessions of ada@example.com").click()
+        button(admin, "End sessions").click()
+        expect(admin.get_by_text("ada@example.com")).to_have_count(0)
+    page.get_by_role("link", name="Workflows").click()
+    expect(page.get_by_text("Your session has ended.")).to_be_visible()
+    button(page, "Continue with single sign-on").click()
+    button(page, "Sign out ada@example.com").click()
+    expect(page.get_by_role("heading", name="Sign in to Cauce")).to_be_visible()
