@@ -7,6 +7,7 @@ from string import ascii_uppercase
 from cauce.logstream.records import NEWEST_LEVEL, RaiseLevel
 from cauce.records import alerts, commands, replies, triggers
 from cauce.records.drafts import DRAFT_VERSION, Draft, StartDraft
+from cauce.records.migration import LATEST, MigrateRun
 from cauce.records.routing import CATALOG_PARTITION, compound_key, new_run_id_on, partition_of
 from cauce.records.values import EntryKind, Failure, hold_name
 from cauce.workflow.definition.load import load_document
@@ -157,6 +158,11 @@ class Session:
         if version.isdigit():
             return await self._rig.call(run, commands.ResumeRun(run, int(version)))
         return await self._rig.call(run, commands.RetryRun(run, version == "latest"))
+
+    async def migrate(self, text):
+        alias, _, version = text.partition(" ")
+        run = self._transcript.id_of(alias)
+        return await self._rig.call(run, MigrateRun(run, int(version or LATEST)), 1)
 
     async def raise_level(self, _):
         for partition in range(1, self._cluster.partitions + 1):

@@ -93,7 +93,7 @@ class Transcript:
 
     @_line.register
     def _(self, event: events.Traced):
-        return f"{event.node} logs {event.level} {event.message}"
+        return f"{event.node} logs {event.level} {event.message}".strip()
 
     @_line.register
     def _(self, event: events.RunResponded):

@@ -10,12 +10,14 @@ from cauce.logstream.records import CommandEnqueued, CommandReceived
 from cauce.records.admission import WindowJoined
 from cauce.records.alerts import IncidentsSet
 from cauce.records.approvals import ApprovalFound, ApprovalSet
+from cauce.records.backfill import RunBackfilled
 from cauce.records.catalog_events import EntryDeleted, EntryPut, ScheduleFired, VariableChanged
 from cauce.records.codec import CODEC
 from cauce.records.commands import CancelRun, StartRun
 from cauce.records.drafts import Draft, DraftAttached, StartDraft
 from cauce.records.family import RunSuspended
 from cauce.records.flow_events import JobBegan, RunBanned, RunForgotten, RunPurged
+from cauce.records.migration import RunMigrated
 from cauce.records.permits import PermitIssued, PermitReturned, UsePermit
 from cauce.records.replies import Done, Reason, Rejected, RunAccepted, RunAnswered, RunFinished
 from cauce.records.run_events import (
@@ -32,6 +34,7 @@ from cauce.records.sessions import Session, SessionSet
 from cauce.records.triggers import RunTriggered
 from cauce.records.values import EntryKind, RunStatus, WaitKind
 from cauce.workflow.values import loads
+from tests.simulation.mending import OperationsAudit
 from tests.simulation.workflows import (
     CONCURRENCY_LIMITS,
     CREDENTIAL_LIMITS,
@@ -91,6 +94,8 @@ class Audit:
         self._admitted = defaultdict(set)
         self._receipts = set()
         self._instants = Counter()
+        self._backfilled = set()
+        self.operations = OperationsAudit()
         self._begun = set()
         self._permits = set()
         self._holds = set()
@@ -110,6 +115,7 @@ class Audit:
         self.fingerprint.update(encode((partition, transactions)))
         self._seen["command"] += len(transactions)
         for _, command, events in transactions:
+            self.operations.committed(command, events)
             for event in events:
                 self._seen[type(event).__name__] += 1
                 self._between_partitions(partition, command, event)
@@ -209,6 +215,15 @@ class Audit:
             self._children.add(place)
         if event.origin.scheduled_ms:
             self._instants[event.origin.scheduled_ms] -= 1
+
+    def _run_backfilled(self, event: RunBackfilled):
+        instant_ms = self.runs[event.run].started.origin.scheduled_ms
+        assert instant_ms not in self._backfilled, f"the instant {instant_ms} was backfilled twice"
+        self._backfilled.add(instant_ms)
+        self._instants[instant_ms] += 1
+
+    def _run_migrated(self, event: RunMigrated):
+        assert not self.live[event.run].draft, f"the draft run {event.run} was migrated"
 
     def _draft_attached(self, event: DraftAttached):
         self.live[event.run].draft = event.draft

@@ -25,6 +25,7 @@ _CATALOG = {"head", "entry", "names"}
 _KEPT_FOR_EVER = _CATALOG | {"schedule", "scheduled", "variables", "enqueued", "acknowledged", "received", "level"}
 _KEPT_FOR_EVER |= {"connector", "connector-part", "connectors"}
 _KEPT_FOR_A_WHILE = {"session", "session-entry", "receipt", "approval", "timer", "message", "message-ends"}
+_KEPT_FOR_A_WHILE |= {"operation", "operation-plan", "operation-page", "operations"}
 _KEPT_OF_FAILED_RUNS = {"run", "scope", "loop", "blob", "kept", "link-answers", "answer", "memory", "draft"}
 
 
@@ -81,6 +82,7 @@ async def _story(world, workload):
     world.heal()
     await _within_patience("a caller", work)
 
+    await _until(lambda: not world.audit.operations.open, lambda: f"never ended: {world.audit.operations.open}")
     await _until(lambda: all(map(is_poll, world.audit.live)), lambda: f"runs never ended: {list(world.audit.live)}")
     await _within_patience("mending", workload.mend())
     await _until_only(world, _KEPT_FOR_EVER | _KEPT_FOR_A_WHILE | _KEPT_OF_FAILED_RUNS)

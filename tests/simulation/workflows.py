@@ -1,5 +1,7 @@
 """The workflows under simulation. None has a cycle, so no node may finish twice in one scope, but for its `ROUNDS`."""
 
+from copy import deepcopy
+
 from cauce.workflow.values import dumps
 
 CONCURRENCY_LIMITS = {"limited": 2, "skipping": 1, "charging": 3, "doomed": 2, "throttled": 2}
@@ -264,8 +266,21 @@ def with_dependencies(names):
     return sorted({each for name in names for each in (name, *_NEEDS.get(name, ()))})
 
 
+MENDED = 3
+"""The revision that has tags, and after each delay a further node, which reads a variable."""
+
+
 def definition(name, revision):
-    return dumps({"name": name, "description": f"revision {revision}", **WORKFLOWS[name]})
+    document = {"name": name, "description": f"revision {revision}", **deepcopy(WORKFLOWS[name])}
+    if revision == MENDED:
+        document["tags"] = {"n": "{{n}}"}
+        for id, node in list(document["modules"].items()):
+            if node["type"] == "delay":
+                onward = {"nextModule": node["config"].get("nextModule"), "_stopflowprocess": "{{var.count < 0}}"}
+                document["modules"][f"after-{id}"] = {"type": "start", "config": onward}
+                node["config"]["nextModule"] = f"after-{id}"
+                document.setdefault("variables", {"count": 0})
+    return dumps(document)
 
 
 def draw_input(random, n):

@@ -26,9 +26,11 @@ from cauce.records.drafts import DRAFT_VERSION, Draft, StartDraft
 from cauce.records.replies import EntryStored, Rejected, TasksLeased
 from cauce.records.routing import CATALOG_PARTITION, compound_key, new_run_id, new_run_id_on, partition_of
 from cauce.records.sessions import DeleteSession
+from cauce.records.triggers import is_poll
 from cauce.records.values import EntryKind, Failure, hold_name
 from cauce.workflow.values import dumps
 from tests.simulation import workflows
+from tests.simulation.mending import Mender
 from tests.simulation.network import call
 from tests.support.engine import KEYRING
 
@@ -47,6 +49,7 @@ class Workload:
         self._random = world.random
         self._audit = world.audit
         self._deployed = workflows.with_dependencies(world.plan.workflows)
+        self._mender = Mender(world)
         self.doubtful_messages = set()
         """Their publishers never learnt the outcome."""
 
@@ -69,6 +72,9 @@ class Workload:
             weights[self._raise_level] = 2
         else:
             weights |= {self._start_draft: 2, self._pause_for_a_while: 2, self._add_connector: 1}
+            weights |= {self._mender.operate: 3, self._migrate: 3}
+            if "scheduled" in plan.workflows:
+                weights[self._mender.backfill] = 2
         operations = self._random.choices(list(weights), list(weights.values()), k=plan.operations)
         reads = [self._at_some_time(self._read_counter, name, overtime_s=2) for name in self._deployed * 3]
         await asyncio.gather(*reads, *(self._at_some_time(operation, n) for n, operation in enumerate(operations)))
@@ -100,6 +106,7 @@ class Workload:
         """Coroutines that never end."""
         workers = self._world.replicas if "tasks" in self._deployed else ()
         gateways = [self._check_alerts() for _ in range(2) if "alerted" in self._deployed]
+        gateways += map(self._mender.be_a_gateway, ("one", "other"))
         return [self._follow_as_history(), *gateways, *(self._work_on_tasks(partition) for partition in workers)]
 
     async def _at_some_time(self, operation, argument, overtime_s=0):
@@ -123,6 +130,12 @@ class Workload:
 
     async def _redeploy(self, _):
         await self._deploy(self._random.choice(self._deployed), self._random.randrange(3))
+
+    async def _migrate(self, _):
+        if (id := await self._one_of(self._audit.live)) and not is_poll(id):
+            if (name := self._audit.runs[id].started.workflow) in self._deployed:
+                await self._deploy(name, workflows.MENDED)
+            await self._mender.migrate(id)
 
     async def _pause_for_a_while(self, _):
         held = [hold_name(EntryKind.WORKFLOW, name) for name in self._deployed]

@@ -13,6 +13,7 @@ from cauce.cli import (
     apply,
     approvals,
     audit,
+    backfill,
     connectors,
     credentials,
     deploy,
@@ -24,6 +25,7 @@ from cauce.cli import (
     login,
     members,
     namespaces,
+    operations,
     rehearse,
     run,
     runs,
@@ -49,6 +51,8 @@ app.command()(apply.apply)
 app.command()(export.export)
 app.command()(start.start)
 app.add_typer(runs.app)
+app.add_typer(operations.app)
+app.command()(backfill.backfill)
 app.command()(triggers.triggers)
 app.command()(holds.pause)
 app.command()(holds.resume)

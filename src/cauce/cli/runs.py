@@ -13,7 +13,7 @@ from cauce.cli.run_text import print_causes, print_runs
 
 _MOST_COUNTED = 10_000_000
 
-app = typer.Typer(name="runs", help="Find, inspect, cancel and retry runs.", no_args_is_help=True)
+app = typer.Typer(name="runs", help="Find, inspect, cancel, retry and migrate runs.", no_args_is_help=True)
 
 
 @app.command("list")
@@ -73,4 +73,5 @@ app.command()(runs_show.show)
 app.command()(runs_follow.follow)
 app.command()(runs_bulk.cancel)
 app.command()(runs_bulk.retry)
+app.command()(runs_bulk.migrate)
 app.command()(runs_export.export)

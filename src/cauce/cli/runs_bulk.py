@@ -1,20 +1,24 @@
-"""`cauce runs cancel` and `cauce runs retry`, for runs named by id or chosen by a filter."""
+"""`cauce runs cancel`, `retry` and `migrate`, for runs named by id or chosen by a filter."""
 
 import sys
-from collections.abc import Callable
+import uuid
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cauce.cli import operations, runs_each
 from cauce.cli.completion import run_ids
 from cauce.cli.connection import connect
 from cauce.cli.mistakes import ApiError, Exit, fail
 from cauce.cli.options import DEV_URL, AsJson, Token, Url
-from cauce.cli.output import collect, counted, print_json, print_line, progress, remark
+from cauce.cli.output import collect, counted, remark
+from cauce.cli.run_change import Change, Errors, note_left_out, preview, report
 from cauce.cli.run_filter import OF_FAILED_RUNS, OF_OTHER_RUNS, Query, filtered
-from cauce.cli.run_text import UNDER_WAY, print_runs
+from cauce.cli.run_text import UNDER_WAY
 
 if TYPE_CHECKING:
     from cauce.cli.api import Api
@@ -25,18 +29,21 @@ RunIds = Annotated[
 Everything = Annotated[bool, typer.Option("--all", help="Every run that qualifies, with no filter.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="List the runs, and change nothing.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first. Only a terminal is ever asked.")]
+Rate = Annotated[float | None, typer.Option(min=0.001, help="Runs a second, with a filter. 200 by default.")]
+Detach = Annotated[bool, typer.Option("--detach", help="With a filter, print the operation's id and do not wait.")]
+Version = Annotated[int | None, typer.Option(min=1, help="Move each run to exactly this version.")]
 
-_REQUESTS_IN_FLIGHT = 8
 _RUNS_PREVIEWED = 10
 
 
-@dataclass(frozen=True)
-class _Change:
-    verb: str
-    done: str
-    statuses: tuple[str, ...]
-    """Those of the runs that it applies to."""
-    body: Any = None
+@dataclass(frozen=True, kw_only=True)
+class _Manner:
+    dry_run: bool
+    yes: bool
+    detach: bool
+    as_json: bool
+    rate: float | None
+    concurrency: int | None = None
 
 
 @filtered(without=OF_FAILED_RUNS)
@@ -46,16 +53,18 @@ def cancel(
     everything: Everything = False,
     dry_run: DryRun = False,
     yes: Yes = False,
+    rate: Rate = None,
+    detach: Detach = False,
     url: Url = DEV_URL,
     token: Token = "",
     as_json: AsJson = False,
 ) -> None:
     """Cancel runs and their children, by id or by filter."""
-    if query.get("status") not in (None, *UNDER_WAY):
-        raise typer.BadParameter("only a queued, running or waiting run can be cancelled", param_hint="--status")
-    _check_choice(ids, bool(query) or everything)
+    change = Change("cancel", "cancelled", UNDER_WAY)
+    manner = _Manner(dry_run=dry_run, yes=yes, detach=detach, as_json=as_json, rate=rate)
+    _check_choice(change, ids, query, everything, manner)
     with connect(url, token) as api:
-        _change(api, _Change("cancel", "cancelled", UNDER_WAY), ids, query, dry_run=dry_run, yes=yes, as_json=as_json)
+        _change(api, change, ids, query, manner)
 
 
 @filtered(without=OF_OTHER_RUNS)
@@ -64,145 +73,181 @@ def retry(
     ids: RunIds = None,
     everything: Everything = False,
     latest: Annotated[bool, typer.Option("--latest", help="Move each run to its workflow's current version.")] = False,
-    version: Annotated[int | None, typer.Option(min=1, help="Move each run to exactly this version.")] = None,
+    version: Version = None,
     dry_run: DryRun = False,
     yes: Yes = False,
+    rate: Rate = None,
+    concurrency: Annotated[
+        int | None, typer.Option(min=1, help="How many retried runs may be queued or running. 200 by default.")
+    ] = None,
+    detach: Detach = False,
     url: Url = DEV_URL,
     token: Token = "",
     as_json: AsJson = False,
 ) -> None:
     """Resume failed runs from the failed node, by id or by filter."""
-    _check_choice(ids, bool(query) or everything)
     if latest and version:
         fail("give either --latest or --version", Exit.USAGE)
-    if version and not (ids or "workflow" in query):
-        fail("each workflow numbers its own versions, so --version needs ids or --workflow", Exit.USAGE)
-    wanted = "latest" if latest else version
-    change = _Change("retry", "retried", ("error",), {"version": str(wanted)} if wanted else {})
+    change = Change("retry", "retried", ("error",), "latest" if latest else str(version or "") or None)
+    manner = _Manner(dry_run=dry_run, yes=yes, detach=detach, as_json=as_json, rate=rate, concurrency=concurrency)
+    _check_choice(change, ids, query, everything, manner)
     with connect(url, token) as api:
-        _change(api, change, ids, query, dry_run=dry_run, yes=yes, as_json=as_json)
+        _change(api, change, ids, query, manner)
 
 
-def _warn_of_late_changes(api: "Api", run_ids: list[str], version: str) -> None:
-    """It asks about the first few runs only, since those of one failure are alike."""
-    late: dict[str, None] = {}
-    for run_id in run_ids[:_RUNS_PREVIEWED]:
-        # Whatever is wrong with the run, retrying it will say.
-        with suppress(ApiError):
-            preview = api.get("/runs/{}/retry", run_id, version=None if version == "latest" else version)
-            late |= dict.fromkeys(preview["finishedChanges"])
-    if late:
-        remark(f"These nodes have changed, but have run already and keep their old results: {', '.join(late)}.")
-
-
-def _check_choice(ids: list[str] | None, has_filter: bool) -> None:
-    if bool(ids) == has_filter:
-        fail("give either ids or a filter" if ids else "give ids, a filter such as --workflow, or --all", Exit.USAGE)
-
-
-def _change(
-    api: "Api",
-    change: _Change,
-    ids: list[str] | None,
-    query: dict[str, str],
-    *,
-    dry_run: bool,
-    yes: bool,
-    as_json: bool,
+@filtered(without=OF_FAILED_RUNS)
+def migrate(
+    query: Query,
+    ids: RunIds = None,
+    everything: Everything = False,
+    version: Version = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    rate: Rate = None,
+    detach: Detach = False,
+    url: Url = DEV_URL,
+    token: Token = "",
+    as_json: AsJson = False,
 ) -> None:
-    ids = list(dict.fromkeys(ids or ()))
-    if dry_run:
-        runs = [api.get("/runs/{}", run_id) for run_id in ids] or _find(api, change, query)
-        runs = [run for run in runs if run["status"] in change.statuses]
-        _preview(change, runs, as_json)
-        if change.body:
-            _warn_of_late_changes(api, [run["workflowId"] for run in runs], change.body["version"])
+    """Move runs that have not ended to their workflow's current version, by id or by filter."""
+    change = Change("migrate", "migrated", UNDER_WAY, str(version or "latest"))
+    manner = _Manner(dry_run=dry_run, yes=yes, detach=detach, as_json=as_json, rate=rate)
+    _check_choice(change, ids, query, everything, manner)
+    with connect(url, token) as api:
+        _change(api, change, ids, query, manner)
+
+
+def _check_choice(change: Change, ids: list[str] | None, query: Query, everything: bool, manner: _Manner) -> None:
+    if query.get("status") not in (None, *UNDER_WAY):
+        raise typer.BadParameter(f"only a queued, running or waiting run can be {change.done}", param_hint="--status")
+    if bool(ids) == (bool(query) or everything):
+        fail("give either ids or a filter" if ids else "give ids, a filter such as --workflow, or --all", Exit.USAGE)
+    if change.version not in (None, "latest") and not (ids or query.keys() & {"workflow", "cause"}):
+        fail("each workflow numbers its own versions, so --version needs ids or --workflow", Exit.USAGE)
+    if ids and (manner.rate or manner.concurrency or manner.detach):
+        fail("--rate, --concurrency and --detach need a filter", Exit.USAGE)
+
+
+def _change(api: "Api", change: Change, ids: list[str] | None, query: Query, manner: _Manner) -> None:
+    if ids:
+        _change_named(api, change, list(dict.fromkeys(ids)), manner)
         return
-    found = {} if ids else {run["workflowId"]: run for run in _find(api, change, query)}
-    chosen = ids or list(found)
-    if change.body:
-        _warn_of_late_changes(api, chosen, change.body["version"])
-    if chosen and not ids and not yes and sys.stdin.isatty():
-        typer.confirm(f"{change.verb.capitalize()} {counted(len(chosen), 'run')}?", abort=True, err=True)
-    errors: dict[str, str | None] = {}
+    first = (run["workflowId"] for each in change.filters(query) for run in _first_runs(api, each))
+    _warn_of_late_changes(api, change, first)
+    if not (manner.dry_run or manner.yes) and sys.stdin.isatty():
+        _confirm(api, change, query)
+    if (operation := _start(api, change, query, manner)) is None:
+        runs = runs_each.without_children(change, runs_each.find(api, change, query))
+        if manner.dry_run:
+            preview(change, runs, manner.as_json)
+        else:
+            _change_each(api, change, {run["workflowId"]: run for run in runs}, manner)
+    elif manner.detach:
+        operations.print_id(operation, manner.as_json)
+    else:
+        _see_through(api, change, query, operation, manner)
 
-    def apply(run_id: str) -> None:
-        try:
-            _send(api, change, run_id, found.get(run_id))
-            errors[run_id] = None
-        except ApiError as error:
-            if error.exit_code is not Exit.FAILED:
-                raise
-            # A run that a filter found may have ended since, which is all that cancelling is for.
-            if ids or change.verb != "cancel" or error.status != 409:
-                errors[run_id] = str(error)
 
+def _change_named(api: "Api", change: Change, ids: list[str], manner: _Manner) -> None:
+    _warn_of_late_changes(api, change, ids)
+    if not manner.dry_run:
+        _change_each(api, change, dict.fromkeys(ids), manner)
+        return
+    runs = [run for run_id in ids if (run := api.get("/runs/{}", run_id))["status"] in change.statuses]
+    # Only an engine can tell whether a run fits.
+    if change.version and (operation := _start(api, change, {"workflowIds": ids}, manner)):
+        errors = _errors(api, operations.follow(api, operation), with_done=False)
+        runs = [run for run in runs if run["workflowId"] not in errors]
+        _tell_refusals(errors)
+    preview(change, runs, manner.as_json)
+
+
+def _change_each(api: "Api", change: Change, chosen: dict[str, Any], manner: _Manner) -> None:
+    errors: Errors = {}
     try:
-        _for_each(chosen, apply, change.verb.capitalize())
+        runs_each.change_each(api, change, chosen, errors)
     finally:
         # Also after Ctrl-C or a lost gateway, to tell how far it got.
-        _report(change, {run_id: errors[run_id] for run_id in chosen if run_id in errors}, as_json)
+        report(change, {run_id: errors[run_id] for run_id in chosen if run_id in errors}, manner.as_json)
     if any(errors.values()):
         raise typer.Exit(Exit.FAILED)
 
 
-def _send(api: "Api", change: _Change, run_id: str, listed: Any) -> None:
-    """Retrying one run of a family resumes others that were listed, and those must not be retried a second time."""
-
-    def went_on() -> bool:
-        in_family = change.verb == "retry" and listed is not None and listed["parent"] is not None
-        return in_family and api.get("/runs/{}", run_id)["endedAt"] != listed["endedAt"]
-
+def _start(api: "Api", change: Change, query: Query, manner: _Manner) -> Any:
+    """None if requests for single runs must do: below format level 2, or for a dry run by a token that only reads."""
+    pace = {key: value for key in ("rate", "concurrency") if (value := getattr(manner, key))}
+    request = {"id": str(uuid.uuid4()), "action": change.verb, "filter": query, "dryRun": manner.dry_run}
     try:
-        if not went_on():
-            api.send("POST", f"/runs/{{}}/{change.verb}", run_id, body=change.body)
+        return api.send("POST", "/operations", body=request | change.body | pace, repeatable=True)
     except ApiError as error:
-        if error.status != 409 or not went_on():
-            raise
+        too_old = error.status == 404 or (error.status == 409 and "format level" in str(error))
+        can_do_without = not (pace or manner.detach or change.verb == "migrate")
+        if can_do_without and (too_old or (error.status == 403 and manner.dry_run)):
+            return None
+        raise
 
 
-def _find(api: "Api", change: _Change, query: dict[str, str]) -> list[Any]:
-    """All of them before any is changed, since a change moves a run from one list to another."""
-    filters: list[dict[str, Any]] = [query] if "status" in query else [query | {"status": s} for s in change.statuses]
-    found = collect(run for each in filters for run in api.items("runs", "/runs", **each))
-    runs = {run["workflowId"]: run for run in found if change.verb == "cancel" or not run.get("draft")}
-    if change.verb == "cancel":
-        return list(runs.values())
-    # A parent that is retried resumes its child, so retrying both could try the child twice.
-    parents = [run for run in runs.values() if run["parent"] not in runs]
-    if children := len(runs) - len(parents):
-        remark(f"Leaving out {counted(children, 'child run')} of runs that are retried too.")
-    return parents
-
-
-def _for_each(run_ids: list[str], apply: Callable[[str], None], doing: str) -> None:
-    from concurrent.futures import ThreadPoolExecutor
-
-    threads = ThreadPoolExecutor(_REQUESTS_IN_FLIGHT)
+def _see_through(api: "Api", change: Change, query: Query, operation: Any, manner: _Manner) -> None:
+    interrupted = False
     try:
-        with progress(doing, len(run_ids)) as advance:
-            for _ in threads.map(apply, run_ids):
-                advance()
-    finally:
-        threads.shutdown(cancel_futures=True)
+        operation = operations.follow(api, operation)
+    except KeyboardInterrupt:
+        interrupted = True
+        operation = operations.follow(api, api.send("POST", "/operations/{}/stop", operation["id"], repeatable=True))
+    if operation["error"]:
+        fail(operation["error"])
+    note_left_out(change, operation["leftOut"])
+    errors = _errors(api, operation, with_done=True)
+    if manner.dry_run:
+        _tell_refusals(errors)
+        runs = [run for run in runs_each.find(api, change, query) if errors.get(run["workflowId"], "") is None]
+        preview(change, runs, manner.as_json)
+    else:
+        report(change, errors, manner.as_json)
+    if skipped := operation["skipped"]:
+        remark(f"Skipped {counted(skipped, 'run')} that no longer matched, or needed no change.")
+    if interrupted:
+        raise KeyboardInterrupt
+    if operation["status"] == "stopped":
+        fail("the operation was stopped")
+    if operation["refused"] and not manner.dry_run:
+        raise typer.Exit(Exit.FAILED)
 
 
-def _preview(change: _Change, runs: list[Any], as_json: bool) -> None:
-    if as_json:
-        print_json({"runs": runs})
-    elif runs:
-        print_runs(runs)
-    remark(f"Would {change.verb} {counted(len(runs), 'run')}.")
+def _errors(api: "Api", operation: Any, *, with_done: bool) -> Errors:
+    wanted = ("done", "refused") if with_done else ("refused",)
+    runs = collect(api.items("runs", "/operations/{}/runs", operation["id"]))
+    return {run["workflowId"]: run["reason"] for run in runs if run["outcome"] in wanted}
 
 
-def _report(change: _Change, errors: dict[str, str | None], as_json: bool) -> None:
-    done = [run_id for run_id, error in errors.items() if error is None]
-    refused = [{"workflowId": run_id, "message": error} for run_id, error in errors.items() if error]
-    if as_json:
-        print_json({change.done: done, "refused": refused})
+def _tell_refusals(errors: Errors) -> None:
+    for run_id, error in errors.items():
+        if error:
+            remark(f"{run_id}: {error}")
+
+
+def _confirm(api: "Api", change: Change, query: Query) -> None:
+    counts = [api.get("/run-count", excludeDrafts="true", **each) for each in change.filters(query)]
+    total, exact = sum(each["count"] for each in counts), all(each["exact"] for each in counts)
+    if total or not exact:
+        runs = counted(total, "run") + ("" if exact else " or more")
+        typer.confirm(f"{change.verb.capitalize()} {runs}?", abort=True, err=True)
+
+
+def _first_runs(api: "Api", query: Query) -> list[Any]:
+    runs: list[Any] = api.get("/runs", pageSize=_RUNS_PREVIEWED, **query)["runs"]
+    return runs
+
+
+def _warn_of_late_changes(api: "Api", change: Change, run_ids: Iterable[str]) -> None:
+    """It asks about the first few runs only, since those of one failure are alike."""
+    if change.version is None:
         return
-    for refusal in refused:
-        remark(f"{refusal['workflowId']}: {refusal['message']}")
-    print_line(
-        f"{change.done.capitalize()} {counted(len(done), 'run')}", f", {len(refused):,} refused." if refused else "."
-    )
+    late: dict[str, None] = {}
+    for run_id in islice(run_ids, _RUNS_PREVIEWED):
+        # Whatever is wrong with the run, changing it will say.
+        with suppress(ApiError):
+            seen = api.get("/runs/{}/retry", run_id, version=None if change.version == "latest" else change.version)
+            late |= dict.fromkeys(seen["finishedChanges"])
+    if late:
+        remark(f"These nodes have changed, but have run already and keep their old results: {', '.join(late)}.")

@@ -31,7 +31,7 @@ class _BlockingConnection(Connection):
         for answer in call:
             yield answer
 
-    async def _pause(self, seconds: float) -> None:
+    async def pause(self, seconds: float) -> None:
         time.sleep(seconds)
 
 
@@ -109,6 +109,13 @@ class Client:
     retry = _blocking(AsyncClient.retry)
     pause = _blocking(AsyncClient.pause)
     resume = _blocking(AsyncClient.resume)
+    migrate = _blocking(AsyncClient.migrate)
+    backfill = _blocking(AsyncClient.backfill)
+    start_operation = _blocking(AsyncClient.start_operation)
+    get_operation = _blocking(AsyncClient.get_operation)
+    stop_operation = _blocking(AsyncClient.stop_operation)
+    list_operations = _iterating(AsyncClient.list_operations)
+    list_operation_runs = _iterating(AsyncClient.list_operation_runs)
     publish = _blocking(AsyncClient.publish)
     list_approvals = _iterating(AsyncClient.list_approvals)
     get_approval = _blocking(AsyncClient.get_approval)

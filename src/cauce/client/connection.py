@@ -129,7 +129,7 @@ class Connection:
                 )
                 return answer
             except grpc.RpcError as error:
-                await self._pause(self._judge(error, patience, repeatable))
+                await self.pause(self._judge(error, patience, repeatable))
 
     async def stream(
         self, method: "UnaryStreamMultiCallable[Request, Answer]", request: Request, timeout_s: float
@@ -150,7 +150,7 @@ class Connection:
             except grpc.RpcError as error:
                 if error.code() is StatusCode.DEADLINE_EXCEEDED:
                     raise TimeoutError from None
-                await self._pause(self._judge(error, patience, True))
+                await self.pause(self._judge(error, patience, True))
             finally:
                 call.cancel()
 
@@ -206,7 +206,7 @@ class Connection:
         answers: AsyncIterable[Any] = call
         return answers
 
-    async def _pause(self, seconds: float) -> None:
+    async def pause(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
 

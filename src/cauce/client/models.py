@@ -8,6 +8,8 @@ from typing import Any, Literal, TypedDict
 
 RunStatus = Literal["queued", "running", "waiting", "success", "error", "cancelled", "skipped"]
 ApprovalStatus = Literal["open", "approved", "rejected", "expired", "withdrawn", "halted"]
+Action = Literal["retry", "cancel", "migrate"]
+Outcome = Literal["pending", "done", "refused", "skipped"]
 StepStatus = Literal["running", "waiting", "success", "error", "cancelled"]
 
 
@@ -169,3 +171,31 @@ class Task:
     """The same for every delivery and retry of one visit to the node."""
     cancelled: threading.Event = field(default_factory=threading.Event, repr=False, compare=False)
     """Set once the result is no longer wanted. A long handler that is not async should look at it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operation:
+    """One action on many runs, as far as it has got."""
+
+    id: str
+    action: Action
+    dry_run: bool
+    status: Literal["selecting", "running", "stopping", "done", "stopped", "failed"]
+    error: str | None
+    matched: int
+    done: int
+    refused: int
+    skipped: int
+    """They no longer matched, or there was nothing to do."""
+    refusals: dict[str, int] = field(hash=False)
+    """How many were refused for each of the first ten reasons."""
+    created_at: datetime
+    ended_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class OperationRun:
+    id: str
+    outcome: Outcome
+    reason: str | None
+    """Why it was refused."""

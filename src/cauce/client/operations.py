@@ -11,17 +11,21 @@ from collections.abc import AsyncGenerator, Iterator, Mapping
 from contextlib import aclosing, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, BinaryIO, Self, Unpack
+from typing import Any, BinaryIO, Literal, Self, Unpack
 
 from cauce.client import wire
 from cauce.client.connection import Connection, Tls
-from cauce.client.errors import Conflict, RunFailed, Unavailable, WaitTimeout
+from cauce.client.errors import Conflict, InvalidRequest, RunFailed, Unavailable, WaitTimeout
 from cauce.client.models import (
     Approval,
+    Action,
     Deployment,
     DeployWarning,
     FailureCause,
     FurtherFilter,
+    Operation,
+    OperationRun,
+    Outcome,
     Run,
     RunFilter,
     RunStatus,
@@ -31,6 +35,7 @@ from cauce.client.models import (
 from cauce.v1 import workflow_pb2 as pb
 
 _UNDER_WAY = (pb.RUN_STATUS_QUEUED, pb.RUN_STATUS_RUNNING, pb.RUN_STATUS_WAITING)
+_OPERATION_POLL_S = 0.25
 _MOST_COUNTED = 10_000_000
 _LONGEST_HOLD_S = 50
 """Proxies commonly cut a call that is silent for a minute."""
@@ -219,6 +224,72 @@ class AsyncClient:
         else:
             await self._gateway.call(self._gateway.workflows.ResumeWorkflow, pb.ResumeWorkflowRequest(name=name))
 
+    async def migrate(self, run_id: str, *, version: int | None = None) -> int:
+        """Move a run that has not ended to this version or the latest, and return that. May raise Conflict."""
+        request = pb.MigrateRunRequest(workflow_id=run_id, version="latest" if version is None else str(version))
+        return (await self._gateway.call(self._gateway.workflows.MigrateRun, request)).version
+
+    async def backfill(
+        self, workflow: str, since: datetime, to: datetime, *, trigger: str = "", rerun: bool = False
+    ) -> int:
+        """Start a run for each past instant of a schedule that has had none, both ends included. Returns how many."""
+        request = pb.BackfillRequest(workflow=workflow, to=wire.timestamp(to), trigger=trigger, rerun=rerun)
+        getattr(request, "from").CopyFrom(wire.timestamp(since))
+        method = self._gateway.workflows.Backfill
+        return (await self._gateway.call(method, request, wait_s=_LONGEST_HOLD_S, repeatable=False)).runs
+
+    async def start_operation(
+        self,
+        action: Action,
+        filter: RunFilter,
+        *,
+        version: int | Literal["latest"] | None = None,
+        dry_run: bool = False,
+        rate: float | None = None,
+        concurrency: int | None = None,
+    ) -> Operation:
+        """Have the cluster act on every run that matches, in the background. An empty filter matches all."""
+        # It would not be sent, and the change would reach further than was meant.
+        if unset := [name for name, value in filter.items() if value in (None, "", {})]:
+            raise InvalidRequest(f"filter.{unset[0]}: it is empty")
+        request = pb.StartOperationRequest(
+            id=str(uuid.uuid4()),
+            action=action,
+            filter=wire.run_filter(filter),
+            version="" if version is None else str(version),
+            dry_run=dry_run,
+            rate=rate,
+            concurrency=concurrency,
+        )
+        return wire.read_operation(await self._gateway.call(self._gateway.workflows.StartOperation, request))
+
+    async def get_operation(self, id: str, *, wait_s: float = 0) -> Operation:
+        """As it stands when it ends, or after `wait_s` if that comes first."""
+        deadline, request = time.monotonic() + wait_s, pb.GetOperationRequest(id=id)
+        while True:
+            operation = wire.read_operation(await self._gateway.call(self._gateway.workflows.GetOperation, request))
+            if operation.ended_at or (left_s := deadline - time.monotonic()) <= 0:
+                return operation
+            await self._gateway.pause(min(left_s, _OPERATION_POLL_S))
+
+    async def stop_operation(self, id: str) -> Operation:
+        """Have it act on no further runs."""
+        request = pb.StopOperationRequest(id=id)
+        return wire.read_operation(await self._gateway.call(self._gateway.workflows.StopOperation, request))
+
+    async def list_operations(self) -> AsyncGenerator[Operation, None]:
+        """Newest first."""
+        async for page in self._pages(self._gateway.workflows.ListOperations, pb.ListOperationsRequest()):
+            for operation in page.operations:
+                yield wire.read_operation(operation)
+
+    async def list_operation_runs(self, id: str, outcome: Outcome | None = None) -> AsyncGenerator[OperationRun, None]:
+        """What became of each of its runs, oldest first."""
+        request = pb.ListOperationRunsRequest(id=id, outcome=outcome or "", page_size=1_000)
+        async for page in self._pages(self._gateway.workflows.ListOperationRuns, request):
+            for run in page.runs:
+                yield OperationRun(id=run.workflow_id, outcome=run.outcome, reason=run.reason or None)
+
     async def publish(self, message: str, key: str = "", data: Any = None, *, ttl_s: float = 3600) -> None:
         """Give `data` to the oldest `wait` node with this message and key, now or within `ttl_s`."""
         request = pb.PublishMessageRequest(
@@ -309,9 +380,7 @@ class AsyncClient:
         except TimeoutError:
             raise WaitTimeout(run_id) from None
 
-    async def _pages(
-        self, method: Any, request: pb.ListApprovalsRequest | pb.ListRunsRequest | pb.ListStepsRequest
-    ) -> AsyncGenerator[Any, None]:
+    async def _pages(self, method: Any, request: Any) -> AsyncGenerator[Any, None]:
         while True:
             yield (page := await self._gateway.call(method, request))
             if not page.next_page_token:

@@ -14,6 +14,7 @@ from cauce.client.models import (
     ApprovalStatus,
     Failure,
     FailureCause,
+    Operation,
     Run,
     RunFilter,
     RunStatus,
@@ -82,6 +83,17 @@ def read_cause(cause: pb.FailureCause) -> FailureCause:
         last_at=cause.last_at.ToDatetime(UTC),
         example=cause.example,
         message=cause.message,
+    )
+
+
+def read_operation(operation: pb.Operation) -> Operation:
+    plain = ("id", "action", "dry_run", "status", "matched", "done", "refused", "skipped")
+    return Operation(
+        **{name: getattr(operation, name) for name in plain},
+        error=operation.error or None,
+        refusals={each.reason: each.count for each in operation.refusals},
+        created_at=operation.created_at.ToDatetime(UTC),
+        ended_at=_ended_at(operation),
     )
 
 
@@ -172,5 +184,5 @@ def _read_wait(wait: pb.WaitingOn) -> WaitingOn:
     return WaitingOn(node_id=wait.node_id, kind=wait.kind, name=wait.name or None, key=wait.key or None, due_at=due_at)
 
 
-def _ended_at(holder: pb.Run | pb.Step) -> datetime | None:
+def _ended_at(holder: pb.Run | pb.Step | pb.Operation) -> datetime | None:
     return holder.ended_at.ToDatetime(UTC) if holder.HasField("ended_at") else None

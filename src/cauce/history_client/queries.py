@@ -55,6 +55,22 @@ class FindRuns(ListRuns, frozen=True):
     """With a filter that the first release would partly ignore. It refuses this query instead."""
 
 
+class SelectRuns(Query, frozen=True):
+    filter: RunFilter
+    page_size: int
+    page_token: str = ""
+    fresh: bool = False
+    """The answer reflects all that was committed before the question."""
+    by_family: bool = False
+    """A child is left out if the parent that waits for it matches too."""
+
+
+class FindInstants(Query, frozen=True):
+    workflow: str
+    trigger: str
+    instants_ms: list[int]
+
+
 class CountRuns(Query, frozen=True):
     filter: RunFilter
     limit: int
@@ -112,6 +128,8 @@ AnyQuery: TypeAlias = (
     | ListRuns
     | ListAudit
     | FindRuns
+    | SelectRuns
+    | FindInstants
     | CountRuns
     | ListCauses
     | ExportRuns

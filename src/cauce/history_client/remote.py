@@ -20,6 +20,7 @@ from cauce.history_client.views import (
     Run,
     RunFilter,
     RunSummary,
+    Selection,
     Step,
     StepFilter,
     Trace,
@@ -44,6 +45,8 @@ _NODES: msgspec.msgpack.Decoder[list[NodeSummary] | None] = msgspec.msgpack.Deco
 _TRACES: msgspec.msgpack.Decoder[Page[Trace] | None] = msgspec.msgpack.Decoder(Page[Trace] | None)
 _SUMMARIES = msgspec.msgpack.Decoder(Page[RunSummary])
 _RUNS = msgspec.msgpack.Decoder(Page[Run])
+_SELECTION = msgspec.msgpack.Decoder(Selection)
+_INSTANTS = msgspec.msgpack.Decoder(list[int])
 _COUNT = msgspec.msgpack.Decoder(Count)
 _CAUSES = msgspec.msgpack.Decoder(Causes)
 _FIRINGS = msgspec.msgpack.Decoder(dict[str, Firing])
@@ -104,6 +107,13 @@ class RemoteHistory:
         is_new = filter.needs_sifting or filter.only_open or filter.version is not None or filter.runs is not None
         query = queries.FindRuns if is_new else queries.ListRuns
         return await self._ask(query(filter, page_size, page_token), _SUMMARIES)
+
+    async def select_runs(self, query: queries.SelectRuns) -> Selection:
+        return await self._ask(query, _SELECTION)
+
+    async def instants_run(self, workflow: str, trigger: str, instants_ms: list[int]) -> list[int]:
+        """Those of a schedule's instants that have had a run which was not skipped. It does not lag."""
+        return await self._ask(queries.FindInstants(workflow, trigger, instants_ms), _INSTANTS)
 
     async def count_runs(self, filter: RunFilter, limit: int) -> Count:
         return await self._ask(queries.CountRuns(filter, limit), _COUNT)

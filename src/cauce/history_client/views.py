@@ -205,6 +205,19 @@ class RunFilter(Struct, frozen=True, kw_only=True):
         return self.ended_since_ms is not None or self.ended_until_ms is not None
 
 
+class Selected(Struct, frozen=True, array_like=True):
+    run: str
+    status: RunStatus
+    is_child: bool
+    """Its parent waits for it."""
+
+
+class Selection(Struct, frozen=True):
+    runs: list[Selected]
+    left_out: int
+    next_page_token: str
+
+
 class Count(Struct, frozen=True):
     runs: int
     exact: bool

@@ -171,6 +171,7 @@ MODULE = Module(
     config=ApiConfig,
     run=run,
     resume=resume,
+    cannot_resume=lambda config: None if config._paginate else "this version has no `paginate`",
     perform=perform,
     as_tool=as_tool,
     category="Integrations",

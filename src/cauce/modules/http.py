@@ -79,6 +79,8 @@ Statuses = Annotated[tuple[int | str, ...] | None, PlainValidator(_statuses, jso
 Fields = Annotated[Templated, AfterValidator(_gives_object), Caution(_secrets_in_fields)]
 Headers = Annotated[Fields, AfterValidator(_names_headers)]
 
+NO_PAGING = "this version has no `paginate`"
+
 
 class HttpConfig(NodeConfig):
     """Calls a URL and outputs the answer's body: parsed JSON, text, a file, or `{}` if it is empty.
@@ -186,7 +188,7 @@ def run(data: Json, config: HttpConfig, context: Context) -> Result:
 
 def resume(data: Json, config: HttpConfig, context: Context, resumption: Resumption) -> Result:
     if config.paginate is None:
-        raise NodeError(ErrorType.UNKNOWN_ERROR, "the node was fetching pages, and this version has no `paginate`")
+        raise NodeError(ErrorType.UNKNOWN_ERROR, f"the node was fetching pages, and {NO_PAGING}")
     if is_streamed(resumption):
         return after_streamed_page(config.paginate, context, resumption)
     return after_page(config.paginate, context, resumption)
@@ -217,6 +219,7 @@ MODULE = Module(
     config=HttpConfig,
     run=run,
     resume=resume,
+    cannot_resume=lambda config: None if config.paginate else NO_PAGING,
     perform=perform,
     dataset_keys=("body",),
     category="Integrations",

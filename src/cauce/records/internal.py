@@ -11,6 +11,7 @@ from cauce.logstream.records import Command, Growable
 from cauce.records.admission import CloseWindow, ServePool, ServePools
 from cauce.records.approvals import TendApproval
 from cauce.records.homes import ToCatalog, ToRun, ToStep, ToWorkflow
+from cauce.records.operations import ExpireOperation
 from cauce.records.permits import OpenGate, SpendPermit
 from cauce.records.renewals import RefreshConsent
 from cauce.records.routing import partition_of
@@ -217,5 +218,6 @@ Timer: TypeAlias = (
     | ServePool
     | ServePools
     | CloseWindow
+    | ExpireOperation
 )
 """A timer is the command that it will give."""

@@ -169,6 +169,8 @@ class Module(Generic[ConfigT]):
     """Whether the editor draws a `nextModule` output. False if the node ends its branch or has paths of its own."""
     resume: Callable[[Json, ConfigT, Context, Resumption], Result | None] | None = None
     """As `run`, in a new step of the same visit. It may finish the node, or give a further action."""
+    cannot_resume: Callable[[ConfigT], str | None] | None = None
+    """Why this config could not go on from a state that another gave, if so. A run then does not fit its version."""
     branches: Callable[[ConfigT], Iterable[str]] | None = None
     """The targets in the config at which only `OpenScopes` starts."""
     awaits: Callable[[ConfigT], str | None] | None = None

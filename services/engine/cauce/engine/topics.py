@@ -4,6 +4,7 @@ from cauce.records.commands import Until
 from cauce.records.values import EntryKind
 
 SCHEDULES_TOPIC = "schedules"
+OPERATIONS_TOPIC = "operations"
 
 
 def run_topic(run: str, until: Until) -> str | None:
@@ -32,3 +33,11 @@ def renewal_topic(id: str) -> str:
 
 def trial_topic(id: str) -> str:
     return "trial/" + id
+
+
+def turn_topic(operation: str) -> str:
+    return "turn/" + operation
+
+
+def migration_topic(run: str) -> str:
+    return "migration/" + run

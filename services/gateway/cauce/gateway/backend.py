@@ -1,5 +1,8 @@
 """Everything that an operation can reach. Each namespace has a backend, which reaches only its own things."""
 
+import asyncio
+import uuid
+from collections.abc import Callable
 from copy import copy
 from functools import partial
 
@@ -14,6 +17,7 @@ from cauce.gateway.audit import Audit
 from cauce.gateway.boundary import Boundary, BoundedEngines
 from cauce.gateway.catalog import Catalog, partition_count
 from cauce.gateway.connectors import ConnectorStore, Importer
+from cauce.gateway.driver import Driver
 from cauce.gateway.health import Health
 from cauce.gateway.load import Admission, Waits
 from cauce.gateway.namespaces import Namespaces
@@ -26,10 +30,12 @@ from cauce.gateway.token_store import TokenStore
 from cauce.gateway.tokens import Tokens
 from cauce.gateway.triggers import Triggers
 from cauce.history_client.remote import RemoteHistory
+from cauce.history_client.views import RunFilter
 from cauce.journal_client.api import Journal
 from cauce.logstream.records import Command, Reply
 from cauce.records.names import DEFAULT_NAMESPACE, qualified
 from cauce.records.values import EntryKind
+from cauce.records.operations import Operation
 from cauce.service.errors import StartupError
 from cauce.stream.levels import ClusterLevel
 from cauce.workflow.limits import Limits
@@ -100,11 +106,15 @@ class Backend:
     async def has_reached(self, format_level: int) -> bool:
         return await self._level.has_reached(format_level)
 
+    def driver(self, filter_of: Callable[[Operation], RunFilter]) -> Driver:
+        """Of the operations of all namespaces."""
+        return Driver(uuid.uuid4().hex, self._all_engines, self._all_history.select_runs, filter_of, self.has_reached)
+
     def files(self) -> Files:
         return Files(self.file_store, self.namespace, self.limits.max_file_bytes)
 
-    async def call_home(self, command: Command) -> Reply:
-        return await self.engines.call(command.home_among(partition_count(self.engines)), command)
+    async def call_home(self, command: Command, wait_s: float = 0) -> Reply:
+        return await self.engines.call(command.home_among(partition_count(self.engines)), command, wait_s)
 
 
 def _read_keyring(settings: Settings) -> Keyring | None:

@@ -17,7 +17,7 @@ from msgspec.structs import astuple, replace
 from cauce.engine_client.api import Engines
 from cauce.gateway.problems import Problem
 from cauce.logstream.records import Command, Reply
-from cauce.records import approvals, commands, connectors, replies
+from cauce.records import approvals, commands, connectors, operations, replies
 from cauce.records.names import DEFAULT_NAMESPACE, SEPARATOR, namespace_of, qualified
 from cauce.records.values import EntryKind
 from cauce.workflow.wording import show
@@ -36,6 +36,8 @@ OTHER_NAME_FIELDS: dict[type[Struct], str] = {
     commands.FailTask: "token",
     connectors.PutConnector: "name",
     connectors.GetConnectorPart: "name",
+    operations.ToOperation: "id",
+    operations.ListOperations: "after",
     approvals.GetApproval: "id",
     approvals.AnswerApproval: "id",
 }

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from cauce.gateway.alerts.watch import watching_alerts
 from cauce.gateway.backend import Backend
+from cauce.gateway.operations.bulk import filter_of
 from cauce.gateway.rpc.services import SERVICE_NAMES, register_services
 from cauce.gateway.web.app import App
 from cauce.gateway.web.server import http_server
@@ -37,7 +38,9 @@ async def serving(backend: Backend, lifecycle: Lifecycle, tracer: Tracer | None)
         ) as grpc_address,
         http_server(App(backend, lifecycle, tracer), backend.settings, _DRAIN_S) as http_address,
     ):
+        driving = asyncio.create_task(backend.driver(filter_of).run())
         try:
             yield http_address, grpc_address
         finally:
+            driving.cancel()
             asyncio.get_running_loop().call_later(_CUT_WAITS_AFTER_S, backend.waits.cut)

@@ -7,7 +7,7 @@ import msgspec
 import psycopg
 from msgspec.structs import replace
 
-from cauce.history.answers import approvals, lists, runs
+from cauce.history.answers import approvals, lists, runs, selection
 from cauce.history.answers.causes import list_causes
 from cauce.history.answers.overview import overview
 from cauce.history.answers.reads import Snapshot, snapshot
@@ -39,12 +39,6 @@ class HistoryService(HistoryServiceServicer):
         except (HistoryUnavailable, psycopg.OperationalError) as error:
             await context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
 
-    async def _catch_up_for(self, query: queries.AnyQuery) -> None:
-        if isinstance(query, queries.RunQuery):
-            await self._followers.catch_up(query.run)
-        elif isinstance(query, queries.ListAudit):
-            await self._followers.catch_up()
-
     async def _answer(self, query: queries.AnyQuery) -> object:
         await self._catch_up_for(query)
         async with snapshot(self._pool) as tables:
@@ -55,6 +49,10 @@ class HistoryService(HistoryServiceServicer):
                     return await lists.export_runs(tables, query)
                 case queries.ListRuns():
                     return await lists.list_runs(tables, query)
+                case queries.SelectRuns():
+                    return await selection.select_runs(tables, query)
+                case queries.FindInstants():
+                    return await selection.instants_run(tables, query)
                 case queries.CountRuns():
                     return await lists.count_runs(tables, query)
                 case queries.ListCauses():
@@ -71,6 +69,12 @@ class HistoryService(HistoryServiceServicer):
                     return next((row[0] for row in await tables.rows("stored_bytes", [query.namespace])), None)
                 case _:
                     return await _answer_about_run(tables, query)
+
+    async def _catch_up_for(self, query: queries.AnyQuery) -> None:
+        if isinstance(query, queries.RunQuery):
+            await self._followers.catch_up(query.run)
+        elif isinstance(query, queries.FindInstants | queries.ListAudit) or getattr(query, "fresh", False):
+            await self._followers.catch_up()
 
 
 def _read(query: bytes) -> queries.AnyQuery:

@@ -10,10 +10,12 @@ from cauce.engine.appliers.registry import applier
 from cauce.engine.state.tables import Tables
 from cauce.engine.state.values import Pages, Run, Scope, SlotClaim, Token
 from cauce.records.answers import answer_at_end
+from cauce.records.backfill import RunBackfilled
 from cauce.records.coordination_events import ReceiptIssued
 from cauce.records.family import ChildActedOnce, ChildEnded, ParentAwaited, RunRejoined, RunSuspended
 from cauce.records.flow_events import DeadlineSet, RunForgotten, RunYielded, SlotRequested
 from cauce.records.internal import ExpireRun
+from cauce.records.migration import RunMigrated
 from cauce.records.run_events import MemoryChanged, RunAdmitted, RunEnded, RunResponded, RunResumed, RunStarted
 from cauce.records.values import ROOT_SCOPE, Answer, RunStatus
 
@@ -134,6 +136,24 @@ def run_resumed(tables: Tables, event: RunResumed) -> None:
     run = replace(run, version=event.version, status=status, keeps_trail=event.keeps_trail, failure=None)
     tables.runs.put(event.run, replace(run, resumed_ms=event.resumed_ms, suspended=False))
     _update_receipt(tables, event.run, run, status, None)
+    _start_trail(tables, event)
+
+
+@applier
+def run_migrated(tables: Tables, event: RunMigrated) -> None:
+    tables.runs.put(event.run, replace(tables.runs[event.run], version=event.version, keeps_trail=event.keeps_trail))
+    if event.start:
+        root = tables.scopes[key := f"{event.run}/{ROOT_SCOPE}"]
+        tables.scopes.put(key, replace(root, queue=(replace(root.queue[0], node=event.start),)))
+    _start_trail(tables, event)
+
+
+@applier
+def run_backfilled(tables: Tables, event: RunBackfilled) -> None:
+    tables.runs.put(event.run, replace(tables.runs[event.run], backfilled=True))
+
+
+def _start_trail(tables: Tables, event: RunResumed | RunMigrated) -> None:
     root = tables.scopes[key := f"{event.run}/{ROOT_SCOPE}"]
     if event.keeps_trail and root.trail is None:
         # The older version kept no trail. Each node's latest output is the nearest thing to one.

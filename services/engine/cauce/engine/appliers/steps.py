@@ -9,6 +9,7 @@ from cauce.engine.state.tables import Tables, digest
 from cauce.engine.state.values import OpenStep, Pages, Progress, Scope, Token, TokenKind
 from cauce.records.flow_events import EffortNoted, JobBegan, RoundBegan, SequelSet, WaitExpiring
 from cauce.records.internal import WakeStep
+from cauce.records.migration import StepRerouted
 from cauce.records.run_events import (
     TAKEN_ALL,
     TAKEN_BEFORE,
@@ -92,6 +93,12 @@ def wait_expiring(tables: Tables, event: WaitExpiring) -> None:
 def sequel_set(tables: Tables, event: SequelSet) -> None:
     step = tables.scopes[key := f"{event.step.run}/{event.step.scope}"].open[event.step.step]
     _change_step(tables, key, event.step.step, replace(step, sequel=event.sequel))
+
+
+@applier
+def step_rerouted(tables: Tables, event: StepRerouted) -> None:
+    step = tables.scopes[key := f"{event.step.run}/{event.step.scope}"].open[event.step.step]
+    _change_step(tables, key, event.step.step, replace(step, next=event.next, timeout_path=event.timeout_path))
 
 
 @applier

@@ -8,7 +8,8 @@ from cauce.engine.runs import attempts, ending, family, outcomes
 from cauce.engine.runs.admission import admit
 from cauce.engine.runs.execution import advance
 from cauce.engine.runs.live import LiveRun
-from cauce.engine.runs.resuming import misfit, resume
+from cauce.engine.runs.resuming import resume
+from cauce.engine.runs.versions import misfit
 from cauce.engine.runs.wait import WAITS
 from cauce.engine.work import Work, handler
 from cauce.records.family import ChildActedOnce, ChildEnded, RejoinChild, RetryParent, RunRejoined, StopChild

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from cauce.engine.handlers.starts import refuse_start
+from cauce.engine.handlers.targets import report
 from cauce.engine.handlers.tasks import run_of_task
 from cauce.engine.runs import damage, ending, outcomes
 from cauce.engine.runs.live import LiveRun
+from cauce.engine.topics import migration_topic
 from cauce.engine.work import Work
 from cauce.logstream.records import Command
 from cauce.records.commands import StartRun
@@ -19,7 +21,9 @@ from cauce.records.internal import (
     Subscribe,
     Unsubscribe,
 )
-from cauce.records.replies import Reason
+from cauce.records.migration import MigrateRun
+from cauce.records.operations import ActOnRun, FetchMemory, Outcome
+from cauce.records.replies import Reason, Rejected
 from cauce.records.values import Failure, RunStatus
 from cauce.stream.errors import AboveLevel, TooLarge
 from cauce.workflow.errors import ErrorType
@@ -33,6 +37,9 @@ def contain(work: Work, command: Command, errors: Sequence[Exception]) -> None:
         refuse_start(work, command, reason, failure.message)
         return
     work.reject(reason, failure.message)
+    if isinstance(change := command.then if isinstance(command, FetchMemory) else command, ActOnRun | MigrateRun):
+        _refuse_change(work, change, Rejected(reason, failure.message))
+        return
     if isinstance(command, ApplyToVariable | OfferMessage | Subscribe | Unsubscribe):
         if command.step is not None:
             work.finish_step(command.step, failure=failure)
@@ -54,9 +61,20 @@ def contain(work: Work, command: Command, errors: Sequence[Exception]) -> None:
 
 def refuse_banned(work: Work, command: Command) -> None:
     """The run was set aside at level 1, which cannot remove it."""
-    work.reject(Reason.INTERNAL, "the run's state is damaged, and the engine has set it aside")
+    refusal = Rejected(Reason.INTERNAL, "the run's state is damaged, and the engine has set it aside")
+    work.result.with_response(refusal)
+    if isinstance(command, ActOnRun | MigrateRun):
+        _refuse_change(work, command, refusal)
     if damage.can_purge(work):
         damage.purge(LiveRun(work, command.subject))
+
+
+def _refuse_change(work: Work, command: ActOnRun | MigrateRun, refusal: Rejected) -> None:
+    """The run stays as it was."""
+    if isinstance(command, ActOnRun):
+        report(work, command, Outcome.REFUSED, refusal.message)
+    else:
+        work.result.notify(migration_topic(command.run), refusal)
 
 
 def _explain(command: Command, error: Exception) -> tuple[Reason, Failure]:

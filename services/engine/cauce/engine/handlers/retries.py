@@ -3,13 +3,13 @@
 from cauce.engine.handlers.runs import existing
 from cauce.engine.runs import family
 from cauce.engine.runs.live import LiveRun
-from cauce.engine.runs.resuming import misfit, resume
+from cauce.engine.runs.resuming import resume
+from cauce.engine.runs.versions import fitting_version
 from cauce.engine.state.values import Run
 from cauce.engine.work import Work, handler
 from cauce.records.commands import ResumeRun, RetryRun
-from cauce.records.names import local_name
 from cauce.records.replies import Reason, RunAccepted
-from cauce.records.values import EntryKind
+from cauce.records.values import CatalogEntry, RunStatus
 
 
 @handler
@@ -24,17 +24,23 @@ def resume_run(work: Work, command: ResumeRun) -> None:
         _retry(work, command.run, run, command.version)
 
 
-def _retry(work: Work, id: str, run: Run, version: int) -> None:
-    name = local_name(run.workflow)
+def version_to_retry_on(live: LiveRun, version: int) -> CatalogEntry | str:
+    """Or else why it cannot be retried."""
+    run = live.header
     if run.is_draft:
-        work.reject(Reason.CONFLICT, "a draft run cannot be retried; run the draft again")
-    elif not run.stopped:
-        work.reject(Reason.CONFLICT, f"only a failed run can be retried, and this one is {run.status}")
-    elif (entry := work.tables.entry(EntryKind.WORKFLOW, run.workflow, version)) is None:
-        lack = f"has no version {version}" if version else "has been deleted, so it has no latest version"
-        work.reject(Reason.CONFLICT, f"workflow {name!r} {lack}")
-    elif (reason := misfit(LiveRun(work, id), entry)) is not None:
-        work.reject(Reason.CONFLICT, f"the run does not fit version {entry.version}: {reason}")
+        return "a draft run cannot be retried; run the draft again"
+    if not run.stopped:
+        return f"only a failed run can be retried, and this one is {run.status}"
+    return fitting_version(live, version)
+
+
+def retry(live: LiveRun, entry: CatalogEntry) -> RunStatus:
+    family.recall_failed_child(live)
+    return resume(live.work, live.id, entry)
+
+
+def _retry(work: Work, id: str, run: Run, version: int) -> None:
+    if isinstance(entry := version_to_retry_on(live := LiveRun(work, id), version), str):
+        work.reject(Reason.CONFLICT, entry)
     else:
-        family.recall_failed_child(LiveRun(work, id))
-        work.result.with_response(RunAccepted(id, run.workflow, entry.version, resume(work, id, entry), True))
+        work.result.with_response(RunAccepted(id, run.workflow, entry.version, retry(live, entry), True))

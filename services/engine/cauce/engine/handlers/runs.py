@@ -3,7 +3,7 @@
 import logging
 
 from cauce.engine.appliers.blobs import SWEEP_BLOBS
-from cauce.engine.runs import ending, family, freeing
+from cauce.engine.runs import ending, freeing
 from cauce.engine.runs.admission import begin, proceed, take_slot
 from cauce.engine.runs.execution import advance
 from cauce.engine.runs.live import LiveRun
@@ -39,11 +39,7 @@ def cancel_run(work: Work, command: CancelRun) -> None:
     if run.stopped:
         work.reject(Reason.CONFLICT, f"the run has {'been cancelled' if run.suspended else 'failed'} already")
         return
-    if family.waiting_step(run.origin) is not None and work.tables.level >= family.LEVEL:
-        # Its parent fails next, and a retry of that must not repeat what this one has done.
-        ending.suspend(LiveRun(work, command.run))
-    else:
-        ending.end(LiveRun(work, command.run), RunStatus.CANCELLED)
+    ending.cancel(LiveRun(work, command.run))
     work.result.with_response(Done())
 
 

@@ -17,6 +17,7 @@ from cauce.engine.state.tables import digest
 from cauce.engine.topics import run_topic
 from cauce.engine.work import Work, handler
 from cauce.records.admission import CloseWindow
+from cauce.records.backfill import RunBackfilled, StartBackfill
 from cauce.records.commands import StartRun, Until
 from cauce.records.coordination_events import ReceiptExpired, ReceiptIssued
 from cauce.records.drafts import DRAFT_VERSION, DraftAttached, StartDraft
@@ -74,6 +75,11 @@ def start_triggered(work: Work, command: StartTriggered) -> None:
 
 
 @handler
+def start_backfill(work: Work, command: StartBackfill) -> None:
+    start_run(work, command)
+
+
+@handler
 def start_draft(work: Work, command: StartDraft) -> None:
     if command.caller_chose_id and _answered_as_known(work, command, ""):
         return
@@ -119,7 +125,7 @@ def _gather(work: Work, command: StartRun, workflow: Workflow, version: int, rec
         message = f"{workflow.name} gathers several starts into one run, so start it with wait: false and without an id"
         refuse_start(work, command, Reason.INVALID, message)
         return
-    if not gathers:
+    if not gathers or type(command) is StartBackfill:
         admit(_create(work, windows.as_gathered(command, workflow), workflow, version, receipt))
         return
     if home != work.context.partition:
@@ -185,6 +191,8 @@ def _create(
     )  # fmt: skip
     if trigger:
         result.append_record(RunTriggered(id, trigger))
+    if type(command) is StartBackfill:
+        result.append_record(RunBackfilled(id))
     if type(command) is StartDraft:
         result.append_record(DraftAttached(id, command.draft))
     else:
@@ -200,7 +208,7 @@ def _create(
 def _trigger_of(command: StartRun) -> str:
     if type(command) is StartDraft:
         return command.draft.trigger
-    return command.trigger if type(command) is StartTriggered else ""
+    return command.trigger if isinstance(command, StartTriggered) else ""
 
 
 def _credential_changed(work: Work, command: StartRun) -> bool:

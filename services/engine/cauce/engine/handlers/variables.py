@@ -1,10 +1,13 @@
 """A workflow's memory variables live on one partition, which makes each change atomic."""
 
+from msgspec.structs import replace
+
 from cauce.engine.runs import memory
 from cauce.engine.work import Work, handler
 from cauce.records.catalog_events import VariableChanged
 from cauce.records.commands import CreateVariable, GetVariables, PutVariable
 from cauce.records.internal import ApplyToVariable, LoadMemory, SetMemory
+from cauce.records.operations import FetchMemory
 from cauce.records.replies import Done, Reason, Variables
 from cauce.records.values import CatalogEntry, Failure
 from cauce.workflow.errors import NodeError
@@ -38,6 +41,11 @@ def create_variable(work: Work, command: CreateVariable) -> None:
 @handler
 def load_memory(work: Work, command: LoadMemory) -> None:
     work.send(SetMemory(command.run, _values(work, command.workflow)))
+
+
+@handler
+def fetch_memory(work: Work, command: FetchMemory) -> None:
+    work.send(replace(command.then, memory=_values(work, command.workflow)))
 
 
 @handler

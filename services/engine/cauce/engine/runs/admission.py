@@ -104,12 +104,12 @@ def _ask(live: LiveRun, throttles: bool) -> None:
     home, pool, ticket = work.home_of(name), digest(name), work.result.position
     live.emit((ThrottleRequested if throttles else SlotRequested)(live.id, home, pool, ticket))
     terms = pool_terms(run.workflow, run.version, options, throttles)
-    # To skip a retried run would throw away what it has done.
+    # To skip a retried run would throw away what it has done, and a backfill is asked for all at once.
     skip = (
         not throttles
         and options.concurrency is not None
         and options.concurrency.on_limit == "skip"
-        and not run.resumed_ms
+        and not (run.resumed_ms or run.backfilled)
     )
     if live.tables.level < AskSlot.format_level:
         work.result.send(home, AcquireSlot(pool, live.id, ticket, terms.limit, skip))

@@ -51,6 +51,14 @@ def end(
     conclude(live, status, output, failure, verdict)
 
 
+def cancel(live: LiveRun) -> None:
+    if family.waiting_step(live.header.origin) is not None and live.tables.level >= family.LEVEL:
+        # Its parent fails next, and a retry of that must not repeat what this one has done.
+        suspend(live)
+    else:
+        end(live, RunStatus.CANCELLED)
+
+
 def suspend(live: LiveRun) -> None:
     live.emit(RunSuspended(live.id))
     end(live, RunStatus.CANCELLED)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from cauce.engine.state.census import Censuses
 from cauce.engine.state.gates import Gates
 from cauce.engine.state.jobs import Jobs
+from cauce.engine.state.operations import OperationTables
 from cauce.engine.state.queues import Queues
 from cauce.engine.state.turns import turn_id, turn_lanes
 from cauce.engine.state.values import (
@@ -107,6 +108,7 @@ class Tables:
         self.crowded: Queues[bool] = Queues(context, "crowded", bool, level=2)
         """For each workflow, its pools in which runs wait."""
         self.windows: Table[Window] = table("window", Window, level=2)
+        self.operations = OperationTables(context)
 
     @property
     def level(self) -> int:

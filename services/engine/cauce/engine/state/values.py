@@ -70,6 +70,7 @@ class Run(Extended, frozen=True):
         return f"{self.workflow}?" if self.version == DRAFT_VERSION else self.workflow
 
     claims: tuple[Claim, ...] = ()
+    backfilled: bool = False
 
     @property
     def is_draft(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import Enum, auto
 from functools import cache, partial
-from typing import Annotated, Any, NamedTuple, get_type_hints, overload
+from typing import Annotated, Any, NamedTuple, TypeVar, get_type_hints, overload
 
 import msgspec
 from msgspec import Meta, Struct
@@ -39,6 +39,9 @@ _FIRST_MS, _LAST_MS = ((end.replace(tzinfo=UTC) - _EPOCH) // _MILLISECOND for en
 
 class Request(Struct, frozen=True, kw_only=True, rename="camel", forbid_unknown_fields=True):
     pass
+
+
+R = TypeVar("R", bound=Request)
 
 
 class Paged(Request, frozen=True, kw_only=True):
@@ -105,11 +108,7 @@ class Operation:
     def invoke(self, backend: Backend, call: Call, fields: Mapping[str, Json], *, from_text: bool = False) -> Any:
         """The handler's coroutine or stream. `from_text` reads numbers out of text, as a query needs."""
         authorize(self, call.caller)
-        try:
-            request = msgspec.convert(fields, self.request, strict=not from_text)
-        except msgspec.ValidationError as error:
-            message, _, location = str(error).partition(" - at `$")
-            raise invalid(location.strip(".`"), message) from None
+        request = read_fields(fields, self.request, from_text=from_text)
         backend = backend.namespaces.entered(call.namespace)
         arguments = (backend, request, call) if self.takes_call else (backend, request)
         return guarded(self, backend, call, request, partial(self.handler, *arguments))
@@ -130,6 +129,14 @@ def operation(
         return Operation(handler, scope, routes, rpc, body, types["request"], types["return"], "call" in types, rule)
 
     return declare
+
+
+def read_fields(fields: Mapping[str, Json], kind: type[R], path: str = "", *, from_text: bool) -> R:
+    try:
+        return msgspec.convert(fields, kind, strict=not from_text)
+    except msgspec.ValidationError as error:
+        message, _, location = str(error).partition(" - at `$")
+        raise invalid((path + location).strip(".`"), message) from None
 
 
 def page_limit(page_size: int) -> int:

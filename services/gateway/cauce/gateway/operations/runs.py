@@ -19,6 +19,8 @@ from cauce.gateway.triggers import Trigger
 from cauce.history_client.errors import HistoryUnavailable
 from cauce.logstream.records import Reply
 from cauce.records.commands import CancelRun, GetEntry, ResumeRun, RetryRun, StartRun, Until
+from cauce.records.homes import ToRun
+from cauce.records.migration import LATEST, MigrateRun
 from cauce.records.replies import Done, Reason, RunAccepted, RunFinished
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.triggers import StartTriggered
@@ -29,6 +31,7 @@ from cauce.workflow.values import Json, dumps, encode_payload
 from cauce.workflow.wording import show, suggest
 
 _DEFAULT_WAIT_MS = 30_000
+_MIGRATION_S = 15
 _GENERATED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}")
 _HISTORY_PATIENCE_S = 1
 """Runs go on while history is down, and so must their starts."""
@@ -135,13 +138,24 @@ async def retry_run(backend: Backend, request: Retry) -> RunOutcome:
     if request.version in (None, "latest"):
         command = RetryRun(request.workflow_id, latest_version=request.version == "latest")
     else:
-        command = await _retry_on(backend, request.workflow_id, _version_number(request.version))
+        command = await _retry_on(backend, request.workflow_id, version_number(request.version))
     return await outcome_of(backend, await _command_run(backend, command, "retried"))
 
 
-def _version_number(version: int | str | None) -> int:
+@operation(TokenScope.RUN, "POST /runs/{workflowId}/migrate", rpc="MigrateRun")
+async def migrate_run(backend: Backend, request: Retry) -> RunOutcome:
+    """Move a run that has not ended to another version, the latest by default."""
+    command = MigrateRun(request.workflow_id, LATEST if request.version is None else version_number(request.version))
+    if not await backend.may_send(command):
+        raise Problem(409, above_level("migrating a run", command.format_level))
+    if type(reply := await _command_run(backend, command, "migrated", _MIGRATION_S)) is Done:
+        raise Problem(503, "the run is still waiting for its workflow's variables; asking again is safe", in_doubt=True)
+    return await outcome_of(backend, reply)
+
+
+def version_number(version: int | str | None) -> int:
     try:
-        return parse_integer(version, 1, MAX_INT32)
+        return LATEST if version == "latest" else parse_integer(version, 1, MAX_INT32)
     except ValueError:
         raise invalid("version", f'expected "latest" or the number of a version, found {show(version)}') from None
 
@@ -212,9 +226,9 @@ async def outcome_of(backend: Backend, reply: Reply) -> RunOutcome:
     return RunOutcome(accepted.run, accepted.workflow, accepted.version, accepted.status, None, None)
 
 
-async def _command_run(backend: Backend, command: CancelRun | RetryRun | ResumeRun, done: str) -> Reply:
+async def _command_run(backend: Backend, command: ToRun, done: str, wait_s: float = 0) -> Reply:
     """Engines forget the runs that have ended, so only history can tell those from runs that never were."""
-    reply = await backend.call_home(command)
+    reply = await backend.call_home(command, wait_s)
     if not is_rejected(reply, Reason.NOT_FOUND):
         return reply
     if run := await backend.history.get_run(command.run, steps=False):

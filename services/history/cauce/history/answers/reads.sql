@@ -128,3 +128,10 @@ WHERE (%(namespaces)s::text[] IS NULL OR namespace = ANY (%(namespaces)s))
     AND at_ms >= %(since_ms)s AND (at_ms, id) < (%(last_ms)s, %(last_id)s)
 ORDER BY at_ms DESC, id DESC
 LIMIT %(limit)s;
+
+-- name: instants_run
+SELECT ms FROM unnest(%(instants)s::bigint[]) AS given (ms)
+WHERE (
+    SELECT get_bit(seconds, (mod(ms, 3600000) / 1000)::integer) = 1 FROM cauce_history.instants
+    WHERE workflow = %(workflow)s AND trigger = %(trigger)s AND hour_ms = ms - mod(ms, 3600000)
+);

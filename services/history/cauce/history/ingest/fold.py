@@ -17,6 +17,7 @@ from cauce.records import run_events as events
 from cauce.records.admission import WindowClosed
 from cauce.records.drafts import DRAFT_VERSION, DraftAttached
 from cauce.records.flow_events import RoundBegan, SequelSet
+from cauce.records.migration import RunMigrated
 from cauce.records.tags import RunTagged
 from cauce.records.triggers import RunTriggered
 from cauce.records.usage import UsageNoted
@@ -200,6 +201,9 @@ class RunFold:
         self.head.output = self.head.failure = self.head.whole_failure = self.new_failure = None
         self.was_resumed = True
 
+    def migrated(self, event: RunMigrated, at_ms: int) -> None:
+        self.version = event.version
+
     def index(self, indexes: Indexes) -> None:
         if (origin := self.origin) is not None and (self.head.trigger or origin.scheduled_ms or origin.failed_run):
             indexes.note_origin(self.run, self.workflow, self.started_ms, self.status, self.head.trigger, origin)
@@ -273,6 +277,7 @@ Handler = Callable[[RunFold, Any, int], None]
 HANDLERS: Mapping[type[Event], Handler] = {
     WindowClosed: RunFold.window_closed,
     RunTriggered: RunFold.triggered,
+    RunMigrated: RunFold.migrated,
     RunTagged: RunFold.tagged,
     DraftAttached: RunFold.draft_attached,
     events.RunAdmitted: RunFold.admitted,
