@@ -161,7 +161,7 @@ class Connection:
             try:
                 return await self._send(method, requests(), metadata=self._metadata())
             except grpc.RpcError as error:
-                await self._pause(self._judge(error, patience, True))
+                await self.pause(self._judge(error, patience, True))
 
     def _judge(self, error: grpc.RpcError, patience: "_Patience", repeatable: bool) -> float:
         """The seconds to pause before sending the call again. Raises if it is not to be sent again."""

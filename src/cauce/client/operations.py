@@ -17,8 +17,8 @@ from cauce.client import wire
 from cauce.client.connection import Connection, Tls
 from cauce.client.errors import Conflict, InvalidRequest, RunFailed, Unavailable, WaitTimeout
 from cauce.client.models import (
-    Approval,
     Action,
+    Approval,
     Deployment,
     DeployWarning,
     FailureCause,

@@ -122,6 +122,7 @@ class ListAudit(Query, frozen=True):
     page_token: str
 
 
+FilterQuery: TypeAlias = ListRuns | SelectRuns | CountRuns | ListCauses
 RunQuery: TypeAlias = GetRun | GetDraft | ListSteps | SummarizeNodes | ListTraces
 AnyQuery: TypeAlias = (
     RunQuery

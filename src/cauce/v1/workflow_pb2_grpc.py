@@ -130,6 +130,41 @@ class WorkflowServiceStub:
                 request_serializer=cauce_dot_v1_dot_workflow__pb2.RetryRunRequest.SerializeToString,
                 response_deserializer=cauce_dot_v1_dot_workflow__pb2.RunOutcome.FromString,
                 _registered_method=True)
+        self.MigrateRun = channel.unary_unary(
+                '/cauce.v1.WorkflowService/MigrateRun',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.MigrateRunRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.RunOutcome.FromString,
+                _registered_method=True)
+        self.Backfill = channel.unary_unary(
+                '/cauce.v1.WorkflowService/Backfill',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.BackfillRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.BackfillResponse.FromString,
+                _registered_method=True)
+        self.StartOperation = channel.unary_unary(
+                '/cauce.v1.WorkflowService/StartOperation',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.StartOperationRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.Operation.FromString,
+                _registered_method=True)
+        self.GetOperation = channel.unary_unary(
+                '/cauce.v1.WorkflowService/GetOperation',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.GetOperationRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.Operation.FromString,
+                _registered_method=True)
+        self.StopOperation = channel.unary_unary(
+                '/cauce.v1.WorkflowService/StopOperation',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.StopOperationRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.Operation.FromString,
+                _registered_method=True)
+        self.ListOperations = channel.unary_unary(
+                '/cauce.v1.WorkflowService/ListOperations',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.ListOperationsRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.ListOperationsResponse.FromString,
+                _registered_method=True)
+        self.ListOperationRuns = channel.unary_unary(
+                '/cauce.v1.WorkflowService/ListOperationRuns',
+                request_serializer=cauce_dot_v1_dot_workflow__pb2.ListOperationRunsRequest.SerializeToString,
+                response_deserializer=cauce_dot_v1_dot_workflow__pb2.ListOperationRunsResponse.FromString,
+                _registered_method=True)
         self.PublishMessage = channel.unary_unary(
                 '/cauce.v1.WorkflowService/PublishMessage',
                 request_serializer=cauce_dot_v1_dot_workflow__pb2.PublishMessageRequest.SerializeToString,
@@ -357,6 +392,55 @@ class WorkflowServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def MigrateRun(self, request, context):
+        """Moves a run that has not ended to another version. FAILED_PRECONDITION if it does not fit. Scope: run.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Backfill(self, request, context):
+        """Starts a run for each past instant of a schedule that has had none. Scope: run.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartOperation(self, request, context):
+        """Retries, cancels or migrates the runs that match a filter, in the background. Scopes: run and read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetOperation(self, request, context):
+        """Scope: read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StopOperation(self, request, context):
+        """Has it act on no further runs. Scope: run.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListOperations(self, request, context):
+        """Newest first. Scope: read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListOperationRuns(self, request, context):
+        """What became of each of its runs, oldest first. Scope: read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def PublishMessage(self, request, context):
         """Gives a message to the oldest `wait` node with its name and key, now or within its lifetime. Scope: run.
         """
@@ -575,6 +659,41 @@ def add_WorkflowServiceServicer_to_server(servicer, server):
                     servicer.RetryRun,
                     request_deserializer=cauce_dot_v1_dot_workflow__pb2.RetryRunRequest.FromString,
                     response_serializer=cauce_dot_v1_dot_workflow__pb2.RunOutcome.SerializeToString,
+            ),
+            'MigrateRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.MigrateRun,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.MigrateRunRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.RunOutcome.SerializeToString,
+            ),
+            'Backfill': grpc.unary_unary_rpc_method_handler(
+                    servicer.Backfill,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.BackfillRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.BackfillResponse.SerializeToString,
+            ),
+            'StartOperation': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartOperation,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.StartOperationRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.Operation.SerializeToString,
+            ),
+            'GetOperation': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetOperation,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.GetOperationRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.Operation.SerializeToString,
+            ),
+            'StopOperation': grpc.unary_unary_rpc_method_handler(
+                    servicer.StopOperation,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.StopOperationRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.Operation.SerializeToString,
+            ),
+            'ListOperations': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListOperations,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.ListOperationsRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.ListOperationsResponse.SerializeToString,
+            ),
+            'ListOperationRuns': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListOperationRuns,
+                    request_deserializer=cauce_dot_v1_dot_workflow__pb2.ListOperationRunsRequest.FromString,
+                    response_serializer=cauce_dot_v1_dot_workflow__pb2.ListOperationRunsResponse.SerializeToString,
             ),
             'PublishMessage': grpc.unary_unary_rpc_method_handler(
                     servicer.PublishMessage,
@@ -1159,6 +1278,195 @@ class WorkflowService:
             '/cauce.v1.WorkflowService/RetryRun',
             cauce_dot_v1_dot_workflow__pb2.RetryRunRequest.SerializeToString,
             cauce_dot_v1_dot_workflow__pb2.RunOutcome.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MigrateRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/MigrateRun',
+            cauce_dot_v1_dot_workflow__pb2.MigrateRunRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.RunOutcome.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Backfill(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/Backfill',
+            cauce_dot_v1_dot_workflow__pb2.BackfillRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.BackfillResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartOperation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/StartOperation',
+            cauce_dot_v1_dot_workflow__pb2.StartOperationRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetOperation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/GetOperation',
+            cauce_dot_v1_dot_workflow__pb2.GetOperationRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StopOperation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/StopOperation',
+            cauce_dot_v1_dot_workflow__pb2.StopOperationRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListOperations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/ListOperations',
+            cauce_dot_v1_dot_workflow__pb2.ListOperationsRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.ListOperationsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListOperationRuns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/cauce.v1.WorkflowService/ListOperationRuns',
+            cauce_dot_v1_dot_workflow__pb2.ListOperationRunsRequest.SerializeToString,
+            cauce_dot_v1_dot_workflow__pb2.ListOperationRunsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -75,6 +75,20 @@ class WorkflowServiceStub:
     """Cancels a run and its children. FAILED_PRECONDITION if it has ended. Scope: run."""
     RetryRun: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.RetryRunRequest, _workflow_pb2.RunOutcome]
     """Goes on from the failed node, under the same id. FAILED_PRECONDITION unless the run has failed. Scope: run."""
+    MigrateRun: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.MigrateRunRequest, _workflow_pb2.RunOutcome]
+    """Moves a run that has not ended to another version. FAILED_PRECONDITION if it does not fit. Scope: run."""
+    Backfill: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.BackfillRequest, _workflow_pb2.BackfillResponse]
+    """Starts a run for each past instant of a schedule that has had none. Scope: run."""
+    StartOperation: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.StartOperationRequest, _workflow_pb2.Operation]
+    """Retries, cancels or migrates the runs that match a filter, in the background. Scopes: run and read."""
+    GetOperation: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.GetOperationRequest, _workflow_pb2.Operation]
+    """Scope: read."""
+    StopOperation: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.StopOperationRequest, _workflow_pb2.Operation]
+    """Has it act on no further runs. Scope: run."""
+    ListOperations: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.ListOperationsRequest, _workflow_pb2.ListOperationsResponse]
+    """Newest first. Scope: read."""
+    ListOperationRuns: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.ListOperationRunsRequest, _workflow_pb2.ListOperationRunsResponse]
+    """What became of each of its runs, oldest first. Scope: read."""
     PublishMessage: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.PublishMessageRequest, _workflow_pb2.PublishMessageResponse]
     """Gives a message to the oldest `wait` node with its name and key, now or within its lifetime. Scope: run."""
     ListApprovals: _grpc.UnaryUnaryMultiCallable[_workflow_pb2.ListApprovalsRequest, _workflow_pb2.ListApprovalsResponse]
@@ -159,6 +173,20 @@ class WorkflowServiceAsyncStub(WorkflowServiceStub):
     """Cancels a run and its children. FAILED_PRECONDITION if it has ended. Scope: run."""
     RetryRun: _aio.UnaryUnaryMultiCallable[_workflow_pb2.RetryRunRequest, _workflow_pb2.RunOutcome]  # type: ignore[assignment]
     """Goes on from the failed node, under the same id. FAILED_PRECONDITION unless the run has failed. Scope: run."""
+    MigrateRun: _aio.UnaryUnaryMultiCallable[_workflow_pb2.MigrateRunRequest, _workflow_pb2.RunOutcome]  # type: ignore[assignment]
+    """Moves a run that has not ended to another version. FAILED_PRECONDITION if it does not fit. Scope: run."""
+    Backfill: _aio.UnaryUnaryMultiCallable[_workflow_pb2.BackfillRequest, _workflow_pb2.BackfillResponse]  # type: ignore[assignment]
+    """Starts a run for each past instant of a schedule that has had none. Scope: run."""
+    StartOperation: _aio.UnaryUnaryMultiCallable[_workflow_pb2.StartOperationRequest, _workflow_pb2.Operation]  # type: ignore[assignment]
+    """Retries, cancels or migrates the runs that match a filter, in the background. Scopes: run and read."""
+    GetOperation: _aio.UnaryUnaryMultiCallable[_workflow_pb2.GetOperationRequest, _workflow_pb2.Operation]  # type: ignore[assignment]
+    """Scope: read."""
+    StopOperation: _aio.UnaryUnaryMultiCallable[_workflow_pb2.StopOperationRequest, _workflow_pb2.Operation]  # type: ignore[assignment]
+    """Has it act on no further runs. Scope: run."""
+    ListOperations: _aio.UnaryUnaryMultiCallable[_workflow_pb2.ListOperationsRequest, _workflow_pb2.ListOperationsResponse]  # type: ignore[assignment]
+    """Newest first. Scope: read."""
+    ListOperationRuns: _aio.UnaryUnaryMultiCallable[_workflow_pb2.ListOperationRunsRequest, _workflow_pb2.ListOperationRunsResponse]  # type: ignore[assignment]
+    """What became of each of its runs, oldest first. Scope: read."""
     PublishMessage: _aio.UnaryUnaryMultiCallable[_workflow_pb2.PublishMessageRequest, _workflow_pb2.PublishMessageResponse]  # type: ignore[assignment]
     """Gives a message to the oldest `wait` node with its name and key, now or within its lifetime. Scope: run."""
     ListApprovals: _aio.UnaryUnaryMultiCallable[_workflow_pb2.ListApprovalsRequest, _workflow_pb2.ListApprovalsResponse]  # type: ignore[assignment]
@@ -348,6 +376,62 @@ class WorkflowServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_workflow_pb2.RunOutcome, _abc.Awaitable[_workflow_pb2.RunOutcome]]:
         """Goes on from the failed node, under the same id. FAILED_PRECONDITION unless the run has failed. Scope: run."""
+
+    @_abc_1.abstractmethod
+    def MigrateRun(
+        self,
+        request: _workflow_pb2.MigrateRunRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.RunOutcome, _abc.Awaitable[_workflow_pb2.RunOutcome]]:
+        """Moves a run that has not ended to another version. FAILED_PRECONDITION if it does not fit. Scope: run."""
+
+    @_abc_1.abstractmethod
+    def Backfill(
+        self,
+        request: _workflow_pb2.BackfillRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.BackfillResponse, _abc.Awaitable[_workflow_pb2.BackfillResponse]]:
+        """Starts a run for each past instant of a schedule that has had none. Scope: run."""
+
+    @_abc_1.abstractmethod
+    def StartOperation(
+        self,
+        request: _workflow_pb2.StartOperationRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.Operation, _abc.Awaitable[_workflow_pb2.Operation]]:
+        """Retries, cancels or migrates the runs that match a filter, in the background. Scopes: run and read."""
+
+    @_abc_1.abstractmethod
+    def GetOperation(
+        self,
+        request: _workflow_pb2.GetOperationRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.Operation, _abc.Awaitable[_workflow_pb2.Operation]]:
+        """Scope: read."""
+
+    @_abc_1.abstractmethod
+    def StopOperation(
+        self,
+        request: _workflow_pb2.StopOperationRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.Operation, _abc.Awaitable[_workflow_pb2.Operation]]:
+        """Has it act on no further runs. Scope: run."""
+
+    @_abc_1.abstractmethod
+    def ListOperations(
+        self,
+        request: _workflow_pb2.ListOperationsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.ListOperationsResponse, _abc.Awaitable[_workflow_pb2.ListOperationsResponse]]:
+        """Newest first. Scope: read."""
+
+    @_abc_1.abstractmethod
+    def ListOperationRuns(
+        self,
+        request: _workflow_pb2.ListOperationRunsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_workflow_pb2.ListOperationRunsResponse, _abc.Awaitable[_workflow_pb2.ListOperationRunsResponse]]:
+        """What became of each of its runs, oldest first. Scope: read."""
 
     @_abc_1.abstractmethod
     def PublishMessage(

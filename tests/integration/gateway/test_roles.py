@@ -19,7 +19,7 @@ ADDED_BY_ROLE = {
     "anyone": "who_am_i list_namespaces get_namespace",
     "viewer": """get_cluster get_overview get_workflow list_workflows list_versions get_source_file get_run watch_run
         list_runs count_runs list_failures list_steps list_nodes get_run_definition preview_retry
-        list_holds list_schedules list_triggers
+        list_holds list_schedules list_triggers get_operation list_operations list_operation_runs
         list_credentials list_credential_uses list_connectors get_connector get_connector_operation search_connectors
         get_schema list_modules list_trigger_types list_credential_types validate_workflow rename_in_workflow
         preview_template get_connector_document""",
@@ -27,7 +27,7 @@ ADDED_BY_ROLE = {
         download_file stream_file list_rows""",
     "operator": """list_traces list_variables get_variable get_session start_run start_and_show_run cancel_run retry_run
         publish_message upload_file pause_workflow resume_workflow pause_credential resume_credential list_tools
-        call_tool get_tool_call""",
+        call_tool get_tool_call migrate_run backfill start_operation stop_operation""",
     "editor": """deploy_workflow delete_workflow put_variable delete_variable delete_session add_connector
         delete_connector start_draft_run test_workflow rehearse_workflow export_run activate_tasks extend_task
         complete_task fail_task plan_workflow""",

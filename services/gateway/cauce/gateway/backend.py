@@ -1,6 +1,5 @@
 """Everything that an operation can reach. Each namespace has a backend, which reaches only its own things."""
 
-import asyncio
 import uuid
 from collections.abc import Callable
 from copy import copy
@@ -34,8 +33,8 @@ from cauce.history_client.views import RunFilter
 from cauce.journal_client.api import Journal
 from cauce.logstream.records import Command, Reply
 from cauce.records.names import DEFAULT_NAMESPACE, qualified
-from cauce.records.values import EntryKind
 from cauce.records.operations import Operation
+from cauce.records.values import EntryKind
 from cauce.service.errors import StartupError
 from cauce.stream.levels import ClusterLevel
 from cauce.workflow.limits import Limits

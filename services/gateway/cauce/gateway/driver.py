@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from cauce.engine_client.api import Engines, NoOwner, OutcomeUnknown, Overloaded
+from cauce.engine_client.api import Engines, NoOwner, NotTaken, OutcomeUnknown, Overloaded
 from cauce.history_client.errors import HistoryUnavailable, InvalidQuery
 from cauce.history_client.queries import MAX_PAGE_SIZE, SelectRuns
 from cauce.history_client.views import RunFilter, Selection
@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_PASSING = (NoOwner, OutcomeUnknown, Overloaded, HistoryUnavailable, JournalUnavailable)
+_PASSING = (NoOwner, NotTaken, OutcomeUnknown, Overloaded, HistoryUnavailable, JournalUnavailable)
 _WATCH_S = 30
 _OUTCOMES_S = 2
 _RETRY_S = 1

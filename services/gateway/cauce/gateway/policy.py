@@ -40,6 +40,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(
         ("get_run", "watch_run", "list_runs", "count_runs", "list_failures", "list_steps", "list_triggers"), _RUNS
     ),
+    **dict.fromkeys(("get_operation", "list_operations", "list_operation_runs"), _RUNS),
     # A file's id cannot be guessed, so an approver reaches only those that a question names.
     **dict.fromkeys(("list_approvals", "get_approval", "download_file", "stream_file", "list_rows"), Rule(APPROVER)),
     **dict.fromkeys(("count_approvals", "get_approval_form"), Rule(APPROVER)),
@@ -54,6 +55,10 @@ RULES: dict[str, Rule] = {
     "publish_message": Rule(OPERATOR, "message.publish", "message", traffic=True),
     "cancel_run": Rule(OPERATOR, "run.cancel", "workflow_id"),
     "retry_run": Rule(OPERATOR, "run.retry", "workflow_id", ("workflow", "version")),
+    "migrate_run": Rule(OPERATOR, "run.migrate", "workflow_id", ("workflow", "version")),
+    "backfill": Rule(OPERATOR, "workflow.backfill", "workflow", ("since", "to", "trigger", "rerun", "dry_run", "runs")),
+    "start_operation": Rule(OPERATOR, "operation.start", "id", ("action", "version", "dry_run")),
+    "stop_operation": Rule(OPERATOR, "operation.stop", "id", ("action",)),
     "pause_workflow": Rule(OPERATOR, "workflow.pause"),
     "resume_workflow": Rule(OPERATOR, "workflow.resume"),
     "pause_credential": Rule(OPERATOR, "credential.pause"),

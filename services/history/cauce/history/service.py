@@ -45,18 +45,10 @@ class HistoryService(HistoryServiceServicer):
             match query:
                 case queries.ListAudit():
                     return await list_audit(tables, query)
-                case queries.ExportRuns():
-                    return await lists.export_runs(tables, query)
-                case queries.ListRuns():
-                    return await lists.list_runs(tables, query)
-                case queries.SelectRuns():
-                    return await selection.select_runs(tables, query)
+                case queries.ListRuns() | queries.SelectRuns() | queries.CountRuns() | queries.ListCauses():
+                    return await _answer_by_filter(tables, query)
                 case queries.FindInstants():
                     return await selection.instants_run(tables, query)
-                case queries.CountRuns():
-                    return await lists.count_runs(tables, query)
-                case queries.ListCauses():
-                    return await list_causes(tables, query)
                 case queries.GetOverview():
                     return await overview(tables, query)
                 case queries.ListApprovals():
@@ -83,6 +75,20 @@ def _read(query: bytes) -> queries.AnyQuery:
     except msgspec.DecodeError as error:
         raise InvalidQuery(f"history does not know this query: {error}") from None
     return decoded
+
+
+async def _answer_by_filter(tables: Snapshot, query: queries.FilterQuery) -> object:
+    match query:
+        case queries.ExportRuns():
+            return await lists.export_runs(tables, query)
+        case queries.ListRuns():
+            return await lists.list_runs(tables, query)
+        case queries.SelectRuns():
+            return await selection.select_runs(tables, query)
+        case queries.CountRuns():
+            return await lists.count_runs(tables, query)
+        case queries.ListCauses():
+            return await list_causes(tables, query)
 
 
 async def _answer_about_run(tables: Snapshot, query: queries.RunQuery) -> object:

@@ -14,6 +14,7 @@ from cauce.gateway.operations.finding import Filter
 from cauce.gateway.operations.operation import Call, Paged, Request, Text, View, operation, read_fields, to_time
 from cauce.gateway.operations.runs import version_number
 from cauce.gateway.problems import Problem, checked, expect, invalid, not_found
+from cauce.gateway.roles import Role
 from cauce.gateway.starter import ENDED
 from cauce.gateway.tokens import TokenScope
 from cauce.history_client.views import RunFilter
@@ -100,7 +101,7 @@ class TargetPage(View, frozen=True):
 @operation(TokenScope.RUN, "POST /operations", rpc="StartOperation")
 async def start_operation(backend: Backend, request: NewOperation, call: Call) -> BulkOperation:
     """Retry, cancel or migrate the runs that match a filter, in the background."""
-    call.caller.require(TokenScope.READ)  # What a filter matches tells of the runs' data.
+    call.caller.require(TokenScope.READ, Role.OPERATOR)  # What a filter matches tells of the runs' data.
     chosen = _read_filter(request)
     order = records.Order(
         request.action, _version(request, chosen), request.dry_run, chosen.status, chosen.version, chosen.waiting_at
