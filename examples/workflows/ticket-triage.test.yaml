@@ -4,25 +4,25 @@ results: {alert: {}, to_billing: {}, to_people: {}}
 tests:
   - name: sends a billing question to billing
     results:
-      classify: {output: {choices: [{message: {content: '{"topic": "billing"}'}}]}, after: 2s}
+      classify: {says: {topic: billing}, after: 2s}
     expect:
-      path: [ticket, classify, verdict, route, to_billing]
+      path: [ticket, classify, route, to_billing]
       requests:
         to_billing: {url: tickets/41, body: {queue: billing}}
 
   - name: alerts the team of an outage
     results:
-      classify: {output: {choices: [{message: {content: '{"topic": "outage"}'}}]}}
+      classify: {says: {topic: outage}}
     expect:
-      path: [ticket, classify, verdict, route, alert, to_people]
+      path: [ticket, classify, route, alert, to_people]
       requests:
         alert: {body: {text: Ticket 41 may report an outage.}}
 
-  - name: leaves it to people when the model answers in prose
+  - name: leaves it to people when the model keeps answering in prose
     results:
-      classify: {output: {choices: [{message: {content: It is about billing.}}]}}
+      classify: {says: It is about billing.}
     expect:
-      path: [ticket, classify, verdict, to_people]
+      path: [ticket, classify, to_people]
 
   - name: leaves it to people when the model never answers
     results:

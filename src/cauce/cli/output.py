@@ -140,3 +140,8 @@ def _paint(parts: list[Styled]) -> str:
         typer.style(text, fg=color, dim=dim or None) if text and (color or dim) and not plain else text
         for text, color, dim in parts
     )
+
+
+def usage_text(usage: Any) -> str:
+    cost = "cost unknown" if usage["costUsd"] is None else f"${usage['costUsd']:,.4f}"
+    return f"{usage['inputTokens']:,} tokens in, {usage['outputTokens']:,} out, {cost}"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from cauce.cli.mistakes import fail
-from cauce.cli.output import Cell, Styled, by_status, counted, elapsed, local_time, print_table
+from cauce.cli.output import Cell, Styled, by_status, counted, elapsed, local_time, print_table, usage_text
 
 UNDER_WAY = ("queued", "running", "waiting")
 
@@ -38,6 +38,11 @@ def count_of_rounds(step: Any, count: int) -> str:
     return "" if (count, round_noun(step)) == (1, "round") else counted(count, round_noun(step))
 
 
+def opens_branches(step: Any) -> bool:
+    """As an agent's round does that calls its tools."""
+    return bool(step.get("goesOn")) and step["request"] is None
+
+
 def step_notes(step: Any) -> str:
     """What is unusual about a step, if anything."""
     # Until the next attempt has an outcome, the last one's error says why there is a next one.
@@ -46,6 +51,7 @@ def step_notes(step: Any) -> str:
     notes = [
         step.get("goesOn") and count_of_rounds(step, step["round"]) and f"{round_noun(step)} {step['round']}",
         step.get("took"),
+        step.get("usage") and usage_text(step["usage"]),
         step["status"] not in ("success", "error") and step["status"],
         step["attempts"] > 1 and f"{step['attempts']} attempts",
         step["child"] and f"run {step['child']}",

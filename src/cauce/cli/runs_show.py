@@ -20,8 +20,17 @@ from cauce.cli.output import (
     print_json,
     print_line,
     print_table,
+    usage_text,
 )
-from cauce.cli.run_text import count_of_rounds, describe_error, describe_tags, describe_wait, mark, step_notes
+from cauce.cli.run_text import (
+    count_of_rounds,
+    describe_error,
+    describe_tags,
+    describe_wait,
+    mark,
+    opens_branches,
+    step_notes,
+)
 
 if TYPE_CHECKING:
     from cauce.cli.api import Api
@@ -94,7 +103,7 @@ def _steps_worth_showing(api: "Api", run: Any) -> list[Any]:
 
 
 def _with_rounds_folded(steps: list[Any], traces: dict[str, list[Any]]) -> list[Any]:
-    """A visit of several steps is one line, unless something in it went wrong or was logged."""
+    """A visit of several steps is one line, unless something in it went wrong, was logged, cost money or branched."""
     visits: list[list[Any]] = []
     going_on: dict[tuple[str, ...], list[Any]] = {}
     for step in steps:
@@ -106,8 +115,11 @@ def _with_rounds_folded(steps: list[Any], traces: dict[str, list[Any]]) -> list[
     shown = []
     for *rounds, last in visits:
         shown += [
-            each for each in rounds if each["status"] != "success" or each["attempts"] > 1 or traces[each["stepId"]]
-        ]
+            each
+            for each in rounds
+            if each["status"] != "success" or each["attempts"] > 1 or traces[each["stepId"]]
+            or each.get("usage") or opens_branches(each)
+        ]  # fmt: skip
         if rounds and not last["goesOn"]:
             took = count_of_rounds(rounds[0], last["round"] - 1)
             last = last | {"startedAt": rounds[0]["startedAt"], "took": took}
@@ -128,6 +140,8 @@ def _facts(run: Any, stop_after: str | None, whole: bool) -> Iterator[tuple[str,
         yield "Tags", tags
     yield "Status", by_status(run["status"])
     yield "Started", f"{local_time(run['startedAt'])}, {f'took {took}' if run['endedAt'] else f'{took} ago'}"
+    if run.get("usage"):
+        yield "Models", usage_text(run["usage"])
     yield "Input", _value(run["input"], whole)
     if run["status"] == "success":
         yield "Output", _value(run["output"], whole)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from cauce.cli.run_text import opens_branches
+
 _SHOWN_ITERATIONS = 3
 _SHOWN_UNUSUAL_ITERATIONS = 10
 
@@ -36,15 +38,21 @@ def grow(steps: Iterable[Any], modules: Mapping[str, Any]) -> list[Branch]:
     opened_by: dict[tuple[tuple[int, ...], str], Branch] = {}
     sent_to: dict[tuple[tuple[int, ...], str], list[Branch]] = {}
     latest: dict[tuple[int, ...], list[Branch]] = {}
+    calling: dict[tuple[int, ...], Branch] = {}
     for step in steps:
         path, node, branch = tuple(step["iteration"]), step["nodeId"], Branch(step)
         if path and (iterator := opened_by.get((path[:-1], node))):
             siblings = iterator.iterations[path[-1]]
+        elif path and path[:-1] in calling and (path, node) not in sent_to:
+            siblings = calling[path[:-1]].iterations[path[-1]]
         else:
             siblings = sent_to.pop((path, node), []) or latest.get(path, trunk)
         siblings.append(branch)
         latest[path] = siblings
-        if modules[node]["type"].lower() == "iterator":
+        if opens_branches(step):
+            calling[path] = branch
+        elif modules[node]["type"].lower() == "iterator":
+            calling.pop(path, None)
             opened_by |= {(path, first): branch for first in _targets(modules[node])}
         else:
             sent_to |= {(path, target): siblings for target in step["next"]}
@@ -59,7 +67,7 @@ def lines(branches: list[Branch], *, every_iteration: bool, guide: str = "") -> 
         left_out = len(shown) < len(branch.iterations)
         for index in shown:
             at, under = _guides(below, last=index == shown[-1] and not left_out)
-            yield Line(at, under, f"item {index}")
+            yield Line(at, under, f"{'call' if opens_branches(branch.step) else 'item'} {index}")
             yield from lines(branch.iterations[index], every_iteration=every_iteration, guide=under)
         if left_out:
             yield Line(*_guides(below, last=True), "other items (--all)")

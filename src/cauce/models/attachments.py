@@ -3,7 +3,7 @@
 import base64
 from typing import Literal, NamedTuple
 
-from cauce.effects.files import File, is_file, parse_content_type
+from cauce.effects.files import BINARY, File, is_file, parse_content_type
 from cauce.effects.media import read_text
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.values import Json
@@ -29,12 +29,18 @@ def checked_files(value: Json) -> list[Json]:
     return files
 
 
+def text_of(file: File) -> str | None:
+    """Browsers and curl send a type that they do not know, such as Markdown, as plain bytes."""
+    unlabelled = file.content_type == BINARY and file.filename.lower().endswith((".md", ".txt", ".rst", ".csv"))
+    return read_text(file.content, "text/plain" if unlabelled else file.content_type)
+
+
 def attachment_of(file: File) -> Attachment:
     media_type = parse_content_type(file.content_type)[0]
     if media_type == _PDF or media_type in _IMAGES:
         encoded = base64.b64encode(file.content).decode()
         return Attachment("pdf" if media_type == _PDF else "image", file.filename, media_type, encoded)
-    if (text := read_text(file.content, file.content_type)) is None:
+    if (text := text_of(file)) is None:
         message = f"files: {show(file.filename)} is {media_type}; a model takes JPEG, PNG, GIF, WebP, PDF or text"
         raise NodeError(ErrorType.MODEL_ERROR, message, refused=True)
     return Attachment("text", file.filename, media_type, f"The file {file.filename}:\n{text}")

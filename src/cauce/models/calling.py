@@ -90,7 +90,7 @@ async def _reply(said: Said, model: str, request: Request, provider: Provider, c
     usage = await usage_of(said.tokens, provider.credential, model, request["model"])
     native = {"api": provider.credential["api"], "model": request["model"], "content": said.native}
     fields = {"text": said.text, "calls": list(calls.values()), "model": model, "usage": usage.to_json()}
-    return msgspec.convert(fields | {"native": native if said.native else None}, Reply)
+    return msgspec.convert(fields | {"api": native["api"], "native": native if said.native else None}, Reply)
 
 
 def _arguments(written: Json, context: EffectContext) -> Json:
@@ -103,7 +103,7 @@ def _arguments(written: Json, context: EffectContext) -> Json:
 
 async def _check(said: Said, reply: Reply, request: Request, context: EffectContext) -> None:
     """The call is paid for even so, and its failure's details say how much."""
-    details = {"text": reply.text, "model": reply.model, "usage": msgspec.to_builtins(reply.usage)}
+    details = {"text": reply.text, "api": reply.api, "model": reply.model, "usage": msgspec.to_builtins(reply.usage)}
     if said.ending == "refused":
         message = f"the model refused to answer{reply.text and ': '}{reply.text}"
         raise NodeError(ErrorType.MODEL_ERROR, message, {"reason": "refused", **details})

@@ -63,6 +63,7 @@ class Reply(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
 
     text: str = ""
     calls: list[Call] = []
+    api: str = ""
     model: str = ""
     usage: Usage | None = None
     native: Json = None

@@ -1,5 +1,6 @@
 import msgspec
 
+from cauce.models import spans
 from cauce.models.agent import Agent, AgentProgress
 from cauce.models.agent_config import AgentConfig
 from cauce.models.config import MODEL_TIMEOUT_MS
@@ -31,5 +32,6 @@ MODULE = Module(
     branches=AgentConfig.branches,
     default_timeout_ms=MODEL_TIMEOUT_MS,
     metered=True,
+    tracing=spans.AGENT,
     format_level=2,
 )

@@ -1,6 +1,7 @@
 import msgspec
 
 from cauce.effects.loading import preload
+from cauce.models import spans
 from cauce.models.config import MODEL_TIMEOUT_MS, ModelConfig
 from cauce.models.dialogue import Dialogue, Progress
 from cauce.models.messages import Request
@@ -41,5 +42,6 @@ MODULE = Module(
     perform=perform,
     default_timeout_ms=MODEL_TIMEOUT_MS,
     metered=True,
+    tracing=spans.LLM,
     format_level=2,
 )

@@ -8,11 +8,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from random import Random
 
 from cauce.engine.environment import Environment
 from cauce.engine.runs.visit import Visit
+from cauce.engine.state.parts import parts_before
 from cauce.engine.state.tables import timer_due_ms
 from cauce.logstream.records import Command, CommandEnqueued, Event, Reply
 from cauce.offline.machine import LoneMachine
@@ -147,6 +149,7 @@ class _Sandbox:
         own = visit.live.id == self._setting.run
         place = visit.node.id if own else f"{visit.live.header.workflow}/{visit.node.id}", visit.path
         step = self._steps[visit.step] = PlayedStep(VisitKey(*place, self._visits[place]))
+        step.parts = partial(parts_before, visit.live.tables, visit.ref)
         self._visits[place] += 1
         (self._run.steps if own else self._run.inner_steps).append(step)
         try:

@@ -1,5 +1,6 @@
 """What stands in for the world around a run in the sandbox, and what is kept of that run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -69,6 +70,8 @@ class PlayedStep:
     answered: bool = False
     round: int = 1
     """Its place in its visit."""
+    parts: Callable[[], list[bytes] | None] = list
+    """Those of its visit, while it is open."""
 
 
 @dataclass(slots=True)
@@ -130,3 +133,7 @@ def is_paged(request: bytes | None) -> bool:
 def is_own_work(kind: WaitKind, round: int) -> bool:
     """Of a step between a node's calls, such as an agent's wait for its tools. A test gives it no result."""
     return kind is WaitKind.SESSION or (kind is WaitKind.LOOP and round > 1)
+
+
+def asks_a_model(request: bytes | None) -> bool:
+    return bool(request) and isinstance(asked := loads(request or b""), dict) and {"model", "messages"} <= asked.keys()

@@ -1,10 +1,12 @@
 """The process in which runs are played again. It reads frames from stdin, and writes its answer to stdout."""
 
 import os
+import socket
 import sys
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,7 +17,8 @@ from cauce.engine.environment import Environment, template_env
 from cauce.rehearsal.export import NotReproducible, as_test
 from cauce.rehearsal.recording import Recording
 from cauce.rehearsal.report import rehearse
-from cauce.rehearsal_client.frames import Links, read_frames
+from cauce.rehearsal.retrial import Ask, retry_models
+from cauce.rehearsal_client.frames import Errand, ErrandDone, Links, frame, read_frames
 from cauce.rehearsal_client.messages import Answer, Part, Recorded, Rehearse, Setting, Test, TestVerdict, Version
 from cauce.testing.files import check_names, parse_suite
 from cauce.testing.runner import run_suite
@@ -27,15 +30,17 @@ from cauce.workflow.values import dumps, loads
 _decode_parts = msgspec.msgpack.Decoder(list[Part]).decode
 
 
-def answer(environment: Environment, parts: Iterator[Part]) -> Answer:
+def answer(environment: Environment, parts: Iterator[Part], ask: Ask | None = None) -> Answer:
     if isinstance(job := next(parts), Setting):
-        return answer(replace(environment, env=job.env, links_lead_to=job.namespace), parts)
+        return answer(replace(environment, env=job.env, links_lead_to=job.namespace), parts, ask)
     try:
         if isinstance(job, Test):
             return _test(environment, job)
         if isinstance(job, Rehearse):
             draft, operations = split_pins(loads(job.draft))
             compile_workflow(draft, environment.limits, environment.modules, operations)
+            if job.calling is not None and ask is not None:
+                return Answer(report=retry_models(environment, job, _recordings(environment, parts), ask))
             return Answer(report=rehearse(environment, job, _recordings(environment, parts)))
         [recording] = _recordings(environment, parts)
         return Answer(test_file=dumps(as_test(environment, recording)))
@@ -68,13 +73,18 @@ def _recordings(environment: Environment, parts: Iterator[Part]) -> Iterator[Rec
             yield Recording(part.run, definition, workflow)
 
 
-def _serve(source: BinaryIO, sink: BinaryIO) -> None:
+def _ask_engine(line: socket.socket, answers: Iterator[bytes], errand: Errand) -> ErrandDone:
+    line.sendall(frame(msgspec.msgpack.encode(errand)))
+    return msgspec.msgpack.decode(next(answers), type=ErrandDone)
+
+
+def _serve(source: BinaryIO, sink: BinaryIO, errands: socket.socket) -> None:
     frames = read_frames(source)
     links = msgspec.msgpack.decode(next(frames), type=Links)
     keyring = Keyring.parse(links.keys) if links.keys else None
     environment = Environment(env=template_env(os.environ), keyring=keyring, public_url=links.public_url)
     parts = (part for frame in frames for part in _decode_parts(frame))
-    reply = answer(environment, parts)
+    reply = answer(environment, parts, partial(_ask_engine, errands, read_frames(errands.makefile("rb"))))
     # The engine listens only once it has written everything, even if the job was refused early.
     deque(frames, maxlen=0)
     sink.write(msgspec.msgpack.encode(reply))
@@ -84,4 +94,4 @@ if __name__ == "__main__":
     with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as answers:
         # What a plug-in prints must not end up in the answer.
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        _serve(sys.stdin.buffer, answers)
+        _serve(sys.stdin.buffer, answers, socket.socket(fileno=int(sys.argv[1])))

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from cauce.history_client.views import Run
+from cauce.workflow.usage import Usage
 
 TIMEOUT_S = 300
 
@@ -17,11 +18,22 @@ class Setting(Struct, frozen=True, tag=True):
     env: dict[str, str]
 
 
+class Calling(Struct, frozen=True):
+    """Models are to be called for real."""
+
+    namespace: str
+    networks: tuple[str, ...] | None
+    """The namespace's own, if it has any."""
+    credentials: dict[str, bytes]
+    """Sealed."""
+
+
 class Rehearse(Struct, frozen=True, tag=True):
     """Answered by a `Report`."""
 
     workflow: str
     draft: bytes
+    calling: Calling | None = None
 
 
 class Export(Struct, frozen=True, tag=True):
@@ -87,6 +99,31 @@ class Group(Struct, rename="camel"):
     """How many of them still make the same requests, give the same answer and end alike."""
 
 
+class Talk(Struct, frozen=True):
+    """What the models of one run did. Texts are cut if they are long."""
+
+    calls: list[str]
+    answers: list[str]
+    usage: Usage
+
+
+class Retrial(Struct, frozen=True, rename="camel"):
+    workflow_id: str
+    same: bool
+    """The models made the same calls, and gave the same answers."""
+    recorded: Talk
+    rehearsed: Talk
+    stopped_at: str | None
+    reason: str | None
+    """Why it stopped there, or the error in which it ended."""
+
+
+class Retrials(Struct):
+    recorded: Usage = Usage()
+    rehearsed: Usage = Usage()
+    runs: list[Retrial] = []
+
+
 class Report(Struct):
     workflow: str
     runs: int = 0
@@ -96,6 +133,8 @@ class Report(Struct):
     groups: list[Group] = []
     renamed: dict[str, str] = {}
     """The draft's ids for recorded nodes that it has under another."""
+    models: Retrials | None = None
+    """In place of `groups`, if models were called."""
 
 
 class TestVerdict(Struct, frozen=True):

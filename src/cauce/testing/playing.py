@@ -23,6 +23,7 @@ from cauce.offline.script import (
     PlayedStep,
     Stop,
     VisitKey,
+    asks_a_model,
     is_own_work,
     is_paged,
 )
@@ -197,19 +198,11 @@ def _is_kept(output: Json) -> bool:
 
 
 def _turn(result: Result, step: PlayedStep) -> Json:
-    if not _asks_a_model(step):
-        raise Stop(f"its result is a model's turn, but it asked for {show(loads(step.requests[-1]))}")
+    if not asks_a_model(request := step.requests[-1] if step.requests else b"null"):
+        raise Stop(f"its result is a model's turn, but it asked for {show(loads(request))}")
     ids = (f"call_{step.key.earlier}_{number}" for number in count())
     calls = [{"id": next(ids), "name": name, "arguments": arguments} for name, arguments in result.calls]
     return {"text": to_text(result.says), "calls": calls}
-
-
-def _asks_a_model(step: PlayedStep) -> bool:
-    return (
-        bool(step.requests)
-        and isinstance(asked := loads(step.requests[-1]), dict)
-        and {"model", "messages"} <= asked.keys()
-    )
 
 
 def _output(result: Result, opened: StepOpened) -> Json:
@@ -244,6 +237,6 @@ def _by_default(step: PlayedStep, opened: StepOpened, children: Collection[str])
             return None
         raise Stop(f"it has no canned result under `results`, and {_no_file_for(waiting.name)}")
     example = "{run: true}" if (waiting.kind, waiting.name) == (WaitKind.EFFECT, "code") else "{output: …}"
-    example = "{says: …}" if _asks_a_model(step) else example
+    example = "{says: …}" if asks_a_model(opened.request) else example
     asked = show(redact_request(loads(step.requests[-1])))
     raise Stop(f"it has no canned result for {asked}; add `{step.key.node}: {example}` under `results`")

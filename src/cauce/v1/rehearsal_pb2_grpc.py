@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class RehearsalServiceStub:
-    """Internal: an engine plays recorded runs again, in a process of their own, and touches nothing outside.
+    """Internal: an engine plays recorded runs again, in a process of their own, and touches nothing outside but,
+    if the job says so, models.
     """
 
     def __init__(self, channel):
@@ -43,7 +44,8 @@ class RehearsalServiceStub:
 
 
 class RehearsalServiceServicer:
-    """Internal: an engine plays recorded runs again, in a process of their own, and touches nothing outside.
+    """Internal: an engine plays recorded runs again, in a process of their own, and touches nothing outside but,
+    if the job says so, models.
     """
 
     def Play(self, request_iterator, context):
@@ -70,7 +72,8 @@ def add_RehearsalServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class RehearsalService:
-    """Internal: an engine plays recorded runs again, in a process of their own, and touches nothing outside.
+    """Internal: an engine plays recorded runs again, in a process of their own, and touches nothing outside but,
+    if the job says so, models.
     """
 
     @staticmethod

@@ -27,7 +27,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class RehearsalServiceStub:
-    """Internal: an engine plays recorded runs again, in a process of their own, and touches nothing outside."""
+    """Internal: an engine plays recorded runs again, in a process of their own, and touches nothing outside but,
+    if the job says so, models.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -38,14 +40,18 @@ class RehearsalServiceStub:
 
 @_typing.type_check_only
 class RehearsalServiceAsyncStub(RehearsalServiceStub):
-    """Internal: an engine plays recorded runs again, in a process of their own, and touches nothing outside."""
+    """Internal: an engine plays recorded runs again, in a process of their own, and touches nothing outside but,
+    if the job says so, models.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Play: _aio.StreamUnaryMultiCallable[_rehearsal_pb2.PlayRequest, _rehearsal_pb2.PlayResponse]  # type: ignore[assignment]
     """Takes a job and then its recorded runs, and answers once it has been through them all."""
 
 class RehearsalServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Internal: an engine plays recorded runs again, in a process of their own, and touches nothing outside."""
+    """Internal: an engine plays recorded runs again, in a process of their own, and touches nothing outside but,
+    if the job says so, models.
+    """
 
     @_abc_1.abstractmethod
     def Play(

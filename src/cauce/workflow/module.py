@@ -16,6 +16,7 @@ from cauce.workflow.config import NodeConfig
 from cauce.workflow.context import Context
 from cauce.workflow.limits import Limits
 from cauce.workflow.pins import Pins
+from cauce.workflow.tracing import Tracing
 from cauce.workflow.values import Json
 
 ConfigT = TypeVar("ConfigT", bound=NodeConfig)
@@ -177,6 +178,7 @@ class Module(Generic[ConfigT]):
     """The name of the message that it waits for, if that is known beforehand."""
     as_tool: Callable[[Mapping[str, Json], Pins], Json] | None = None
     """Of a config as it is written, `{description, inputSchema}` for a tool that starts at the node; else None."""
+    tracing: Tracing | None = None
     shape: Shape = Shape.STEP
     uses_memory: bool = False
     gives_up: bool = False

@@ -13,7 +13,7 @@ from cauce.workflow.templates.mentions import NewNames, Target, with_new_names
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
 
-_NOT_TEMPLATES = ("code", "credential")
+_NOT_TEMPLATES = ("code", "credential", "json")
 
 
 def rename_nodes(document: dict[str, Json], ids: Mapping[str, str], labels: Mapping[str, str]) -> dict[str, Json]:

@@ -8,6 +8,7 @@ from cauce.records.run_events import StepOpened
 from cauce.workflow.definition.compile import compile_deployed, compile_workflow
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.limits import Limits
+from cauce.workflow.renaming import rename_nodes
 from cauce.workflow.values import loads
 from tests.support.local import until
 from tests.support.mock_api import reply
@@ -160,3 +161,9 @@ def test_a_tool_at_an_api_node_describes_itself_also_once_it_is_stored():
 def test_a_tools_mistakes_are_found_on_deploying(tools, message):
     with pytest.raises(DefinitionError, match=message):
         compile_workflow(workflow(tools, end={"type": "end"}), Limits())
+
+
+def test_renaming_a_node_follows_its_tool_and_leaves_schemas_alone():
+    tool = {"nextModule": "end", "description": "{{steps.end}}", "inputSchema": {"title": "{{steps.end}}"}}
+    renamed = rename_nodes(workflow({"find": tool}, end={"type": "end"}), {"end": "last"}, {})
+    assert renamed["modules"]["agent"]["config"]["tools"]["find"] == tool | {"nextModule": "last"}

@@ -12,6 +12,7 @@ from cauce.engine.telemetry.monitor import Monitor
 from cauce.records.commands import CancelRun, LeaseTasks, RetryRun, StartRun
 from cauce.records.values import Origin
 from cauce.service.tracing.traceparent import span_id, trace_id
+from cauce.workflow.values import dumps
 from tests.support.definitions import definition, node
 from tests.support.engine import CRAMPED, on_virtual_time, running_engine, settle
 
@@ -165,3 +166,71 @@ def test_the_lines_of_nodes_can_be_kept_out_of_the_log(caplog, wanted, lines):
     with caplog.at_level(logging.INFO, "cauce.run"):
         on_virtual_time(play())
     assert [record.message for record in caplog.records if record.name == "cauce.run"] == lines
+
+
+async def traced_agent(rig):
+    """It is left waiting for one of its tools."""
+    tools = {name: {"nextModule": name} for name in ("nap", "stop")}
+    agent = node("agent", credential="models", model="m", prompt="A secret", tools=tools)
+    await rig.deploy(
+        definition({"agent": agent, "nap": node("delay", duration="2s"), "stop": node("fail", errorType="NO")})
+    )
+    run = await rig.start("test", {})
+    await reply_to(rig, calls=[{"id": name[:2], "name": name, "arguments": {}} for name in ("nap", "stop", "secret")])
+    return run
+
+
+async def reply_to(rig, **reply):
+    await settle()
+    [(_, future)] = rig.effects.values()
+    usage = {"inputTokens": 7, "outputTokens": 3, "costUsd": None}
+    future.set_result(dumps({"api": "openai", "model": "m-1", "usage": usage, **reply}))
+    await settle()
+
+
+def parents_of(spans):
+    names = {span_id(span.traceparent): span.name for span in spans}
+    assert len(names) == len(spans)
+    return {(span.name, span.parent_id and names[span.parent_id], span.error_type) for span in spans}
+
+
+@virtually
+async def test_an_agents_spans_follow_the_conventions_for_generative_ai():
+    async with running_engine(observer=Monitor(spans := Recorder())) as rig:
+        await traced_agent(rig)
+        await asyncio.sleep(3)
+        await reply_to(rig, text="Secret")
+    agent = "invoke_agent agent"
+    assert parents_of(spans) == {
+        ("run test", "", ""),
+        (agent, "run test", ""),
+        ("chat m", agent, ""),
+        ("node agent", agent, ""),
+        ("execute_tool nap", agent, ""),
+        ("execute_tool stop", agent, "NO"),
+        ("execute_tool", agent, "INVALID_CALL"),
+        ("node nap", "execute_tool nap", ""),
+        ("node stop", "execute_tool stop", "NO"),
+    }
+    assert [round(seconds(spans.named(name)[0])) for name in (agent, "execute_tool nap", "execute_tool stop")] == [
+        3,
+        2,
+        0,
+    ]
+    assert {key: value for key, value in spans.named("chat m")[1].attributes.items() if key.startswith("gen_ai")} == {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": "openai",
+        "gen_ai.request.model": "m",
+        "gen_ai.response.model": "m-1",
+        "gen_ai.usage.input_tokens": 7,
+        "gen_ai.usage.output_tokens": 3,
+    }
+    assert "secret" not in repr(spans).lower()
+
+
+@virtually
+async def test_a_cancelled_agent_leaves_no_span_without_its_parent():
+    async with running_engine(observer=Monitor(spans := Recorder())) as rig:
+        await rig.call(run := await traced_agent(rig), CancelRun(run))
+        await settle()
+    assert ("node nap", "execute_tool nap", "") in parents_of(spans)

@@ -2,18 +2,25 @@
 
 from collections.abc import Mapping
 from functools import partial
+from secrets import token_hex
 
-from cauce.effects.capacity import Grant
+from cauce.effects.capacity import Capacity, Grant
 from cauce.effects.issued import Issued
 from cauce.effects.loading import preload
+from cauce.effects.network import OWN_NETWORKS
 from cauce.effects.runner import EffectRunner, Secrets
 from cauce.engine.environment import Environment
 from cauce.engine.state.values import Job
 from cauce.engine.workers.jobs import Perform
 from cauce.engine.workers.renewals import AskProvider
 from cauce.engine.workers.trials import RunTrial
+from cauce.records.names import qualified
+from cauce.records.shares import share_of
 from cauce.records.trials import TRIAL_TIMEOUT_MS, TryCredential
-from cauce.workflow.values import Json
+from cauce.records.values import Failure
+from cauce.rehearsal_client.frames import Errand, ErrandDone, RunErrand
+from cauce.workflow.errors import NodeError
+from cauce.workflow.values import Json, dumps
 
 _PROVIDER_TIMEOUT_MS = 20_000
 
@@ -50,5 +57,43 @@ def real_trials(runner: EffectRunner) -> RunTrial:
         from cauce.effects.trial import try_credential
 
         return await runner.trial(partial(try_credential, trial.credential, trial.url), TRIAL_TIMEOUT_MS, secrets)
+
+    return run
+
+
+class _Brought(Secrets):
+    def __init__(self, errand: Errand) -> None:
+        self._errand = errand
+
+    async def parts(self) -> list[bytes]:
+        return self._errand.parts
+
+    async def sealed(self, name: str) -> tuple[str, bytes] | None:
+        calling = self._errand.calling
+        return (qualified(calling.namespace, name), calling.credentials[name]) if name in calling.credentials else None
+
+
+def real_errands(runner: EffectRunner, environment: Environment, capacity: Capacity) -> RunErrand:
+    async def run(errand: Errand) -> ErrandDone:
+        OWN_NETWORKS.set(errand.calling.networks)
+        grant = await capacity.admit(
+            share_of(qualified(errand.calling.namespace, errand.workflow)), len(errand.request)
+        )
+        try:
+            output = await runner.perform(
+                environment.modules[errand.module],
+                errand.request,
+                idempotency_key=token_hex(16),
+                timeout_ms=errand.timeout_ms,
+                trace_headers={},
+                secrets=_Brought(errand),
+                grant=grant,
+            )
+        except NodeError as error:
+            failure = Failure(str(error.type), error.message, details=dumps(error.details))
+            return ErrandDone(b"null", failure, error.retryable, error.retry_after_ms)
+        finally:
+            grant.release()
+        return ErrandDone(output)
 
     return run

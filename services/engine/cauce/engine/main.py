@@ -14,7 +14,7 @@ from prometheus_client import REGISTRY
 from cauce.credentials.keyring import Keyring
 from cauce.effects.network import Proxy
 from cauce.effects.runner import EffectRunner
-from cauce.engine.effects import real_effects, real_provider, real_trials
+from cauce.engine.effects import real_effects, real_errands, real_provider, real_trials
 from cauce.engine.environment import Environment, template_env
 from cauce.engine.peers import Peers
 from cauce.engine.processor import EngineProcessor
@@ -91,7 +91,8 @@ async def _serve(settings: Settings, lifecycle: Lifecycle, environment: Environm
         sender.host = host = Host(application, member)
         service = EngineService(host)
         lifecycle.ready_when(lambda: host.connected)
-        register = partial(_register, service, RehearsalService(settings))
+        rehearsals = RehearsalService(settings, real_errands(runner, environment, executor.capacity))
+        register = partial(_register, service, rehearsals)
         async with grpc_server(settings, lifecycle, register, ["cauce.v1.EngineService", "cauce.v1.RehearsalService"]):
             if await lifecycle.prepare(_join_cluster(journal, settings, environment.keyring)):
                 peers = Peers(member, journal, directory, channels, host.look_again)

@@ -49,7 +49,8 @@ def module_catalog(modules: Mapping[str, Module[Any]] | None = None) -> list[dic
     """What an editor needs to offer each type.
 
     In `config`, the keys that every node takes come last and have `x-cauce-common`. `outputs` are the keys that
-    name next nodes, where `routes[].nextModule` stands for one output for each item of `routes`.
+    name next nodes, where `routes[].nextModule` stands for one output for each item of `routes`, and
+    `tools.*.nextModule` for each member of `tools`.
     """
     return [_describe(kind, module) for kind, module in _sorted(modules)]
 
@@ -134,5 +135,7 @@ def _outputs(schema: Json, path: str) -> Iterator[str]:
         yield path
     for key, child in schema.get("properties", {}).items():
         yield from _outputs(child, f"{path}.{key}" if path else key)
+    if isinstance(schema.get("additionalProperties"), dict):
+        yield from _outputs(schema["additionalProperties"], f"{path}.*")
     if isinstance(schema.get("items"), dict):
         yield from _outputs(schema["items"], f"{path}[]")

@@ -158,7 +158,7 @@ def _fail_branch(visit: Visit, error: NodeError) -> bool:
         return False
     result = b'{"error":%b}' % error_json(_record_failure(visit, error))
     scopes = list(live.scopes_under(id))
-    ending.interrupt(live, scopes, resumable=False)
+    ending.interrupt(live, scopes, resumable=False, error_type=error.type)
     live.emit(IterationEnded(live.id, id, (live.store(result),), len(result)))
     if (frame := scopes[0][1].frame) is not None:
         live.runnable[frame.parent] = None
@@ -269,5 +269,5 @@ def _record_failure(
             visit.attempt, visit.started_ms, visit.seed, retry_ms, output, targets,
         )
     )  # fmt: skip
-    report_attempt(visit, failure.type or ErrorType.UNKNOWN_ERROR)
+    report_attempt(visit, failure, goes_elsewhere=output is not None)
     return failure

@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec import Raw
 
-from cauce.engine.runs import family, sessions, windows
+from cauce.engine.runs import enclosures, family, sessions, windows
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.polls import poll_ended
 from cauce.engine.runs.reporting import report_interruption
@@ -45,7 +45,8 @@ def end(
         windows.close(live, live.workflow.options.batch is not None)
     root = live.scope(ROOT_SCOPE)
     if root.open or root.queue:
-        interrupt(live, list(live.scopes_under(ROOT_SCOPE)), status is RunStatus.ERROR or live.header.suspended)
+        resumable = status is RunStatus.ERROR or live.header.suspended
+        interrupt(live, list(live.scopes_under(ROOT_SCOPE)), resumable, failure.type if failure else "")
     if failure is not None and not live.header.origin.failed_run:
         _start_error_workflow(live, live.header, failure)
     conclude(live, status, output, failure, verdict)
@@ -90,8 +91,10 @@ def _retention_ms(live: LiveRun) -> int:
     return min(live.tables.settings_of(live.id).retention_ms or longest_ms, longest_ms)
 
 
-def interrupt(live: LiveRun, scopes: list[tuple[int, Scope]], resumable: bool) -> None:
+def interrupt(live: LiveRun, scopes: list[tuple[int, Scope]], resumable: bool, error_type: str = "") -> None:
     """Close the scopes' open steps, innermost and latest first, so that their tokens queue in the old order."""
+    if live.traced:
+        enclosures.cut_short(live, scopes, error_type)
     for scope_id, scope in reversed(scopes):
         for step_id, step in sorted(scope.open.items(), reverse=True):
             wait = WAITS[step.waiting.kind]

@@ -6,7 +6,7 @@ from operator import itemgetter
 import msgspec
 from msgspec import Raw
 
-from cauce.engine.runs import attempts, merges
+from cauce.engine.runs import attempts, enclosures, merges
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.visit import Visit
 from cauce.engine.state.values import Loop, Scope
@@ -39,6 +39,8 @@ def end_iteration(live: LiveRun, scope_id: int, scope: Scope) -> None:
         results = (b"",) * len(results)
     if not closer and live.tables.loops[f"{live.id}/{scope.frame.step}"].starts is not None:
         results = (live.store(b'{"output":%b}' % live.json(scope.last)),)
+    if live.traced:
+        enclosures.scope_ended(live, scope_id, scope)
     live.emit(IterationEnded(live.id, scope_id, results, sum(len(live.json(result)) for result in results)))
     live.runnable[scope.frame.parent] = None
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from cauce.engine.state.values import Run
 from cauce.records.run_events import RunEnded, Traced
 from cauce.records.values import StepRef, WaitKind
+from cauce.workflow.tracing import SpanLabel
 
 
 class Attempt(NamedTuple):
@@ -17,6 +18,21 @@ class Attempt(NamedTuple):
     started_ms: int
     ended_ms: int
     error_type: str = ""
+    label: SpanLabel | None = None
+    inside: str = ""
+    """The key of the enclosure that it is in, if any."""
+
+
+class Enclosure(NamedTuple):
+    """A visit or a scope that has a span of its own."""
+
+    run: str
+    key: str
+    inside: str
+    label: SpanLabel
+    started_ms: int
+    ended_ms: int
+    error_type: str
 
 
 class Observer:
@@ -47,6 +63,9 @@ class Observer:
         """Only for one that waited or failed: the rest are too many, and too quick, to be worth the time."""
 
     def trace_attempt(self, run: Run, attempt: Attempt) -> None:
+        pass
+
+    def trace_enclosure(self, run: Run, enclosure: Enclosure) -> None:
         pass
 
     def line_written(self, run: Run, event: Traced) -> None:

@@ -8,7 +8,7 @@ import hashlib
 import re
 
 from cauce.engine.state.values import Run
-from cauce.engine.telemetry.observer import Attempt
+from cauce.engine.telemetry.observer import Attempt, Enclosure
 from cauce.records.names import labelled, local_name
 from cauce.records.run_events import RunEnded
 from cauce.records.values import StepRef
@@ -54,19 +54,40 @@ def attempt_span(run: Run, attempt: Attempt) -> Span:
     }
     if attempt.module:
         attributes["cauce.node.type"] = attempt.module
+    if attempt.label:
+        attributes |= attempt.label.attributes
     if attempt.path:
         attributes["cauce.node.iteration"] = attempt.path
     kind: SpanKind = "CLIENT" if attempt.waited_for and attempt.waited_for.is_call else "INTERNAL"
     return Span(
-        f"node {attempt.node}",
+        attempt.label.name if attempt.label else f"node {attempt.node}",
         kind,
         with_span(run.origin.traceparent, attempt_span_id(step)),
-        run_span_id(step.run, run.resumed_ms),
+        _enclosure_id(step.run, run, attempt.inside),
         attempt.started_ms * _NS_PER_MS,
         attempt.ended_ms * _NS_PER_MS,
         attributes,
         attempt.error_type and error_code(attempt.error_type),
     )
+
+
+def enclosure_span(run: Run, enclosure: Enclosure) -> Span:
+    error_type = enclosure.error_type or enclosure.label.error_type
+    return Span(
+        enclosure.label.name,
+        "INTERNAL",
+        with_span(run.origin.traceparent, _enclosure_id(enclosure.run, run, enclosure.key)),
+        _enclosure_id(enclosure.run, run, enclosure.inside),
+        max(enclosure.started_ms, run.resumed_ms) * _NS_PER_MS,
+        enclosure.ended_ms * _NS_PER_MS,
+        {**_about(enclosure.run, run), **enclosure.label.attributes},
+        error_type and error_code(error_type),
+    )
+
+
+def _enclosure_id(id: str, run: Run, key: str) -> str:
+    """Without a key it is the run."""
+    return _digest(f"{key}/{run.resumed_ms}/{id}") if key else run_span_id(id, run.resumed_ms)
 
 
 def error_code(error_type: str) -> str:

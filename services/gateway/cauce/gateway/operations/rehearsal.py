@@ -16,9 +16,12 @@ from cauce.gateway.operations.workflows import Draft
 from cauce.gateway.problems import Problem, all_invalid, not_found
 from cauce.gateway.tokens import TokenScope
 from cauce.history_client.views import RunFilter
+from cauce.records.commands import GetEntry
 from cauce.records.names import DEFAULT_NAMESPACE
+from cauce.records.values import EntryKind
 from cauce.rehearsal_client.messages import (
     Answer,
+    Calling,
     Export,
     Part,
     Recorded,
@@ -30,6 +33,7 @@ from cauce.rehearsal_client.messages import (
     Version,
 )
 from cauce.rehearsal_client.remote import RehearsalFailed, ask_an_engine
+from cauce.workflow.definition.credential_uses import credential_uses
 from cauce.workflow.definition.problems import DefinitionError
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.values import Json, dumps
@@ -37,8 +41,11 @@ from cauce.workflow.values import Json, dumps
 
 class Rehearsal(Request, frozen=True, kw_only=True):
     definition: dict[str, Json]
-    last: Annotated[int, Meta(ge=1, le=10_000)] = 100
+    last: Annotated[int, Meta(ge=1, le=10_000)] | None = None
     workflow: Text | None = None
+    call_models: Annotated[
+        bool, Meta(description="Ask the draft's models for real, which costs money. `last` is then 10, not 100.")
+    ] = False
 
 
 class Testing(Request, frozen=True, kw_only=True):
@@ -68,12 +75,16 @@ async def test_workflow(backend: Backend, request: Testing) -> Tested:
 async def rehearse_workflow(backend: Backend, request: Rehearsal) -> Report:
     """Play a workflow's latest runs on a draft, with what they recorded, and tell where they would differ."""
     compiled = await _compiled(backend, request.definition)
-    return await rehearse(backend, compiled, request.workflow or compiled.name, request.last)
+    calling = await _calling(backend, compiled) if request.call_models else None
+    last = request.last or (10 if request.call_models else 100)
+    return await rehearse(backend, compiled, request.workflow or compiled.name, last, calling)
 
 
-async def rehearse(backend: Backend, compiled: Workflow, name: str, last: int) -> Report:
+async def rehearse(
+    backend: Backend, compiled: Workflow, name: str, last: int, calling: Calling | None = None
+) -> Report:
     async def parts() -> AsyncIterator[Part]:
-        yield Rehearse(name, compiled.stored())
+        yield Rehearse(name, compiled.stored(), calling)
         sent: set[int] = set()
         async for run in backend.history.export_runs(RunFilter(workflow=name, include_drafts=False), last):
             if run.version not in sent:
@@ -110,6 +121,13 @@ async def _compiled(backend: Backend, definition: Json) -> Workflow:
         return await Draft(definition=dumps(definition)).compiled(backend)
     except DefinitionError as error:
         raise all_invalid("the definition has mistakes", ((p.path, p.message) for p in error.problems)) from None
+
+
+async def _calling(backend: Backend, draft: Workflow) -> Calling:
+    names = {name for name, node in credential_uses(draft.document) if node and draft.nodes[node].module.metered}
+    entries = {name: await backend.catalog.find(GetEntry(EntryKind.CREDENTIAL, name)) for name in names}
+    sealed = {name: entry.body for name, entry in entries.items() if entry}
+    return Calling(backend.namespace, backend.allowance.settings.allowed_networks, sealed)
 
 
 async def _ask(backend: Backend, parts: AsyncIterator[Part]) -> Answer:
