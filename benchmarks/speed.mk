@@ -1,4 +1,4 @@
-.PHONY: bench bench-growth bench-soak bench-journal bench-finding bench-files
+.PHONY: bench bench-growth bench-soak bench-journal bench-finding bench-mending bench-files
 
 bench: $(VENV) ## Measure Cauce against DBOS and Node-RED, and draw the chart
 	$(BIN)/python -m benchmarks.compare $(ARGS)
@@ -14,6 +14,9 @@ bench-journal: $(VENV) ## Measure the journal against COPY
 
 bench-finding: $(VENV) ## Measure finding runs among a million
 	$(BIN)/python -m benchmarks.finding $(ARGS)
+
+bench-mending: $(VENV) ## Measure live traffic while an operation retries 100,000 runs
+	$(BIN)/python -m benchmarks.mending $(ARGS)
 
 bench-files: $(VENV) ## Take a 1 GB CSV into Postgres and back out; ARGS="--kill" kills services half way
 	$(BIN)/python -m benchmarks.files $(ARGS)

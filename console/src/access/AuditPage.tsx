@@ -15,7 +15,7 @@ import { toast } from "../ui/toasts";
 import { useAction } from "../ui/useAction";
 
 const TONES = { done: "green", failed: "red", denied: "red", unknown: "amber" } as const;
-const KINDS = "workflow run approval credential connector variable token member session namespace".split(" ");
+const KINDS = "workflow run operation approval credential connector variable token member session namespace".split(" ");
 
 const COLUMNS: Column<AuditEvent>[] = [
   { title: "When", cell: ({ at }) => <time dateTime={at}>{dateTime(at)}</time> },

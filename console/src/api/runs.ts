@@ -224,7 +224,7 @@ export type StepFilter = { nodeId?: string; status?: string; iteration?: string 
 export const useSteps = (run: Run, filter: StepFilter) => usePages<Step>(run, "steps", filter);
 export const useTraces = (run: Run, stepId?: string) => usePages<Trace>(run, "traces", { stepId });
 
-const randomId = () =>
+export const randomId = () =>
   Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 
 /** Starts runs, and gives their ids. A start whose answer was lost keeps its id, so trying it again makes no second run. */
@@ -249,4 +249,6 @@ export function useStarter() {
 export const cancelRun = (id: string) => send("POST", path`/runs/${id}/cancel`);
 export const retryRun = (id: string, version: number | "latest" | undefined) =>
   send("POST", path`/runs/${id}/retry`, { body: version ? { version: String(version) } : {} });
+export const migrateRun = (id: string, version: number) =>
+  send("POST", path`/runs/${id}/migrate`, { body: { version } });
 export const refreshRuns = () => refresh("runs");

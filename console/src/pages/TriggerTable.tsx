@@ -1,6 +1,7 @@
 import { Link } from "wouter";
 import { switchTrigger, type TriggerState } from "../api/triggers";
 import type { Schedule } from "../api/workflows";
+import { BackfillButton } from "../operations/Backfill";
 import { workflowPage } from "../shell/routes";
 import { dateTime, duration, plural, sentence } from "../ui/format";
 import { type Column, Table } from "../ui/Table";
@@ -112,6 +113,12 @@ const COLUMNS: Column<Row>[] = [
   },
   { title: "Last", cell: (row) => (isTrigger(row) ? <LastResult trigger={row} /> : <LastFiring schedule={row} />) },
   { title: "Next", cell: (row) => <Next row={row} /> },
+  {
+    title: "",
+    look: "end",
+    cell: (row) =>
+      row.schedule && <BackfillButton workflow={row.workflow} trigger={isTrigger(row) ? row.id : undefined} />,
+  },
 ];
 
 /** Without `schedules`, it shows one workflow's. */

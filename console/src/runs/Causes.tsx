@@ -1,7 +1,12 @@
 import "./runs.css";
+import { RotateCw } from "lucide-react";
+import { useState } from "react";
 import { Link } from "wouter";
+import { useLock } from "../api/client";
 import type { Query } from "../api/http";
 import { type Cause, useCauses } from "../api/runs";
+import { OperationDialog, type Proposal } from "../operations/OperationDialog";
+import { Button } from "../ui/Button";
 import { count } from "../ui/format";
 import { Card } from "../ui/Page";
 import { type Column, Table } from "../ui/Table";
@@ -15,7 +20,9 @@ interface Props {
 
 export function Causes({ filter, linkTo }: Props) {
   const { data } = useCauses(filter);
-  if (!data?.causes.length) return null;
+  const locked = useLock("run");
+  const [proposal, setProposal] = useState<Proposal>();
+  if (!data?.causes.length && !proposal) return null;
   const columns: Column<Cause>[] = [
     { title: "Runs", look: "end", cell: (each) => <strong>{count(each.count)}</strong> },
     {
@@ -44,15 +51,32 @@ export function Causes({ filter, linkTo }: Props) {
     },
     { title: "First", cell: ({ firstAt }) => <Time at={firstAt} /> },
     { title: "Last", cell: ({ lastAt }) => <Time at={lastAt} /> },
+    {
+      title: "",
+      look: "end",
+      cell: ({ cause, workflow, nodeId, errorType, httpStatus }) => {
+        // The cause says it all. The rest is there for whoever reads the operation.
+        const named = { workflow, failedAt: nodeId ?? undefined, errorType, httpStatus: httpStatus ?? undefined };
+        const retry = () => setProposal({ action: "retry", filter: { ...filter, ...named, cause } });
+        return (
+          <Button small icon={RotateCw} disabled={locked} onClick={retry}>
+            Retry
+          </Button>
+        );
+      },
+    },
   ];
   return (
     <Card
       title="Failures by cause"
-      actions={!data.complete && <span className="muted small">The largest groups among the latest failures</span>}
+      actions={
+        data?.complete === false && <span className="muted small">The largest groups among the latest failures</span>
+      }
     >
       <div className="causes">
-        <Table rows={data.causes} rowKey={({ cause }) => cause} columns={columns} />
+        <Table rows={data?.causes ?? []} rowKey={({ cause }) => cause} columns={columns} />
       </div>
+      {proposal && <OperationDialog proposal={proposal} onClose={() => setProposal(undefined)} />}
     </Card>
   );
 }

@@ -1,8 +1,20 @@
-import { Ban, Play, RotateCw } from "lucide-react";
+import { useQuery } from "@tanstack/react-query";
+import { ArrowRightLeft, Ban, Play, RotateCw } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
 import { useLock } from "../api/client";
-import { cancelRun, canRetry, isOpen, refreshRuns, retryRun, type Run, useRetryPreview, useStarter } from "../api/runs";
+import {
+  cancelRun,
+  canRetry,
+  isOpen,
+  migrateRun,
+  refreshRuns,
+  retryRun,
+  type Run,
+  useRetryPreview,
+  useStarter,
+} from "../api/runs";
+import { workflowQuery } from "../api/workflows";
 import { runPage } from "../shell/routes";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
@@ -23,6 +35,7 @@ export function RunActions({ run }: { run: Run }) {
   const versions = live === run.version ? [live] : [run.version, live];
   return (
     <div className="row wrap">
+      {isOpen(run) && !run.draft && <Migrate run={run} />}
       {isOpen(run) && (
         <Button icon={Ban} disabled={locked} onClick={() => setCancelling(true)}>
           Cancel run
@@ -54,6 +67,32 @@ export function RunActions({ run }: { run: Run }) {
         </Confirm>
       )}
     </div>
+  );
+}
+
+function Migrate({ run }: { run: Run }) {
+  const locked = useLock("run");
+  const live = useQuery(workflowQuery(run.workflow)).data?.version ?? run.version;
+  const [target, setTarget] = useState<number>();
+  return (
+    <>
+      {live > run.version && (
+        <Button icon={ArrowRightLeft} disabled={locked} onClick={() => setTarget(live)}>
+          Migrate to version {live}
+        </Button>
+      )}
+      {target && (
+        <Confirm
+          title={`Migrate this run to version ${target}?`}
+          label="Migrate"
+          action={() => migrateRun(run.workflowId, target).finally(refreshRuns)}
+          onClose={() => setTarget(undefined)}
+        >
+          It keeps its results, timers and waits, and follows that version from where it stands. No node before that
+          place runs, not even a new one.
+        </Confirm>
+      )}
+    </>
   );
 }
 

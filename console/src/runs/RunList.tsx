@@ -1,33 +1,24 @@
 import "./runs.css";
-import { Activity, Ban, RotateCw, SearchX } from "lucide-react";
+import { Activity, SearchX } from "lucide-react";
 import { useEffect, useState } from "react";
 import { pagePath } from "../api/namespace";
-import { useLock } from "../api/client";
-import { listAll, type Query, withQuery } from "../api/http";
-import { canRetry, isOpen, type RunSummary, useRunCount, useRuns } from "../api/runs";
+import { type Query, withQuery } from "../api/http";
+import { type RunSummary, useRunCount, useRuns } from "../api/runs";
+import { OpenOperations } from "../operations/OperationList";
 import { useAddress } from "../shell/address";
 import { rememberRunList } from "../shell/routes";
 import { Button } from "../ui/Button";
-import { count, dateTime, plural } from "../ui/format";
+import { dateTime, plural } from "../ui/format";
 import { Card } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import type { Column } from "../ui/Table";
 import { useNowMs } from "../ui/Time";
-import { toastError } from "../ui/toasts";
-import { useAction } from "../ui/useAction";
-import { type Bulk, BulkDialog } from "./BulkDialog";
 import { Causes } from "./Causes";
+import { FAILURE_FILTERS, FILTERS } from "./filters";
 import { startOf } from "./periods";
 import { RunFilters } from "./RunFilters";
 import { RunTable } from "./RunTable";
-
-const FAILURE_FILTERS = ["errorType", "errorText", "failedAt", "httpStatus", "cause"];
-const FILTERS = [
-  ...["workflow", "status", "search", "tag", "version", "trigger", "parent", "waitingAt", "excludeDrafts"],
-  ...["since", "until", "endedSince", "endedUntil", ...FAILURE_FILTERS],
-];
-
-const MAX_SELECTED = 10_000;
+import { Selection } from "./Selection";
 
 /** The API's tokens lead only to older pages, so the way back is remembered. */
 const newerPages = new Map<string, string | undefined>();
@@ -62,6 +53,7 @@ export function RunList({ workflow }: { workflow?: string }) {
         oneWorkflow={workflow !== undefined}
         seenErrorTypes={seen}
       />
+      <OpenOperations />
       {ofFailures && <Causes filter={filter} linkTo={(cause) => withQuery(pagePath(), { ...chosen, cause })} />}
       <Results
         key={JSON.stringify(chosen)}
@@ -84,23 +76,14 @@ interface ResultsProps {
 
 function Results({ filter, filtered, pageToken, onTurn }: ResultsProps) {
   const [chosen, setChosen] = useState<RunSummary[]>([]);
-  const [bulk, setBulk] = useState<Bulk>();
-  const locked = useLock("run");
   // Rows hold still while some are ticked.
   const page = useRuns({ ...filter, pageSize: 50, pageToken }, { live: chosen.length === 0 });
-  const chooseAll = useAction({
-    mutationFn: () => listAll<RunSummary>("/runs", "runs", filter, MAX_SELECTED),
-    onSuccess: setChosen,
-    onError: toastError,
-  });
   const { runs = [], nextPageToken, searchedBackTo } = page.data ?? {};
   // One page that holds them all needs no count, and a search is not made twice.
   const isWhole = !pageToken && !nextPageToken;
   const counted = useRunCount(filter, { enabled: page.data !== undefined && !isWhole && !searchedBackTo }).data;
   const total = isWhole ? { count: runs.length, exact: true } : counted;
   const ids = new Set(chosen.map(({ workflowId }) => workflowId));
-  const failed = chosen.filter(canRetry);
-  const open = chosen.filter(isOpen);
 
   const ticks: Column<RunSummary> = {
     look: "narrow",
@@ -129,30 +112,7 @@ function Results({ filter, filtered, pageToken, onTurn }: ResultsProps) {
     <Card>
       <header className="row wrap">
         {chosen.length ? (
-          <>
-            <strong>{count(chosen.length)} selected</strong>
-            <Button
-              small
-              icon={RotateCw}
-              disabled={locked || (!failed.length && "None of these is a failed run of a deployed version.")}
-              onClick={() => setBulk({ verb: "Retry", runs: failed })}
-            >
-              Retry {count(failed.length)}
-            </Button>
-            <Button
-              small
-              icon={Ban}
-              disabled={locked || (!open.length && "All of these have ended.")}
-              onClick={() => setBulk({ verb: "Cancel", runs: open })}
-            >
-              Cancel {count(open.length)}
-            </Button>
-            {nextPageToken && (
-              <Button small variant="ghost" busy={chooseAll.isPending} onClick={() => chooseAll.mutate()}>
-                Select all that match (up to {count(MAX_SELECTED)})
-              </Button>
-            )}
-          </>
+          <Selection filter={filter} ticked={chosen} hasMore={!isWhole} />
         ) : (
           <>
             {page.data && total && <strong>{`${total.exact ? "" : "At least "}${plural(total.count, "run")}`}</strong>}
@@ -197,15 +157,6 @@ function Results({ filter, filtered, pageToken, onTurn }: ResultsProps) {
           );
         }}
       </Loaded>
-      {bulk && (
-        <BulkDialog
-          bulk={bulk}
-          onClose={() => {
-            setBulk(undefined);
-            setChosen([]);
-          }}
-        />
-      )}
     </Card>
   );
 }

@@ -1,11 +1,13 @@
 import "./shell.css";
-import { SearchX } from "lucide-react";
+import { SearchX, Wrench } from "lucide-react";
 import { lazy, Suspense, useEffect } from "react";
-import { Redirect, Route, Switch, useLocation } from "wouter";
+import { Link, Redirect, Route, Switch, useLocation } from "wouter";
 import { unfit, useSession } from "../api/client";
 import { useStaleSinceMs } from "../api/freshness";
 import { hasStatus, useToken } from "../api/http";
 import { homeElsewhere, pagePath } from "../api/namespace";
+import { OperationsPage } from "../operations/OperationList";
+import { OperationPage } from "../operations/OperationPage";
 import { ClusterPage } from "../pages/ClusterPage";
 import { OverviewPage } from "../pages/OverviewPage";
 import { TriggersPage } from "../pages/TriggersPage";
@@ -40,11 +42,21 @@ function Pages() {
       <Route path="/workflows" component={WorkflowsPage} />
       <Route path="/workflows/:name/:tab?">{({ tab }) => <WorkflowPage name={subject()} tab={tab ?? ""} />}</Route>
       <Route path="/runs">
-        <Page title="Runs" summary="What your workflows are doing, and what they did.">
+        <Page
+          title="Runs"
+          summary="What your workflows are doing, and what they did."
+          actions={
+            <Link className="button" href="/operations">
+              <Wrench /> Operations
+            </Link>
+          }
+        >
           <RunList />
         </Page>
       </Route>
       <Route path="/runs/:id">{() => <RunPage id={subject()} />}</Route>
+      <Route path="/operations" component={OperationsPage} />
+      <Route path="/operations/:id">{() => <OperationPage id={subject()} />}</Route>
       <Route path="/inbox" component={InboxPage} />
       <Route path="/triggers" component={TriggersPage} />
       <Route path="/schedules">

@@ -51,7 +51,8 @@ function Action({ icon: Icon, label, onClick }: { icon: LucideIcon; label: strin
 }
 
 export function Sidebar({ session }: { session: Session }) {
-  const [, section, detail] = useLocation()[0].split("/");
+  const [, first, second] = useLocation()[0].split("/");
+  const [section, detail] = first === "operations" ? ["runs"] : [first, second];
   const dark = useTheme() === "dark";
   const open = (useInbox().data ?? []).reduce((sum, { count }) => sum + count, 0);
   const [help, setHelp] = useState(false);

@@ -4,6 +4,7 @@ import { pagePath } from "../api/namespace";
 export const workflowPage = (name: string, tab = "") => path`/workflows/${name}` + (tab && `/${tab}`);
 export const runPage = (id: string) => path`/runs/${id}`;
 export const runsPage = (filter: Query) => withQuery("/runs", filter);
+export const operationPage = (id: string) => path`/operations/${id}`;
 export const inboxPage = (view: Query) => withQuery("/inbox", view);
 
 let lastList = "/runs";

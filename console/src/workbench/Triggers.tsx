@@ -6,6 +6,7 @@ import { useTriggers } from "../api/triggers";
 import { useSchedules, type Workflow } from "../api/workflows";
 import { print } from "../json/print";
 import { object } from "../json/value";
+import { BackfillButton } from "../operations/Backfill";
 import { LastFiring, ScheduleSwitch, useFiring } from "../pages/ScheduleState";
 import { TriggerTable } from "../pages/TriggerTable";
 import { Snippet } from "../ui/Copy";
@@ -109,7 +110,9 @@ function Schedule({ workflow }: { workflow: Workflow }) {
               <dt>Time zone</dt>
               <dd>{own.timezone}</dd>
               <dt>Missed runs</dt>
-              <dd>{sentence(own.missedRuns)}</dd>
+              <dd className="row wrap">
+                {sentence(own.missedRuns)} <BackfillButton workflow={workflow.name} />
+              </dd>
               <dt>Last</dt>
               <dd>
                 <LastFiring schedule={own} />

@@ -57,7 +57,7 @@ def test_the_list_is_live_filters_and_retries_in_bulk(page, cluster, api, name):
     page.goto(f"/runs?workflow={name}")
     expect(page.get_by_text("No run matches")).to_be_visible()
     runs = [start(cluster, name, wait=True) for _ in range(4)]
-    rows = page.locator("tbody tr")
+    rows = page.locator("tbody tr").filter(has=page.get_by_role("checkbox"))
     expect(rows).to_have_count(4)
     choose(page, "Status", "error")
     expect(rows).to_have_count(3)
