@@ -17,8 +17,8 @@ from cauce.service.clock import now_ms
 PROBE = chain("probe", {"end": {"type": "end"}})
 
 _MOCK_LATENCY_S = 0.1
-_HICCUP_S = 1.8
-"""Within the lease, so no caller should see more than a delay."""
+_HICCUP_S = 0.8
+"""Too short for a takeover, so no caller should see more than a delay."""
 
 
 async def run_on(cluster: Cluster, partition: int) -> None:

@@ -60,27 +60,24 @@ async def test_sigterm_of_an_engine_or_a_journal_replica_fails_no_request(world)
     assert not world.load.failures
 
 
-async def test_a_frozen_engine_is_replaced_and_does_no_harm_when_it_thaws(world):
-    async with losing_nothing(world) as cluster:
-        frozen, survivor = cluster.all("engine")
-        frozen.freeze()
-        await until_it_serves_all(cluster, survivor)
-        world.thaws_s.append(frozen.thaw())
-
-
-async def test_a_killed_engine_is_replaced_before_its_lease_ends(world):
-    survivor, killed = world.cluster.all("engine")
-    usual, killed.environment = killed.environment, {**killed.environment, "CAUCE_LEASE_MS": "3600000"}
-    await killed.terminate()
+@pytest.mark.parametrize("fate", ["frozen", "killed"])
+async def test_a_lost_engine_is_replaced_before_its_lease_ends_and_does_no_harm(world, fate):
+    survivor, lost = world.cluster.all("engine")
+    usual, lost.environment = lost.environment, {**lost.environment, "CAUCE_LEASE_MS": "3600000"}
+    await lost.terminate()
     logged = len(survivor.log.read_text())
-    await killed.start()
+    await lost.start()
     await world.cluster.until_spread()
-    await until(lambda: f"watching the engine at {killed.address}" in survivor.log.read_text()[logged:])
+    await until(lambda: f"watching the engine at {lost.address}" in survivor.log.read_text()[logged:])
     async with losing_nothing(world) as cluster:
-        await killed.kill()
+        lost.freeze() if fate == "frozen" else await lost.kill()
         await until_it_serves_all(cluster, survivor)
-        killed.environment = usual
-        await killed.start()
+        if fate == "frozen":
+            world.thaws_s.append(lost.thaw())
+            await world.load.more(10)
+            await lost.terminate()
+        lost.environment = usual
+        await lost.start()
 
 
 async def test_runs_go_on_while_either_journal_replica_is_frozen(world):

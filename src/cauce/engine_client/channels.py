@@ -6,18 +6,19 @@ import grpc
 
 from cauce.engine_client.directory import Directory
 from cauce.service.rpc import channel
-from cauce.service.rpc.options import pings
+from cauce.service.rpc.options import Options, pings
 from cauce.service.settings import ServiceSettings
 
 _LINGER_S = 60
 """Long enough for the calls to a former owner to end."""
-_PINGS = pings(every_ms=1_250, answered_within_ms=2_250)
-"""About a lease. Giving up sooner would leave commands in doubt and gain nothing, since no other engine can have the
-partition yet."""
+_CALLERS_PINGS = pings(every_ms=500, answered_within_ms=1_250)
+"""About as long as a takeover. Giving up sooner would leave commands in doubt and gain nothing."""
+PEERS_PINGS = pings(every_ms=250, answered_within_ms=500) | {"grpc.keepalive_permit_without_calls": 1}
 
 
 class Channels:
-    def __init__(self, settings: ServiceSettings, directory: Directory) -> None:
+    def __init__(self, settings: ServiceSettings, directory: Directory, pings: Options = _CALLERS_PINGS) -> None:
+        self._pings = pings
         self._settings = settings
         self._directory = directory
         self._open: dict[str, grpc.aio.Channel] = {}
@@ -47,7 +48,7 @@ class Channels:
 
     def _to(self, address: str) -> grpc.aio.Channel:
         if (opened := self._open.get(address)) is None:
-            opened = self._open[address] = channel(self._settings, address, _PINGS)
+            opened = self._open[address] = channel(self._settings, address, self._pings)
         return opened
 
     def _unused(self) -> set[str]:

@@ -11,8 +11,8 @@ from typing import Any
 
 from sortedcontainers import SortedDict
 
-from cauce.journal_client.api import Journal
 from cauce.stream.state import State, Table, V
+from cauce.stream.store import Scan
 
 
 class Agenda(Table[V]):
@@ -60,11 +60,11 @@ class Agenda(Table[V]):
         super().put(id, value)
         self._state.on_commit.append(partial(self._note, id, value))
 
-    async def refill(self, journal: Journal, partition: int) -> None:
+    async def refill(self, scan: Scan) -> None:
         """Move the horizon on. No command may be processed meanwhile."""
         after = self.prefix + (self._horizon or "")
         unstored = self._state.unstored(self.prefix)
-        page = await journal.scan_state(partition, self.prefix.encode(), after.encode(), self._size)
+        page = await scan(self.prefix.encode(), after.encode(), self._size)
         found = {key.decode(): self._state.decode(self.prefix, data) for key, data in page.items}
         last = max(found) if page.more else None
         found |= {key: value for key, value in unstored.items() if key > after and (last is None or key <= last)}

@@ -11,8 +11,8 @@ from typing import Any
 
 from sortedcontainers import SortedDict
 
-from cauce.journal_client.api import Journal
 from cauce.stream.state import State, Table, V
+from cauce.stream.store import Scan
 
 _END_OF_NAME = "\x1e"
 _PAST_ANY_ITEM = "\x7f"
@@ -118,9 +118,9 @@ class Lanes(Table[V]):
         if self._surveyed:
             self._state.on_commit.append(partial(self._note, id, None if value is None else self._weigh(value)))
 
-    async def refill(self, journal: Journal, partition: int) -> None:
+    async def refill(self, scan: Scan) -> None:
         """Find the lanes, or move on the horizons of those that ran dry. No command may be processed meanwhile."""
-        read = partial(self._read, journal, partition, self._unstored())
+        read = partial(self._read, scan, self._unstored())
         if self._surveyed:
             dry = [lane for lane in self._overflowing if not lane.window]
             pages = [read(lane.name and in_lane(lane.name, ""), lane.horizon or "", self._window_size) for lane in dry]
@@ -144,11 +144,11 @@ class Lanes(Table[V]):
         }
 
     async def _read(
-        self, journal: Journal, partition: int, unstored: dict[str, int | None], within: str, after: str, limit: int
+        self, scan: Scan, unstored: dict[str, int | None], within: str, after: str, limit: int
     ) -> tuple[dict[str, int], str | None]:
         """The next ids that begin with `within`, and how far that covers. None is to the end."""
         prefix = self.prefix
-        page = await journal.scan_state(partition, (prefix + within).encode(), (prefix + after).encode(), limit)
+        page = await scan((prefix + within).encode(), (prefix + after).encode(), limit)
         found: dict[str, int | None] = {
             key.decode().removeprefix(prefix): self._weigh(self._state.decode(prefix, data)) for key, data in page.items
         }

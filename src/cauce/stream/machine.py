@@ -236,9 +236,12 @@ class StateMachine:
         if not request.sender:
             return self._dispatch(request, errors, builder)
         received = self.outbox.received_from(request.sender)
-        if request.sequence != received + 1:
+        if is_next := request.sequence == received + 1:
+            builder.append_record(CommandReceived(request.sender, request.sequence))
+        if request.sender == self.partition:
+            self.outbox.acknowledge(self.partition, received + is_next, builder)
+        if not is_next:
             return builder.with_response(Received(received)).build()
-        builder.append_record(CommandReceived(request.sender, request.sequence))
         return self._dispatch(request, errors, builder)._replace(response=Received(request.sequence), topic=None)
 
     def _dispatch(

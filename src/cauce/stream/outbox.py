@@ -21,6 +21,9 @@ from cauce.stream.processor import InterPartitionCommandSender, PartitionHandle,
 from cauce.stream.result import ProcessingResult, ProcessingResultBuilder
 from cauce.stream.state import Table
 
+OUTBOX_PREFIX = "outbox"
+"""Of its tables, one for each receiver."""
+
 
 class Outbox:
     """The platform's own processor."""
@@ -37,10 +40,14 @@ class Outbox:
         self._acknowledged: Table[int] = context.table("acknowledged", int)
         self._received: Table[int] = context.table("received", int)
         self._pending: dict[int, Agenda[bytes]] = {
-            receiver: context.agenda(f"outbox{receiver}", bytes) for receiver in range(1, context.partitions + 1)
+            receiver: context.agenda(f"{OUTBOX_PREFIX}{receiver}", bytes)
+            for receiver in range(1, context.partitions + 1)
         }
+        self.own = self._pending[context.partition]
         for receiver, pending in self._pending.items():
-            context.add_worker(_Courier(self._sender, context.partition, receiver, pending, self.debts, context.config))
+            if pending is not self.own:
+                courier = _Courier(self._sender, context.partition, receiver, pending, self.debts, context.config)
+                context.add_worker(courier)
         context.add_culprits("too many of its commands wait for other partitions", lambda: self.debts.backed_up)
 
     @property
@@ -71,9 +78,12 @@ class Outbox:
 
     def process(self, command: Command, result: ProcessingResultBuilder) -> ProcessingResult:
         assert isinstance(command, AcknowledgeCommands)
-        if command.sequence > (self._acknowledged.get(str(command.receiver)) or 0):
-            result.append_record(CommandsAcknowledged(command.receiver, command.sequence))
+        self.acknowledge(command.receiver, command.sequence, result)
         return result.build()
+
+    def acknowledge(self, receiver: int, sequence: int, result: ProcessingResultBuilder) -> None:
+        if sequence > (self._acknowledged.get(str(receiver)) or 0):
+            result.append_record(CommandsAcknowledged(receiver, sequence))
 
     def on_error(self, command: Command, errors: Sequence[Exception], result: ProcessingResultBuilder) -> None:
         """A later acknowledgement covers this one."""

@@ -22,7 +22,9 @@ from cauce.stream.floor import Floor
 from cauce.stream.inbox import Inbox
 from cauce.stream.levels import HUB
 from cauce.stream.machine import Received, StateMachine
+from cauce.stream.outbox import OUTBOX_PREFIX
 from cauce.stream.overload import Overload
+from cauce.stream.own_commands import OwnCommands
 from cauce.stream.processor import Clock, InterPartitionCommandSender, RecordProcessor
 from cauce.stream.requests import Refusal, Request
 from cauce.stream.state import StateMiss
@@ -57,6 +59,7 @@ class Partition:
         self.id = head.partition
         self.log = LogStream(application.journal, head, application.codec)
         self._wake = asyncio.Event()
+        self._refill_asked = False
         self.machine = StateMachine(
             self.id,
             partitions,
@@ -65,7 +68,7 @@ class Partition:
             application.sender,
             application.config,
             application.clock,
-            self._wake.set,
+            self._ask_refill,
         )
         self.serving = False
         self._application = application
@@ -74,6 +77,7 @@ class Partition:
         self._store = StateStore(application.journal, self.id, self.machine.state, self._wake.set)
         self._writer = Writer(self.log, self.machine, application.listeners)
         self._inbox = Inbox(application.config)
+        self._own = OwnCommands(self.machine, application.codec, self._inbox)
         self._floor = floor
         self._parked: list[Request] = []
         """Taken from the inbox, and waiting for keys to load."""
@@ -206,10 +210,12 @@ class Partition:
 
     async def _recover(self) -> None:
         try:
-            await self._store.preload(self._config.agenda_keys)
+            await self._store.preload(self._config.agenda_keys, OUTBOX_PREFIX)
             await self._store.retry_until_loaded(self.machine.load_level)
             async for entries in self.log.tail():
                 await self._store.retry_until_loaded(partial(self.machine.replay, entries))
+            await self._refill()
+            self._store.forget_survey()
         except Exception:
             # If a successor has moved the checkpoint meanwhile, nothing is broken, and this task is soon cancelled.
             await self._leased()
@@ -227,9 +233,8 @@ class Partition:
         while True:
             self._wake.clear()
             began_ms, dequeued = self._clock(), self._inbox.dequeued
-            for agenda in self.machine.agendas:
-                while agenda.needs_refill:
-                    await agenda.refill(self._application.journal, self.id)
+            while self._refill_asked:
+                await self._refill()
             if self._store.readers:
                 await self._store.serve_readers()
             await self._writer.room()
@@ -244,23 +249,38 @@ class Partition:
             self.machine.state.evict(self._config.cache_bytes // self._floor.partitions)
             self._overload.assess(self.serving)
             self._progress.set()
-            if self._inbox.length:
+            if self._inbox.length or self._take_own():
                 await self._floor.give_way()
             self._inbox.pace.note(self._inbox.dequeued - dequeued, self._clock() - began_ms)
             if not self._inbox.length:
                 await self._wake.wait()
+
+    def _ask_refill(self) -> None:
+        self._refill_asked = True
+        self._wake.set()
+
+    async def _refill(self) -> None:
+        self._refill_asked = False
+        for agenda in self.machine.agendas:
+            while agenda.needs_refill:
+                await agenda.refill(self._store.scan)
 
     def _process_slice(self) -> list[str]:
         missing: list[str] = []
         blocked: set[int] = set()
         inbox, now_ms = self._inbox, self._clock()
         until_ms = now_ms + self._config.slice_ms
-        while inbox.length and not self._writer.full and now_ms <= until_ms:
+        if abs(now_ms - self._own.taken_ms) >= self._config.slice_ms:
+            self._take_own()
+        while (inbox.length or self._take_own()) and not self._writer.full and now_ms <= until_ms:
             self._try(request := inbox.pop(), missing, blocked)
             began_ms, now_ms = now_ms, self._clock()
             inbox.charge(request, now_ms - began_ms)
         self._stalled = now_ms > until_ms + _STALL_SLICES * self._config.slice_ms
         return missing
+
+    def _take_own(self) -> bool:
+        return not self._closed and self._own.take()
 
     def _retry_parked(self) -> list[str]:
         missing: list[str] = []
@@ -292,6 +312,8 @@ class Partition:
             if (outbox := self.machine.outbox).uncharged:
                 outbox.uncharged = False
                 outbox.debts.charge(owner, result.events)
+            if request.sender == self.id:
+                self._own.done(request)
             if (written := self._overload.lag.written) is not None and transaction and owner is not NOBODY:
                 written[owner] += len(transaction)
             self._writer.add(request, result, transaction)

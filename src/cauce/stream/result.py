@@ -52,6 +52,10 @@ class ProcessingResultBuilder:
         self._events.append(event)
         return self
 
+    def append_unapplied(self, event: Event) -> None:
+        """For events that are cheaper applied together. The caller must leave the state as their replay would."""
+        self._events.append(event)
+
     def send(self, receiver: int, command: Command) -> Self:
         """Have a partition, perhaps this one, process the command exactly once and in order of sending."""
         return self.append_record(self._enqueue(receiver, command))

@@ -114,6 +114,27 @@ async def test_two_replicas_answer_alike(log, history, database_url, sql):
     assert sql(TOTALS) == [(2 * runs + 30, runs, runs + 15, 0)]
 
 
+async def test_a_replica_stops_reading_what_another_is_storing(log, history, database_url, monkeypatch):
+    stores, store = [], Writer.store
+
+    async def noted(*arguments):
+        stores.append(stored := await store(*arguments))
+        return stored
+
+    monkeypatch.setattr(Writer, "store", noted)
+    async with running_history(log.journal, database_url):
+        stop = asyncio.Event()
+        load = asyncio.create_task(overlapping_runs(log, stop))
+
+        def none_in_vain_lately():
+            return len(stores) > 20 and all(each.found_index < each.last_index for each in stores[-12:])
+
+        await until(none_in_vain_lately)
+        stop.set()
+        await load
+        await until(partial(confirmed, log))
+
+
 async def test_it_rides_out_lost_connections(log, history, sql):
     await log.write(*chain("before"))
     await history.get_run("before")

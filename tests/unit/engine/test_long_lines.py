@@ -33,7 +33,11 @@ def test_it_keeps_its_order_and_is_loaded_by_the_page():
             journal.get_state = counted
             await rig.credential("key", type="bearer", token="t", concurrency=CALLS)
             await asyncio.sleep(1)
-            assert list(dict.fromkeys(job.step.run for job in rig.performed)) == [r for r in runs if r not in cancelled]
+            sent = list(dict.fromkeys(job.step.run for job in rig.performed))
+            in_line = [run for run in runs if run not in cancelled]
+            assert sorted(sent) == sorted(in_line)
+            # Among calls that hold a permit at once, one whose request must be loaded is overtaken.
+            assert max(abs(place - in_line.index(run)) for place, run in enumerate(sent)) < 50
             assert 0 < len(loads_of_line) < 30
 
     on_virtual_time(scenario())

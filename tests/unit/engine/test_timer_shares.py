@@ -1,4 +1,5 @@
 import asyncio
+from functools import partial
 from types import SimpleNamespace
 
 from cauce.engine.state.tables import _timer_id
@@ -31,7 +32,7 @@ async def test_the_workflow_whose_timers_are_behind_is_slowed_then_refused_then_
     for number in range(4_000):
         timers.create(_timer_id(number, ""), "loud" if number % 100 else "quiet")
     state.commit()
-    await timers.refill(cluster.journal, 1)
+    await timers.refill(partial(cluster.journal.scan_state, 1))
     context = SimpleNamespace(clock=cluster.clock, config=StreamConfig(), slowed=Brakes())
     worker, partition = TimerWorker(timers, context, lambda name: name), SlowPartition()
     running, seen = asyncio.create_task(worker.run(partition)), []

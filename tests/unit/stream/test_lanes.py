@@ -1,5 +1,6 @@
 """Lanes against a plain set, through checkpoints and crashes."""
 
+from functools import partial
 from random import Random
 
 import pytest
@@ -37,7 +38,7 @@ class Queue:
 
     async def firsts(self):
         while self.lanes.needs_refill:
-            await self.lanes.refill(self.stored, 1)
+            await self.lanes.refill(partial(self.stored.scan_state, 1))
         return {lane.first[0]: lane for lane in self.lanes._lanes.values() if lane.first}
 
 

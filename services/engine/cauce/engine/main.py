@@ -25,7 +25,7 @@ from cauce.engine.settings import Settings
 from cauce.engine.telemetry.capacity import watch_capacity
 from cauce.engine.telemetry.monitor import Monitor
 from cauce.engine.workers.jobs import Executor
-from cauce.engine_client.channels import Channels
+from cauce.engine_client.channels import PEERS_PINGS, Channels
 from cauce.engine_client.directory import Directory
 from cauce.engine_client.key_check import check_keys
 from cauce.file_store.api import FILES_LEVEL
@@ -70,7 +70,7 @@ async def _serve(settings: Settings, lifecycle: Lifecycle, environment: Environm
         _effect_runner(settings, environment, files) as runner,
     ):
         directory = Directory(journal)
-        channels = Channels(settings, directory)
+        channels = Channels(settings, directory, PEERS_PINGS)
         sender = GrpcSender(directory, channels)
         executor = Executor(
             real_effects(runner, environment),
@@ -95,7 +95,7 @@ async def _serve(settings: Settings, lifecycle: Lifecycle, environment: Environm
         register = partial(_register, service, rehearsals)
         async with grpc_server(settings, lifecycle, register, ["cauce.v1.EngineService", "cauce.v1.RehearsalService"]):
             if await lifecycle.prepare(_join_cluster(journal, settings, environment.keyring)):
-                peers = Peers(member, journal, directory, channels, host.look_again)
+                peers = Peers(member, journal, directory, channels, application.config.heartbeat_ms, host.look_again)
                 await _serve_partitions(host, [peers.run(), directory.run(), channels.run()], lifecycle)
             service.close()
 

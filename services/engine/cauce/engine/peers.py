@@ -1,7 +1,8 @@
-"""Ends the leases of an engine whose process has died, so that its partitions need not wait for them to run out.
+"""Ends the leases of an engine that has died or frozen, so that its partitions need not wait for them to run out.
 
-The sign is a connection that breaks, and a port that then refuses. Silence is no sign, so a frozen engine or a lost
-machine keeps its leases to their end. A mistake costs a takeover and no more, since every write is fenced.
+A connection breaks. If the port then refuses, the engine is dead. If it stays silent, the leases are cut to little more
+than a heartbeat, so an engine that only its peers cannot reach still renews them. One that is merely busy is never
+silent, since gRPC's own threads answer for it. A mistake costs a takeover and no more, as every write is fenced.
 """
 
 import asyncio
@@ -25,12 +26,21 @@ _WATCHED_WITHOUT_PARTITIONS_S = 30
 _KNOCKS = 4
 """A process that is being killed may close its port a moment after its connections."""
 _KNOCK_S = 0.05
+_RECONNECT_S = 0.25
+_HEARTBEATS_LEFT = 1.5
 
 
 class Peers:
     def __init__(
-        self, own: Member, journal: Journal, directory: Directory, channels: Channels, on_death: Callable[[], None]
+        self,
+        own: Member,
+        journal: Journal,
+        directory: Directory,
+        channels: Channels,
+        heartbeat_ms: int,
+        on_death: Callable[[], None],
     ) -> None:
+        self._grace_ms = round(_HEARTBEATS_LEFT * heartbeat_ms)
         self._own = own
         self._journal = journal
         self._directory = directory
@@ -55,21 +65,36 @@ class Peers:
             log.info("watching the engine at %s", address)
             await self._channels.lost(address)
             with suppress(JournalError):
-                # Read before knocking, so that a successor at the same address is not taken for the dead one.
-                heads = [head for head in (await self._journal.describe_cluster()).heads if head.address == address]
-                if (held := [head for head in heads if head.owner]) and await _refuses(address):
-                    log.warning("the engine at %s has died, so its leases end now", address)
-                    await self._journal.heartbeat(Member(held[0].owner, address), 1, {}, leaving=True)
-                    await asyncio.gather(*(self._journal.release(head.partition, head.epoch) for head in held))
+                await self._investigate(address)
                 self._on_death()
+
+    async def _investigate(self, address: str) -> None:
+        # Read before knocking, so that a successor at the same address is not taken for the dead one.
+        heads = [head for head in (await self._journal.describe_cluster()).heads if head.address == address]
+        if not (held := [head for head in heads if head.owner]):
+            return
+        member, dead = Member(held[0].owner, address), False
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_RECONNECT_S):
+                if not (dead := await _refuses(address)):
+                    await self._channels.reached(address)
+                    return
+        if dead:
+            log.warning("the engine at %s has died, so its leases end now", address)
+            await self._journal.heartbeat(member, 1, {}, leaving=True)
+            await asyncio.gather(*(self._journal.release(head.partition, head.epoch) for head in held))
+        else:
+            log.warning("the engine at %s is silent, so it has %d ms to renew its leases", address, self._grace_ms)
+            epochs = {head.partition: head.epoch for head in held if head.owner == member.owner}
+            await self._journal.heartbeat(member, self._grace_ms, epochs)
+            await asyncio.sleep(self._grace_ms / 1000)
 
 
 async def _refuses(address: str) -> bool:
     host, port = split_address(address)
     for _ in range(_KNOCKS):
         try:
-            async with asyncio.timeout(1):
-                _, writer = await asyncio.open_connection(host, port)
+            _, writer = await asyncio.open_connection(host, port)
         except ConnectionRefusedError:
             return True
         except ConnectionResetError:

@@ -8,7 +8,7 @@ from cauce.service.settings import Address, Addresses, PublicUrl, ServiceSetting
 from cauce.stream.config import StreamConfig
 
 _DEFAULTS = StreamConfig()
-_HEARTBEATS_PER_LEASE = 4
+_HEARTBEATS_PER_LEASE = 6
 
 
 class Settings(ServiceSettings):

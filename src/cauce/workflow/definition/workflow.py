@@ -1,7 +1,7 @@
 """A checked definition, in the form that the engine and the gateway use."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -37,6 +37,14 @@ class Node:
     """A draft run that ends with another node does not need it."""
     last: bool = False
     """A draft run ends once this has finished."""
+    ordinary: bool = field(init=False)
+    """Nothing but its module's result decides what follows a success."""
+
+    def __post_init__(self) -> None:
+        config = self.config
+        special = self.lacking or self.left_out or self.last or self.module.tracing
+        flagged = special or config.require_output or config.respond_data or config.stop_flow
+        object.__setattr__(self, "ordinary", not flagged)
 
 
 @dataclass(frozen=True, slots=True)

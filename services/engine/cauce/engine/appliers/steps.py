@@ -1,5 +1,7 @@
 """Steps: each takes a token from its scope's queue, may stay open for a while, and queues tokens for the next."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from cauce.engine.appliers.blobs import appended
@@ -27,6 +29,17 @@ from cauce.records.values import Effort, Payload, StepRef, Verdict, Waiting, Wai
 def step_completed(tables: Tables, event: StepCompleted) -> None:
     output = event.input if event.output is None else event.output
     _finish(tables, event, output, True)
+
+
+def stretch_completed(tables: Tables, events: Sequence[StepCompleted]) -> None:
+    """As `step_completed` of each, where each took the only token of a scope with no open step and no trail."""
+    final = events[-1]
+    scope = tables.scopes[key := f"{final.run}/{final.scope}"]
+    outputs = scope.outputs.copy()
+    for event in events:
+        outputs[event.node] = last = event.input if event.output is None else event.output
+    queue = (Token(final.next[0], last, final.node),) if final.next else ()
+    tables.scopes.put(key, Scope(queue, scope.open, outputs, last, scope.steps + len(events), scope.frame))
 
 
 @applier

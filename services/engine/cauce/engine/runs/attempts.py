@@ -29,13 +29,44 @@ _EMPTY_JSON = (b"null", b'""', b"[]", b"{}")
 
 
 def attempt(visit: Visit) -> None:
-    node = visit.node
     try:
-        data = visit.load_input()
-        if (data is None and node.module.needs_input) or (node.config.require_input and is_empty(data)):
-            raise NodeError(ErrorType.EMPTY_INPUT_DATA, f"the node needs input, and got {dumps(data).decode()}")
-        result = _call(visit, data)
-        targets = _targets(visit, result["nextModule"]) if "nextModule" in result else node.config.next_module
+        result = call(visit)
+    except NodeError as error:
+        fail(visit, error)
+    else:
+        settle(visit, result)
+
+
+def call(visit: Visit) -> Result:
+    """Raises NodeError."""
+    node, data = visit.node, visit.load_input()
+    if (data is None and node.module.needs_input) or (node.config.require_input and is_empty(data)):
+        raise NodeError(ErrorType.EMPTY_INPUT_DATA, f"the node needs input, and got {dumps(data).decode()}")
+    try:
+        if (resume := node.module.resume) is not None and (progress := visit.token.progress) is not None:
+            result = resume(data, node.config, visit, _resumption(visit, progress))
+        else:
+            result = node.module.run(data, node.config, visit)
+    except NodeError:
+        raise
+    except Exception as error:
+        ids = {"run_id": visit.live.id, "trace_id": trace_id(visit.live.header.origin.traceparent)}
+        log.exception("module %s raised", node.module.type, extra=ids)
+        raise NodeError(ErrorType.UNKNOWN_ERROR, f"{type(error).__name__}: {error}", retryable=True) from error
+    if not isinstance(result, dict):
+        raise NodeError(ErrorType.EMPTY_RETURN_DATA, "the module returned nothing", retryable=True)
+    if "error" in result and (reported := result["error"]):
+        fields: Mapping[str, Any] = reported if isinstance(reported, Mapping) else {"message": reported}
+        kind = str(fields.get("type") or ErrorType.UNKNOWN_ERROR)
+        raise NodeError(kind, str(fields.get("message", "")), fields.get("details"), retryable=True)
+    return result
+
+
+def settle(visit: Visit, result: Result) -> None:
+    """Do what the module's result says."""
+    node, data = visit.node, visit.input
+    try:
+        targets = chosen_targets(visit, result["nextModule"]) if "nextModule" in result else node.config.next_module
         output = result.get("data", MISSING)
         stored = None if output is data or output is MISSING else visit.live.store(encode_payload(output, visit.limits))
         if visit.took != TAKEN_ALL and visit.token.effort and not isinstance(result.get("_action"), StartChild):
@@ -177,29 +208,7 @@ def _resumption(visit: Visit, progress: Progress) -> Resumption:
     )
 
 
-def _call(visit: Visit, data: Json) -> Result:
-    node = visit.node
-    try:
-        if (resume := node.module.resume) is not None and (progress := visit.token.progress) is not None:
-            result = resume(data, node.config, visit, _resumption(visit, progress))
-        else:
-            result = node.module.run(data, node.config, visit)
-    except NodeError:
-        raise
-    except Exception as error:
-        ids = {"run_id": visit.live.id, "trace_id": trace_id(visit.live.header.origin.traceparent)}
-        log.exception("module %s raised", node.module.type, extra=ids)
-        raise NodeError(ErrorType.UNKNOWN_ERROR, f"{type(error).__name__}: {error}", retryable=True) from error
-    if not isinstance(result, dict):
-        raise NodeError(ErrorType.EMPTY_RETURN_DATA, "the module returned nothing", retryable=True)
-    if reported := result.get("error"):
-        fields: Mapping[str, Any] = reported if isinstance(reported, Mapping) else {"message": reported}
-        kind = str(fields.get("type") or ErrorType.UNKNOWN_ERROR)
-        raise NodeError(kind, str(fields.get("message", "")), fields.get("details"), retryable=True)
-    return result
-
-
-def _targets(visit: Visit, chosen: Any) -> tuple[str, ...]:
+def chosen_targets(visit: Visit, chosen: Any) -> tuple[str, ...]:
     targets = (chosen,) if isinstance(chosen, str) and chosen else tuple(chosen or ())
     # Merges know what can still reach them from the definition alone.
     if not visit.node.targets.issuperset(targets):

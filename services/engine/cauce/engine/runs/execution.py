@@ -16,7 +16,7 @@ A scope whose next node this engine cannot run is held: it stays on the list of 
 in the state, so the partition's next owner takes it up.
 """
 
-from cauce.engine.runs import attempts, ending, loops, merges, sessions
+from cauce.engine.runs import attempts, ending, loops, merges, sessions, stretches
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.visit import Visit
 from cauce.engine.shares import must_wait
@@ -25,24 +25,20 @@ from cauce.records.drafts import BranchLeftOut
 from cauce.records.flow_events import RoundBegan, RunYielded
 from cauce.records.values import RunStatus
 from cauce.workflow.errors import ErrorType, NodeError
-from cauce.workflow.limits import MIB
-
-_BYTES_PER_TURN = 4 * MIB
-"""Keeps a stretch of large outputs below the limit on what one command writes."""
 
 
 def advance(live: LiveRun, *scopes: int) -> None:
     work, runnable = live.work, live.runnable
     runnable.update(dict.fromkeys(scopes))
     clock = work.context.clock
-    until_ms = work.result.now_ms + work.context.config.slice_ms
-    for _ in range(0 if must_wait(work.context, live) else work.environment.steps_per_turn):
-        if not (runnable and live.active):
-            break
+    live.until_ms = work.result.now_ms + work.context.config.slice_ms
+    live.steps_left = 0 if must_wait(work.context, live) else work.environment.steps_per_turn
+    while live.steps_left > 0 and runnable and live.active:
         if not _step(live, scope_id := next(iter(runnable))):
             del runnable[scope_id]
-        elif clock() > until_ms or live.stored_bytes > _BYTES_PER_TURN:
+        elif clock() > live.until_ms or live.has_stored_enough:
             break
+        live.steps_left -= 1
     if live.active and live.header.claims:
         sessions.leave_unused(live)
     if live.active and (runnable or live.lacking.keys() != set(live.header.runnable)):
@@ -96,6 +92,8 @@ def _start(live: LiveRun, scope_id: int, scope: Scope, place: int) -> bool:
         attempts.fail(visit, attempts.outcome_unknown())
     elif token.node in workflow.graph.merges:
         merges.fire(visit)
+    elif before_visit is None and stretches.can_begin(scope, token, node):
+        stretches.run(visit)
     else:
         attempts.attempt(visit)
     return True

@@ -11,11 +11,14 @@ from cauce.records.run_events import BlobStored
 from cauce.records.values import Effort, EntryKind, Payload, RunStatus, StepRef, WaitKind
 from cauce.workflow.definition.workflow import Node, Workflow
 from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.limits import MIB
 from cauce.workflow.values import Json, loads
 from cauce.workflow.wording import show
 
 INLINE_BYTES = 512
 """A payload up to this size is copied from step to step, which is cheaper than referring to it."""
+_BYTES_PER_TURN = 4 * MIB
+"""Keeps a stretch of large outputs below the limit on what one command writes."""
 
 
 class LiveRun:
@@ -27,9 +30,11 @@ class LiveRun:
         "lacking",
         "limits",
         "runnable",
+        "steps_left",
         "stored_bytes",
         "tables",
         "traced",
+        "until_ms",
         "work",
     )
 
@@ -47,12 +52,17 @@ class LiveRun:
         """The scopes that may be able to go on, in order."""
         self.lacking: dict[int, Node] = {}
         """The scopes that stand at a node which this engine cannot run."""
-        self.stored_bytes = 0
+        self.stored_bytes = self.steps_left = self.until_ms = 0
+        """What bounds its turn: see `advance`."""
         self.traced = bool(kept := header.origin.traceparent) and work.environment.observer.traces(kept)
 
     @property
     def header(self) -> Run:
         return self.tables.runs[self.id]
+
+    @property
+    def has_stored_enough(self) -> bool:
+        return self.stored_bytes > _BYTES_PER_TURN
 
     @property
     def workflow(self) -> Workflow:

@@ -1,5 +1,6 @@
 """Tells the observer of an attempt that has ended, once that is committed."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from cauce.engine.runs import enclosures
@@ -7,7 +8,8 @@ from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.visit import Visit
 from cauce.engine.runs.wait import WAITS
 from cauce.engine.state.values import OpenStep, Scope
-from cauce.engine.telemetry.observer import Attempt
+from cauce.engine.telemetry.observer import Attempt, Stretch
+from cauce.records.run_events import StepCompleted
 from cauce.records.values import Failure, StepRef, WaitKind
 from cauce.workflow.errors import ErrorType
 from cauce.workflow.tracing import SpanLabel
@@ -34,6 +36,14 @@ def report_attempt(visit: Visit, failure: Failure | None = None, *, goes_elsewhe
         sequel = opened and opened.sequel
         if token and ((not sequel) if failure is None else goes_elsewhere and not (sequel and sequel.catches)):
             enclosures.visit_ended(live, visit.scope_id, visit.scope, token, error_type)
+
+
+def report_stretch(live: LiveRun, scope: Scope, steps: Sequence[StepCompleted]) -> None:
+    result, nodes = live.work.result, live.workflow.nodes
+    named = [(each.step, each.node, nodes[each.node].module.type) for each in steps]
+    inside = enclosures.key_around(live, steps[0].scope, scope, None)
+    stretch = Stretch(live.id, named, steps[0].path, result.now_ms, inside)
+    result.append_post_commit_task(partial(live.work.environment.observer.trace_stretch, live.header, stretch))
 
 
 def report_interruption(live: LiveRun, ref: StepRef, scope: Scope, step: OpenStep) -> None:

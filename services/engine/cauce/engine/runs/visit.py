@@ -59,6 +59,12 @@ class Visit:
         visit.now_ms, visit.started_ms = step.clock_ms, step.started_ms
         return visit
 
+    def move_to(self, node: Node, payload: Payload) -> None:
+        """Become the first attempt at the next node of the same branch."""
+        self.node, self.payload, self.step = node, payload, self.live.work.result.position
+        self.seed, self.spent_steps = b"", 0
+        self._random = self._decoded = None
+
     @property
     def ref(self) -> StepRef:
         return StepRef(self.live.id, self.scope_id, self.step, self.attempt)
@@ -88,7 +94,8 @@ class Visit:
         return self
 
     def load_input(self) -> Json:
-        self.input = self.live.value(self.payload, self.node.builtin)
+        payload = self.payload
+        self.input = loads(payload) if type(payload) is bytes else self.live.value(payload, self.node.builtin)
         return self.input
 
     @property

@@ -18,6 +18,7 @@ CONSUMER = "history"
 
 _MAX_FLUSH_BYTES = 2 * 1024 * 1024
 _CONFIRM_S = 1
+_STAND_BY_GATHERS = 4
 _RETRY_S = 0.25
 _RETRY_STOPPED_S = 10
 
@@ -66,12 +67,28 @@ class Follower:
             except Compacted:
                 return  # Another replica got further, and the journal dropped what it had stored.
             self._wanted.clear()
-            await self._advance(await self._writer.store(self.partition, entries))
-            if at_tail:
+            stored = await self._writer.store(self.partition, entries)
+            await self._advance(stored.last_index)
+            if stored.found_index >= entries[0].index:
+                await self._stand_by(generation)
+            elif at_tail:
                 # Letting entries gather makes each run cheaper, since most of a flush's cost is fixed.
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(self._gather_s):
-                        await self._wanted.wait()
+                await self._pause(self._gather_s)
+
+    async def _stand_by(self, generation: int) -> None:
+        """Another replica has been at this partition. While it keeps the cursor moving, the log need not be read."""
+        while True:
+            await self._pause(_STAND_BY_GATHERS * self._gather_s)
+            before, cursor = self.stored_index, await self._writer.cursor(self.partition, generation)
+            await self._advance(max(cursor.last_index, before))
+            if self._wanted.is_set() or self.stored_index == before:
+                return
+
+    async def _pause(self, seconds: float) -> None:
+        """A query that waits ends it."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._wanted.wait()
 
     async def _resume(self) -> Cursor:
         head = await self._journal.head(self.partition)

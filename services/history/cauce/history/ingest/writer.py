@@ -36,6 +36,13 @@ class Cursor(NamedTuple):
     last_index: int
 
 
+class Stored(NamedTuple):
+    """Where the cursor was, and where it is."""
+
+    found_index: int
+    last_index: int
+
+
 class Writer:
     """A replica that has held a cursor in silence for `frozen_after_s` is disconnected by the one that it blocks."""
 
@@ -55,8 +62,8 @@ class Writer:
             await connection.execute(_SQL["note_gap"])
             await connection.execute(_SQL["move_cursor"], {"partition": partition, "index": index})
 
-    async def store(self, partition: int, entries: Sequence[Entry]) -> int:
-        """Store those entries that continue from the cursor, and return where the cursor is then."""
+    async def store(self, partition: int, entries: Sequence[Entry]) -> Stored:
+        """Store those entries that continue from the cursor."""
         ids_recur = False
         async with writing(self._pool) as connection:
             while True:
@@ -71,11 +78,11 @@ class Writer:
                     await connection.execute(_SQL["evict_frozen"], [self._frozen_after_s])
 
 
-async def _store(connection: Connection, partition: int, entries: Sequence[Entry], ids_recur: bool) -> int:
+async def _store(connection: Connection, partition: int, entries: Sequence[Entry], ids_recur: bool) -> Stored:
     await connection.execute(_SQL["begin"])
     [(stored_index,)] = await (await connection.execute(_SQL["lock_cursor"], [partition])).fetchall()
     if not entries[0].index - 1 <= stored_index < entries[-1].index:
-        return int(stored_index)
+        return Stored(stored_index, stored_index)
     batch = Batch(partition, (entry for entry in entries if entry.index > stored_index))
     await _write_runs(connection, batch, ids_recur)
     await _write_catalog(connection, batch)
@@ -90,7 +97,7 @@ async def _store(connection: Connection, partition: int, entries: Sequence[Entry
     if usage := batch.activity.usage_columns():
         await connection.execute(_SQL["add_usage"], usage)
     RUNS_STORED.inc(len(batch.started))
-    return entries[-1].index
+    return Stored(stored_index, entries[-1].index)
 
 
 async def _write_runs(connection: Connection, batch: Batch, ids_recur: bool) -> None:
