@@ -15,7 +15,7 @@ from benchmarks.load import Load
 from benchmarks.peers.running import dbos, mock_api, node_red_server
 from benchmarks.report import bar_chart, machine, spread, table
 from benchmarks.systems import SERVICES, Cauce, Measurement, System, cauce_dev, measure
-from benchmarks.workloads import Workload, chain, http3
+from benchmarks.workloads import Workload, chain, http3, order
 
 CONNECTIONS = 64
 _WARM_UP_S = 3
@@ -37,17 +37,22 @@ def main() -> None:
         workloads = [chain(), http3(mock_url)]
         cauce = running.enter_context(cauce_dev(workloads))
         print(_idle(cauce))
+        cauce.prepare_orders(mock_url)
+        cauce.cluster.deploy(order().definition)
         systems: list[System] = [cauce, *(running.enter_context(peer(mock_url)) for peer in (dbos, node_red_server))]
         stored = {system.name: _warm_up(system, workloads, options.seconds) for system in systems}
         results: Results = defaultdict(list)
-        cases = [(workloads[0], CONNECTIONS), (workloads[1], CONNECTIONS), (workloads[0], 1)]
+        cases = [(workloads[0], CONNECTIONS), (workloads[1], CONNECTIONS), (order(), CONNECTIONS), (workloads[0], 1)]
+        for system in systems[:2]:
+            measure(system, order(), CONNECTIONS, _WARM_UP_S)
         psutil.cpu_times_percent()
         for round in range(options.rounds):
             for workload, connections in cases:
                 seconds = options.seconds if connections > 1 else max(options.seconds // 3, 1)
                 for system in systems[round % 3 :] + systems[: round % 3]:
-                    taken = measure(system, workload, connections, seconds)
-                    results[system.name, workload.name, connections].append(taken)
+                    if (system.name, workload.name) != ("Node-RED", "order"):  # It comes with no node for SQL.
+                        taken = measure(system, workload, connections, seconds)
+                        results[system.name, workload.name, connections].append(taken)
         stolen = psutil.cpu_times_percent().steal
     print(f"Median (range) of {options.rounds} rounds; the hypervisor took {stolen:.0f}% of the processor's time\n")
     print(_figures(results), _ratios(results, stored), _cpu(results), sep="\n")
@@ -106,6 +111,7 @@ def _ratios(results: Results, stored: dict[str, float]) -> str:
             rows.append((f"{job} rate, to {peer}'s", against(peer, job, CONNECTIONS, lambda load: load.rate)))
         tails = (each.load.p99_ms / each.load.p50_ms for each in results["Cauce", job, CONNECTIONS])
         rows.append((f"{job} p99, to its own median", spread(tails, ".1f")))
+    rows.append(("order rate, to DBOS's", against("DBOS", "order", CONNECTIONS, lambda load: load.rate)))
     rows.append(("chain10 median at 1 connection, to DBOS's", against("DBOS", "chain10", 1, lambda load: load.p50_ms)))
     ours, theirs = stored["Cauce"], stored["DBOS"]
     rows.append(("chain10 Postgres bytes a run, to DBOS's", f"{ours / theirs:.2f} ({ours:,.0f} to {theirs:,.0f})"))
@@ -115,7 +121,7 @@ def _ratios(results: Results, stored: dict[str, float]) -> str:
 def _cpu(results: Results) -> str:
     names = [*SERVICES, "postgres"]
     rows = []
-    for job in ("chain10", "http3"):
+    for job in ("chain10", "http3", "order"):
         costs = [median(each.cpu_us[name] for each in results["Cauce", job, CONNECTIONS]) for name in names]
         rows.append((job, *(f"{cost:.0f}" for cost in (*costs, sum(costs)))))
     return table(["µs of CPU a run", *names, "all"], rows)

@@ -42,8 +42,8 @@ def payloads(_: int) -> str:
 
 
 def partitions(seconds: int) -> str:
-    with cauce_dev([chain()], "--partitions=2") as few, cauce_dev([chain()], "--partitions=16") as many:
-        cases = [(2, few, 64), (16, many, 64), (16, many, 512)]
+    with cauce_dev([chain()], "--partitions=2") as few, cauce_dev([chain()], "--partitions=64") as many:
+        cases = [(2, few, 64), (64, many, 64), (64, many, 512)]
         rounds = [[measure(each, chain(), load, seconds).load.rate for _, each, load in cases] for _ in range(ROUNDS)]
     rates = map(spread, zip(*rounds, strict=True))
     rows = [(count, connections, rate) for (count, _, connections), rate in zip(cases, rates, strict=True)]

@@ -29,6 +29,7 @@ def drive(url: str, workload: Workload, connections: int, seconds: int) -> Load:
         body.write(msgspec.json.encode(workload.request))
         body.flush()
         options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=60s"]
+        options += [f"-H{name}: {value}" for name, value in workload.headers.items()]
         script = ["-s", str(_SCRIPT), url, "--", body.name, msgspec.json.encode(workload.answer).decode()]
         output = subprocess.run([tool("wrk"), *options, *script], capture_output=True, check=True).stdout
     load = msgspec.json.decode(output.splitlines()[-1], type=Load)

@@ -11,7 +11,7 @@ import psycopg
 
 from benchmarks.load import Load, drive
 from benchmarks.usage import cpu_seconds, rss_mib, stored_bytes
-from benchmarks.workloads import Workload
+from benchmarks.workloads import ORDERS_TABLE, SECRET, Workload
 from cauce.records.routing import partition_of
 from tests.support.cluster import DevCluster
 from tests.support.local import wait_for
@@ -59,6 +59,12 @@ def vacuumed_bytes(database_url: str) -> int:
     return stored_bytes(database_url)
 
 
+def with_orders_table(database_url: str) -> str:
+    with psycopg.connect(database_url) as connection:
+        connection.execute(ORDERS_TABLE)
+    return database_url
+
+
 class Cauce:
     name = "Cauce"
 
@@ -79,6 +85,15 @@ class Cauce:
         for service in self.cluster.services():
             used.update({service["name"]: cpu_seconds(service["pid"])})
         return dict(used)
+
+    def prepare_orders(self, mock_url: str) -> None:
+        credentials = {
+            "hook": {"type": "secret", "value": SECRET},
+            "api": {"type": "bearer", "token": SECRET, "baseUrl": mock_url},
+            "shop": {"type": "postgres", "url": with_orders_table(self.cluster.database_url)},
+        }
+        for name, fields in credentials.items():
+            self.cluster.http.put(f"/api/v1/credentials/{name}", json=fields).raise_for_status()
 
     def memory_mib(self) -> dict[str, float]:
         return {name: sum(map(rss_mib, self.cluster.pids(name))) for name in SERVICES}

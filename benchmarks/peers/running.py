@@ -12,9 +12,9 @@ from pathlib import Path
 import httpx
 
 from benchmarks.peers import node_red
-from benchmarks.systems import vacuumed_bytes
+from benchmarks.systems import vacuumed_bytes, with_orders_table
 from benchmarks.usage import cpu_seconds
-from benchmarks.workloads import MOCK_ANSWER, Workload
+from benchmarks.workloads import MOCK_ANSWER, SECRET, Workload
 from cauce.dev.conda import conda_bin
 from cauce.dev.places import cache_dir
 from tests.support.local import free_port, open_directory, wait_for
@@ -51,7 +51,8 @@ def dbos(mock_url: str) -> Iterator[Peer]:
     packages = [f"dbos=={DBOS_VERSION}", "starlette", "uvicorn", "uvloop", "httptools", "urllib3"]
     _install(home, [sys.executable, "-m", "venv", home], [home / "bin/pip", "install", "--quiet", *packages])
     with running_postgres() as postgres:
-        command = [home / "bin/python", "-P", Path(__file__).with_name("dbos_server.py"), port, postgres.url, mock_url]
+        server = Path(__file__).with_name("dbos_server.py")
+        command = [home / "bin/python", "-P", server, port, with_orders_table(postgres.url), mock_url, SECRET]
         with _serving(command, port) as (pid, address):
             yield Peer("DBOS", address, {"dbos": pid, "postgres": postgres.process.pid}, postgres.url)
 
