@@ -12,11 +12,12 @@ import grpc
 
 from cauce.journal_client import rules, wire
 from cauce.journal_client.api import Checkpoint, Cluster, Compaction, Entry, Head, Member, Page, StatePage
+from cauce.journal_client.append_streams import AppendStreams
 from cauce.journal_client.checksum import is_intact
 from cauce.journal_client.errors import CorruptEntry, JournalUnavailable
 from cauce.journal_client.read_ahead import read_ahead
 from cauce.journal_client.reading import collect_state
-from cauce.journal_client.sharing import NotShared, SharedAppends
+from cauce.journal_client.sharing import SharedAppends
 from cauce.service.errors import StartupError
 from cauce.service.rpc.options import CALM_PINGS, Options
 from cauce.service.rpc.replicas import REPLICA_FAILURES, Replicas
@@ -71,13 +72,15 @@ class RemoteJournal:
     ) -> None:
         self._replicas = Replicas(settings, addresses, lambda channel: JournalServiceStub(channel), pings)
         self._patience_s = patience_s
-        self._shared = SharedAppends(self._append_many)
+        self._streams = AppendStreams(self._replicas, _CALL_TIMEOUT_S)
+        self._shared = SharedAppends(self._streams.send)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._shared.close()
+        self._streams.close()
         await self._replicas.close()
 
     async def wait_until_reached(self) -> None:
@@ -143,22 +146,6 @@ class RemoteJournal:
         elif size <= rules.SHARED_APPEND_BYTES and await self._shared.commit(request):
             return
         await self._call(lambda stub: stub.Append(request, timeout=timeout_s))
-
-    async def _append_many(self, appends: Sequence[pb.AppendRequest]) -> Sequence[bool]:
-        if len(appends) == 1:
-            await self._call(lambda stub: stub.Append(appends[0], timeout=_CALL_TIMEOUT_S))
-            return (True,)
-        request = pb.AppendManyRequest(appends=appends)
-
-        async def attempt(stub: "JournalServiceAsyncStub") -> Sequence[bool]:
-            try:
-                return (await stub.AppendMany(request, timeout=_CALL_TIMEOUT_S)).committed
-            except grpc.aio.AioRpcError as error:
-                if error.code() is grpc.StatusCode.UNIMPLEMENTED:
-                    raise NotShared from None
-                raise
-
-        return await self._call(attempt)
 
     def read(
         self,

@@ -59,7 +59,7 @@ class JournalServiceStub:
                 request_serializer=cauce_dot_v1_dot_journal__pb2.AppendRequest.SerializeToString,
                 response_deserializer=cauce_dot_v1_dot_journal__pb2.AppendResponse.FromString,
                 _registered_method=True)
-        self.AppendMany = channel.unary_unary(
+        self.AppendMany = channel.stream_stream(
                 '/cauce.v1.JournalService/AppendMany',
                 request_serializer=cauce_dot_v1_dot_journal__pb2.AppendManyRequest.SerializeToString,
                 response_deserializer=cauce_dot_v1_dot_journal__pb2.AppendManyResponse.FromString,
@@ -147,8 +147,9 @@ class JournalServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def AppendMany(self, request, context):
+    def AppendMany(self, request_iterator, context):
         """Several partitions' appends in one call, and as a rule in one commit. Each succeeds or fails by itself.
+        Each request is answered before the next is read. A replica that stops ends the stream.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -240,7 +241,7 @@ def add_JournalServiceServicer_to_server(servicer, server):
                     request_deserializer=cauce_dot_v1_dot_journal__pb2.AppendRequest.FromString,
                     response_serializer=cauce_dot_v1_dot_journal__pb2.AppendResponse.SerializeToString,
             ),
-            'AppendMany': grpc.unary_unary_rpc_method_handler(
+            'AppendMany': grpc.stream_stream_rpc_method_handler(
                     servicer.AppendMany,
                     request_deserializer=cauce_dot_v1_dot_journal__pb2.AppendManyRequest.FromString,
                     response_serializer=cauce_dot_v1_dot_journal__pb2.AppendManyResponse.SerializeToString,
@@ -415,7 +416,7 @@ class JournalService:
             _registered_method=True)
 
     @staticmethod
-    def AppendMany(request,
+    def AppendMany(request_iterator,
             target,
             options=(),
             channel_credentials=None,
@@ -425,8 +426,8 @@ class JournalService:
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
+        return grpc.experimental.stream_stream(
+            request_iterator,
             target,
             '/cauce.v1.JournalService/AppendMany',
             cauce_dot_v1_dot_journal__pb2.AppendManyRequest.SerializeToString,

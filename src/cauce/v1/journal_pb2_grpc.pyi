@@ -46,8 +46,10 @@ class JournalServiceStub:
     """Tells where a partition stands."""
     Append: _grpc.UnaryUnaryMultiCallable[_journal_pb2.AppendRequest, _journal_pb2.AppendResponse]
     """Commits entries and state changes together. An exact retry succeeds and stores nothing."""
-    AppendMany: _grpc.UnaryUnaryMultiCallable[_journal_pb2.AppendManyRequest, _journal_pb2.AppendManyResponse]
-    """Several partitions' appends in one call, and as a rule in one commit. Each succeeds or fails by itself."""
+    AppendMany: _grpc.StreamStreamMultiCallable[_journal_pb2.AppendManyRequest, _journal_pb2.AppendManyResponse]
+    """Several partitions' appends in one call, and as a rule in one commit. Each succeeds or fails by itself.
+    Each request is answered before the next is read. A replica that stops ends the stream.
+    """
     Read: _grpc.UnaryStreamMultiCallable[_journal_pb2.ReadRequest, _journal_pb2.ReadResponse]
     """Streams verified entries in order. A damaged one ends the stream with DATA_LOSS."""
     Truncate: _grpc.UnaryUnaryMultiCallable[_journal_pb2.TruncateRequest, _journal_pb2.TruncateResponse]
@@ -85,8 +87,10 @@ class JournalServiceAsyncStub(JournalServiceStub):
     """Tells where a partition stands."""
     Append: _aio.UnaryUnaryMultiCallable[_journal_pb2.AppendRequest, _journal_pb2.AppendResponse]  # type: ignore[assignment]
     """Commits entries and state changes together. An exact retry succeeds and stores nothing."""
-    AppendMany: _aio.UnaryUnaryMultiCallable[_journal_pb2.AppendManyRequest, _journal_pb2.AppendManyResponse]  # type: ignore[assignment]
-    """Several partitions' appends in one call, and as a rule in one commit. Each succeeds or fails by itself."""
+    AppendMany: _aio.StreamStreamMultiCallable[_journal_pb2.AppendManyRequest, _journal_pb2.AppendManyResponse]  # type: ignore[assignment]
+    """Several partitions' appends in one call, and as a rule in one commit. Each succeeds or fails by itself.
+    Each request is answered before the next is read. A replica that stops ends the stream.
+    """
     Read: _aio.UnaryStreamMultiCallable[_journal_pb2.ReadRequest, _journal_pb2.ReadResponse]  # type: ignore[assignment]
     """Streams verified entries in order. A damaged one ends the stream with DATA_LOSS."""
     Truncate: _aio.UnaryUnaryMultiCallable[_journal_pb2.TruncateRequest, _journal_pb2.TruncateResponse]  # type: ignore[assignment]
@@ -149,10 +153,12 @@ class JournalServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
     def AppendMany(
         self,
-        request: _journal_pb2.AppendManyRequest,
+        request_iterator: _MaybeAsyncIterator[_journal_pb2.AppendManyRequest],
         context: _ServicerContext,
-    ) -> _typing.Union[_journal_pb2.AppendManyResponse, _abc.Awaitable[_journal_pb2.AppendManyResponse]]:
-        """Several partitions' appends in one call, and as a rule in one commit. Each succeeds or fails by itself."""
+    ) -> _typing.Union[_abc.Iterator[_journal_pb2.AppendManyResponse], _abc.AsyncIterator[_journal_pb2.AppendManyResponse]]:
+        """Several partitions' appends in one call, and as a rule in one commit. Each succeeds or fails by itself.
+        Each request is answered before the next is read. A replica that stops ends the stream.
+        """
 
     @_abc_1.abstractmethod
     def Read(

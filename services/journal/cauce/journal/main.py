@@ -56,7 +56,8 @@ async def serve(settings: Settings, lifecycle: Lifecycle) -> None:
             log.warning("Postgres runs with fsync off: a power cut can lose acknowledged writes")
         watch = Watch(database)
         files = FileServicer(file_pool, settings.file_bucket, settings.file_bucket_keep_seconds)
-        register = partial(_register, Servicer(PostgresStore(database, watch)), files)
+        journal = Servicer(PostgresStore(database, watch))
+        register = partial(_register, journal, files)
         async with (
             grpc_server(settings, lifecycle, register, ["cauce.v1.JournalService"]),
             asyncio.TaskGroup() as tasks,
@@ -64,6 +65,7 @@ async def serve(settings: Settings, lifecycle: Lifecycle) -> None:
             lifecycle.ready_when(watch.postgres_answers)
             watching = tasks.create_task(watch.run())
             await lifecycle.stopping.wait()
+            journal.close()
             watching.cancel()
         await database.finish(_LAST_COMMITS_WAIT_S)
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import aclosing
 from functools import wraps
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 import grpc
 
@@ -46,6 +46,14 @@ class Servicer(JournalServiceServicer):
     def __init__(self, store: Store) -> None:
         self._store = store
         self._journal = StoredJournal(store)
+        self._idle: set[asyncio.Task[None]] = set()
+        self._closing = False
+
+    def close(self) -> None:
+        """End each stream of appends, once it has answered what it has in hand."""
+        self._closing = True
+        for task in self._idle:
+            task.cancel()
 
     @_unary
     async def Acquire(self, request: pb.AcquireRequest) -> pb.JournalHead:
@@ -66,10 +74,24 @@ class Servicer(JournalServiceServicer):
         await self._append(request)
         return pb.AppendResponse()
 
-    @_unary
-    async def AppendMany(self, request: pb.AppendManyRequest) -> pb.AppendManyResponse:
-        errors = await asyncio.gather(*map(self._append, request.appends), return_exceptions=True)
-        return pb.AppendManyResponse(committed=[error is None for error in errors])
+    async def AppendMany(
+        self, requests: AsyncIterator[pb.AppendManyRequest], context: Context
+    ) -> AsyncIterator[pb.AppendManyResponse]:
+        task = cast(asyncio.Task[None], asyncio.current_task())
+        while not self._closing:
+            self._idle.add(task)
+            try:
+                request = await anext(requests, None)
+            except asyncio.CancelledError:
+                if not self._closing:
+                    raise
+                return
+            finally:
+                self._idle.discard(task)
+            if request is None:
+                return
+            errors = await asyncio.gather(*map(self._append, request.appends), return_exceptions=True)
+            yield pb.AppendManyResponse(committed=[error is None for error in errors])
 
     async def _append(self, request: pb.AppendRequest) -> None:
         checkpoint = wire.decode_checkpoint(request.checkpoint) if request.HasField("checkpoint") else None
