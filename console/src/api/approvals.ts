@@ -41,8 +41,9 @@ export interface ApprovalForm {
 const POLL_MS = 3000;
 
 /** It is on every page, so while it is unknown it is null, and marks no page as stale. */
-export const useInbox = () =>
+export const useInbox = ({ enabled = true } = {}) =>
   useQuery({
+    enabled,
     queryKey: ["approvals", "inbox"],
     queryFn: () =>
       call<{ workflows: { workflow: string; count: number }[] }>("GET", "/inbox").then(

@@ -1,6 +1,6 @@
 import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { queryClient, refresh } from "./client";
-import { call, path, withQuery } from "./http";
+import { call, path, type Query, withQuery } from "./http";
 
 export type Action = "retry" | "cancel" | "migrate";
 export type Outcome = "pending" | "done" | "refused" | "skipped";
@@ -62,6 +62,30 @@ export const useOperation = (id: string) =>
     queryKey: ["operation", id],
     queryFn: () => call<Operation>("GET", path`/operations/${id}`),
     refetchInterval: ({ state }) => !state.data?.endedAt && 700,
+  });
+
+const CHANGEABLE: Record<Action, string[]> = {
+  retry: ["error"],
+  cancel: ["queued", "running", "waiting"],
+  migrate: ["queued", "running", "waiting"],
+};
+
+/** How many runs the operation would select now, children included. Not asked for runs that are named. */
+export const useMatchCount = ({ action, filter }: Plan) =>
+  useQuery({
+    queryKey: ["matches", action, filter],
+    async queryFn({ signal }) {
+      const statuses = filter.status ? [filter.status as string] : CHANGEABLE[action];
+      const counts = await Promise.all(
+        statuses.map((status) => {
+          const route = withQuery("/run-count", { ...(filter as Query), status, excludeDrafts: "true" });
+          return call<{ count: number; exact: boolean }>("GET", route, { signal });
+        }),
+      );
+      return { runs: counts.reduce((sum, { count }) => sum + count, 0), exact: counts.every(({ exact }) => exact) };
+    },
+    enabled: !Object.values(filter).some(Array.isArray),
+    gcTime: 0,
   });
 
 /** The server looks at a limited number of runs for each page, so a rare outcome may take several. */

@@ -2,7 +2,7 @@ import { FlaskConical } from "lucide-react";
 import { useEffect, useEffectEvent, useState } from "react";
 import { useLocation } from "wouter";
 import { hasStatus } from "../api/http";
-import { type Action, type Plan, startOperation, stopOperation, useOperation } from "../api/operations";
+import { type Action, type Plan, startOperation, stopOperation, useMatchCount, useOperation } from "../api/operations";
 import { cancelRun, randomId, refreshRuns, retryRun } from "../api/runs";
 import { operationPage } from "../shell/routes";
 import { Button } from "../ui/Button";
@@ -36,6 +36,7 @@ export function OperationDialog({ proposal, onClose }: { proposal: Proposal; onC
     concurrency: String(proposal.concurrency ?? 200),
   }));
   const plan: Plan = { action, filter, version: terms.version || undefined };
+  const matching = useMatchCount(plan).data;
   const rehearse = useAction({ mutationFn: () => startOperation(randomId(), { ...plan, dryRun: true }) });
   const start = useAction({
     mutationFn: () =>
@@ -61,10 +62,18 @@ export function OperationDialog({ proposal, onClose }: { proposal: Proposal; onC
       error={start.error ?? rehearse.error}
       onClose={onClose}
     >
-      <p className="muted">{EFFECTS[action]} It goes on if you close this page.</p>
+      <p className="muted">{EFFECTS[action]} The server does the work, so you may close this page.</p>
       <dl className="facts">
         <dt>Runs</dt>
         <dd>{describeChoice(filter)}</dd>
+        {matching && (
+          <>
+            <dt>Now</dt>
+            <dd>
+              <strong>{`${matching.exact ? "" : "At least "}${plural(matching.runs, "run")}`}</strong>
+            </dd>
+          </>
+        )}
       </dl>
       {action === "retry" && (
         <Field label="Version">

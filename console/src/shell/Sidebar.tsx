@@ -54,7 +54,8 @@ export function Sidebar({ session }: { session: Session }) {
   const [, first, second] = useLocation()[0].split("/");
   const [section, detail] = first === "operations" ? ["runs"] : [first, second];
   const dark = useTheme() === "dark";
-  const open = (useInbox().data ?? []).reduce((sum, { count }) => sum + count, 0);
+  const inbox = useInbox({ enabled: session.role !== "viewer" });
+  const open = (inbox.data ?? []).reduce((sum, { count }) => sum + count, 0);
   const [help, setHelp] = useState(false);
   const [switching, setSwitching] = useState(false);
   const pages = PAGES.filter(([, , , least]) => !least || (session.role ? hasRole(session, least) : least !== "owner"));

@@ -18,7 +18,9 @@ def audit(
     since: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 24h, or an ISO time.")] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="As --since.")] = None,
     all_namespaces: Annotated[bool, typer.Option("--all-namespaces", help="For an admin of the cluster.")] = False,
-    limit: Annotated[int | None, typer.Option(min=1, help=f"At most this many.  [default: {_SHOWN}]")] = None,
+    limit: Annotated[
+        int | None, typer.Option("--limit", "-n", min=1, help=f"At most this many.  [default: {_SHOWN}]")
+    ] = None,
     export: Annotated[bool, typer.Option("--export", help="Print all that match, as one JSON object a line.")] = False,
     url: Url = DEV_URL,
     token: Token = "",

@@ -97,8 +97,14 @@ def _settled(operation: Any) -> int:
 
 
 def _action(operation: Any) -> str:
-    version = f" to version {operation['version']}" if operation["version"] else ""
+    which = "the latest version" if operation["version"] == "latest" else f"version {operation['version']}"
+    version = f" {'on' if operation['action'] == 'retry' else 'to'} {which}" if operation["version"] else ""
     return f"{operation['action']}{version}{' (dry run)' if operation['dryRun'] else ''}"
+
+
+def _filter(operation: Any) -> str:
+    """A role that sees no data is not given it."""
+    return "***" if operation["filter"] is None else json_text(operation["filter"])
 
 
 def _counts(operation: Any) -> str:
@@ -107,7 +113,7 @@ def _counts(operation: Any) -> str:
 
 
 def _row(operation: Any) -> list[Cell]:
-    started, chosen = local_time(operation["createdAt"]), json_text(operation["filter"])
+    started, chosen = local_time(operation["createdAt"]), _filter(operation)
     return [operation["id"], _action(operation), operation["status"], started, _counts(operation), chosen]
 
 
@@ -117,7 +123,7 @@ def _print(operation: Any, as_json: bool) -> None:
         return
     facts = [
         ("Action", _action(operation)),
-        ("Filter", json_text(operation["filter"])),
+        ("Filter", _filter(operation)),
         ("Started", f"{local_time(operation['createdAt'])}, by {operation['by']}"),
         ("Status", ": ".join(filter(None, (operation["status"], operation["error"])))),
         ("Runs", _counts(operation)),

@@ -9,6 +9,7 @@ import typer
 from cauce.cli import step_tree
 from cauce.cli.completion import run_ids
 from cauce.cli.connection import connect
+from cauce.cli.mistakes import ApiError
 from cauce.cli.options import DEV_URL, AsJson, Token, Url
 from cauce.cli.output import (
     Cell,
@@ -20,6 +21,7 @@ from cauce.cli.output import (
     print_json,
     print_line,
     print_table,
+    remark,
     usage_text,
 )
 from cauce.cli.run_text import (
@@ -63,7 +65,7 @@ def show(
         followed = api.get("/runs/{}/definition", run_id)
         holds = [] if run["endedAt"] else api.get("/holds")["holds"]
         traces = defaultdict(list)
-        for trace in api.items("traces", "/runs/{}/traces", run_id, limit=None if everything else _SHOWN_TRACES):
+        for trace in _traces(api, run_id, None if everything else _SHOWN_TRACES):
             traces[trace["stepId"]].append(trace)
     # A run that was retried on a later version may have visited nodes that are gone.
     modules = defaultdict(lambda: {"type": ""}, followed["definition"]["modules"])
@@ -84,6 +86,16 @@ def show(
     print_table([], rows)
     if run["stepCount"] > len(steps):
         print_line(Styled(f"The run has {run['stepCount']:,} steps; --all shows every one.", dim=True))
+
+
+def _traces(api: "Api", run_id: str, limit: int | None) -> list[Any]:
+    try:
+        return list(api.items("traces", "/runs/{}/traces", run_id, limit=limit))
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        remark("Your role shows runs without their data.")
+        return []
 
 
 def _steps_worth_showing(api: "Api", run: Any) -> list[Any]:

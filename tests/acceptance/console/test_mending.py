@@ -45,6 +45,7 @@ def test_an_operation_outlasts_its_page_and_can_be_stopped_and_started_again(pag
     page.get_by_role("checkbox", name="Select all").check()
     button(page, "Select all that match").click()
     button(page, "Cancel all").click()
+    expect(page.get_by_role("dialog")).to_contain_text("53 runs")
     page.get_by_label("Runs a second").fill("0.001")
     assert barriers(page, "dialog") == []
     confirm(page, "Cancel all")

@@ -190,6 +190,14 @@ def test_only_an_empty_namespace_is_deleted(cluster, team):
     assert run in cluster.http.delete(address).json()["detail"]
     team.json("POST", f"/runs/{run}/cancel")
     team.ended(run)
+    failing = team.deploy(chain(node("fail", message="no")))
+    for _ in range(2):
+        team.ended(team.start(failing)["workflowId"])
+    team.json("DELETE", f"/workflows/{failing}")
+    retry = team.json("POST", "/operations", {"action": "retry", "filter": {}, "rate": 0.001})["id"]
+    wait_for(lambda: team.json("GET", f"/operations/{retry}")["done"])
+    wait_for(lambda: retry in cluster.http.delete(address).json()["detail"])
+    team.json("POST", f"/operations/{retry}/stop")
     assert cluster.http.delete(address).status_code == 204
     assert team.api("GET", "/workflows").status_code == team.hook(name).status_code == 404
 
@@ -214,6 +222,21 @@ def test_starts_past_the_rate_are_refused(cluster):
     name = team.deploy(chain(node("end")))
     assert team.hook(name).is_success
     assert "1 runs a second" in wait_for(lambda: (answer := team.hook(name)).status_code == 429 and answer.text)
+
+
+def test_a_backfill_leaves_the_rate_to_live_callers(cluster):
+    team = Space.make(cluster, limits={"runsPerSecond": 1})
+    name = team.deploy(chain(schedule="0 0 * * *", active_schedule=False))
+    period = {"from": "2025-01-01T00:00:00Z", "to": "2025-03-01T00:00:00Z"}
+    assert team.json("POST", f"/workflows/{name}/backfill", period)["runs"] == 60
+    assert team.hook(name).is_success
+
+
+def test_a_failed_family_is_one_cause(team):
+    child = team.deploy(chain(node("fail", message="no")))
+    team.ended(team.start(team.deploy(chain(node("subworkflow", workflow=child))))["workflowId"])
+    wait_for(lambda: team.json("GET", "/run-count?status=error")["count"] == 2)
+    assert [each["workflow"] for each in team.json("GET", "/failures")["causes"]] == [child]
 
 
 def test_effects_past_the_limit_wait_and_hold_up_nobody_else(cluster, default, api):

@@ -1,15 +1,20 @@
 """Every way into the gateway, against every role and a foreign namespace. What this file does not know fails it."""
 
 import re
+from typing import get_args, get_type_hints
 
 import grpc
 import pytest
 
 from cauce.gateway.mcp.authoring import TOOLS
 from cauce.gateway.operations import OPERATIONS
+from cauce.gateway.operations.finding import Cause
+from cauce.gateway.operations.operation import View
+from cauce.gateway.operations.run_views import RunError, WaitingOn
 from cauce.gateway.policy import RULES
 from cauce.gateway.rpc.services import SERVICES
 from cauce.gateway.web import app
+from cauce.gateway.web.probes import Probes
 from tests.support.definitions import chain, node, unique
 from tests.support.gateway import ADMIN_TOKEN, bearer
 from tests.support.local import wait_for
@@ -48,6 +53,7 @@ SURFACES = {
     "auth": "see test_sign_in.py",
     "oauth": "a sealed state",
 }
+OPEN_TO_ALL = {"/healthz", "/readyz", "/statusz", "/metrics"}
 MCP = {"Accept": "application/json, text/event-stream"}
 
 
@@ -92,11 +98,32 @@ def test_every_operation_and_surface_is_known():
     assert set(names) ^ RULES.keys() == set(), "give these a rule in gateway/policy.py"
     assert set(names) ^ LEAST_ROLE.keys() == set(), "say above which role may call these"
     assert app._SURFACES.keys() == SURFACES.keys(), "test below who gets in, and list it above"
+    assert Probes(None, None).by_path.keys() == OPEN_TO_ALL, "these take no token, so they may tell of no namespace"
 
 
 def test_whatever_may_change_something_is_audited():
     changing = (each for each in OPERATIONS if any(not route.startswith("GET") for route in each.routes))
     assert {each.handler.__name__ for each in changing if not each.rule.action} == CHANGING_NOTHING
+
+
+def test_whatever_shows_a_viewer_part_of_a_run_hides_its_data():
+    def parts(kind):
+        yield kind
+        members = get_type_hints(kind).values() if isinstance(kind, type) and issubclass(kind, View) else get_args(kind)
+        for member in members:
+            yield from parts(member)
+
+    showing = [each for each in OPERATIONS if {RunError, WaitingOn, Cause} & set(parts(each.response))]
+    open_to_viewers = {each.handler.__name__: each.rule for each in showing if each.rule.role in ROLES[:2]}
+    assert "list_schedules" in open_to_viewers
+    assert [name for name, rule in open_to_viewers.items() if not rule.holds_data] == []
+
+
+def test_an_operation_is_audited_with_its_filter_but_not_what_that_searches_for(gateway, callers):
+    chosen = {"workflow": "orders", "search": "a-private-sum", "workflowIds": ["a", "b"]}
+    id = gateway.api("POST", "/operations", {"action": "cancel", "filter": chosen}, headers=callers["operator"])["id"]
+    [event] = gateway.api("GET", f"/audit?target={id}", headers=callers["owner"])["events"]
+    assert event["details"]["filter"] == {"workflow": "orders", "search": "***", "workflowIds": 2}
 
 
 def test_every_route(gateway, team, callers):

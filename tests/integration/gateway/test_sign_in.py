@@ -266,6 +266,9 @@ def test_the_command_line_signs_in_and_manages_access(gateway, sign_in, tmp_path
     assert cauce("members", "set", ada.name, "owner", "--token", ADMIN_TOKEN).returncode == 0
     token = cauce("tokens", "create", "ci", "--role", "viewer", "--expires-in", "1h").stdout.strip()
     assert gateway.anonymous.get("/api/v1/whoami", headers=bearer(token)).json()["role"] == "viewer"
+    run = gateway.api("POST", f"/workflows/{gateway.deploy(chain())}/runs", {"wait": True})["workflowId"]
+    shown = cauce("runs", "show", run, "--token", token)
+    assert (shown.returncode, "n1" in shown.stdout, "without their data" in shown.stderr) == (0, True, True)
     exported = cauce("audit", "--export", "--actor", ada.name).stdout.splitlines()
     assert [json.loads(line)["action"] for line in exported] == ["token.create"]
     assert (cauce("logout").stdout, file.exists(), role_of(ada)) == ("Signed out.\n", False, "owner")

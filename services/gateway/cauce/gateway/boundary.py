@@ -18,6 +18,7 @@ from cauce.engine_client.api import Engines
 from cauce.gateway.problems import Problem
 from cauce.logstream.records import Command, Reply
 from cauce.records import approvals, commands, connectors, operations, replies
+from cauce.records.backfill import StartBackfill
 from cauce.records.names import DEFAULT_NAMESPACE, SEPARATOR, namespace_of, qualified
 from cauce.records.values import EntryKind
 from cauce.workflow.wording import show
@@ -135,7 +136,8 @@ class BoundedEngines:
         return self._engines.ready
 
     async def call(self, partition: int, command: Command, wait_s: float = 0) -> Reply:
-        if isinstance(command, commands.StartRun):
+        # A backfill would use up the rate, and have live callers refused for as long as it took.
+        if isinstance(command, commands.StartRun) and not isinstance(command, StartBackfill):
             self._admit_start()
         stored = self._boundary.inward(command)
         # A stored name hashes to another home than the bare one.

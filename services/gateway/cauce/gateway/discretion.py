@@ -10,7 +10,7 @@ from cauce.credentials.redaction import MASK
 from cauce.gateway.problems import Problem
 from cauce.gateway.tokens import Caller, TokenScope
 from cauce.records.values import WaitKind
-from cauce.workflow.values import dumps
+from cauce.workflow.values import Json, dumps, loads
 
 _HIDDEN = rb"\1" + MASK.encode()
 _SLASH = rb"(?:\\*/|%2[Ff])"
@@ -38,6 +38,14 @@ def refuse_questions_about_data(request: Struct) -> None:
     for name in _QUESTIONS_ABOUT_DATA:
         if getattr(request, name, None):
             raise Problem(403, f'"{name}" looks into the data of runs, which needs the role "operator"')
+
+
+def filter_without_data(filter: Raw) -> dict[str, Json]:
+    """An operation's filter, as the audit trail keeps it long after the operation is gone."""
+    shown = {}
+    for name, value in loads(bytes(filter)).items():
+        shown[name] = MASK if name in ("search", "tag", "errorText") else len(value) if name == "workflowIds" else value
+    return shown
 
 
 def _blank(value: object) -> object:

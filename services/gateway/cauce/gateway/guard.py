@@ -5,11 +5,11 @@ from contextlib import aclosing
 from inspect import isasyncgen
 from typing import TYPE_CHECKING, Any
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET, Raw, Struct
 
 from cauce.gateway.audit import Act
 from cauce.gateway.backend import Backend
-from cauce.gateway.discretion import refuse_questions_about_data, without_data, without_links
+from cauce.gateway.discretion import filter_without_data, refuse_questions_about_data, without_data, without_links
 from cauce.gateway.policy import Rule
 from cauce.gateway.problems import Problem
 from cauce.gateway.roles import Caller, Role, TokenScope, Via
@@ -85,6 +85,8 @@ async def _audited(backend: Backend, rule: Rule, call: "Call", request: Struct, 
         answer = await handle()
         act.target = act.target or str(getattr(answer, rule.target, None) or "")
         act.details |= _details(rule, answer)
+        if isinstance(filter := getattr(answer, "filter", None), Raw):
+            act.details["filter"] = filter_without_data(filter)
     return answer
 
 

@@ -31,7 +31,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(("who_am_i", "list_namespaces", "get_namespace"), Rule(VIEWER, anywhere=True)),
     **dict.fromkeys(
         """get_cluster get_overview get_workflow list_workflows list_versions get_source_file
-        get_run_definition preview_retry list_nodes list_holds list_schedules list_credentials list_credential_uses
+        get_run_definition preview_retry list_nodes list_holds list_credentials list_credential_uses
         list_connectors get_connector
         get_connector_document get_connector_operation search_connectors get_schema list_modules
         list_trigger_types list_credential_types validate_workflow rename_in_workflow preview_template""".split(),  # noqa: SIM905
@@ -40,7 +40,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(
         ("get_run", "watch_run", "list_runs", "count_runs", "list_failures", "list_steps", "list_triggers"), _RUNS
     ),
-    **dict.fromkeys(("get_operation", "list_operations", "list_operation_runs"), _RUNS),
+    **dict.fromkeys(("list_schedules", "get_operation", "list_operations", "list_operation_runs"), _RUNS),
     # A file's id cannot be guessed, so an approver reaches only those that a question names.
     **dict.fromkeys(("list_approvals", "get_approval", "download_file", "stream_file", "list_rows"), Rule(APPROVER)),
     **dict.fromkeys(("count_approvals", "get_approval_form"), Rule(APPROVER)),

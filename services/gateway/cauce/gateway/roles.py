@@ -87,7 +87,8 @@ class Caller(Struct, frozen=True):
     def within(self, namespace: str) -> Self:
         """Another's namespace is refused in the very words of one that does not exist."""
         if (standing := self.standing_in(namespace)) is None:
-            hint = " for this caller: send the header Cauce-Namespace" if namespace == DEFAULT_NAMESPACE else ""
+            how = "choose one with the header Cauce-Namespace, or with --namespace on the command line"
+            hint = f" for this caller: {how}" if namespace == DEFAULT_NAMESPACE else ""
             raise Problem(404, f"there is no namespace {show(namespace)}{hint}")
         return replace(self, here=standing)
 

@@ -55,6 +55,10 @@ class Graph:
             found = self._feeders[merge, dead_end] = frozenset(reached)
         return found
 
+    def scope_from(self, firsts: Iterable[str], inside: str | None) -> Collection[str]:
+        """The nodes that a scope which begins at `firsts` can visit, in the run or in a scope that `inside` opened."""
+        return reach(firsts, self._successors, None if inside is None else self.closer.get(inside))
+
     def mistakes(self) -> Iterator[tuple[str, str]]:
         """The iterators whose iterations do not nest, each with a message."""
         closed_by = {merge: iterator for iterator, merge in self.closer.items()}

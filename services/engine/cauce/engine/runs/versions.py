@@ -4,7 +4,8 @@ A run keeps what it has done and what it waits for: outputs, timers, subscriptio
 its deadline. Only what comes next follows the new version.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import chain
 
 from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.wait import WAITS
@@ -13,6 +14,7 @@ from cauce.records.migration import StepRerouted
 from cauce.records.names import local_name
 from cauce.records.run_events import MemoryChanged
 from cauce.records.values import ROOT_SCOPE, CatalogEntry, EntryKind, StepRef, WaitKind
+from cauce.workflow.definition.graph import reach
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.values import dumps
 
@@ -39,7 +41,9 @@ def misfit(live: LiveRun, entry: CatalogEntry) -> str | None:
     if has_not_begun(live):
         trigger = live.header.trigger
         return f"its trigger {trigger!r} is gone" if trigger and trigger not in new.triggers else None
-    return next((each for _, scope in live.scopes_under(ROOT_SCOPE) for each in _misfits(live, scope, new)), None)
+    scopes = [scope for _, scope in live.scopes_under(ROOT_SCOPE)]
+    misfits = chain(*(_misfits(live, scope, new) for scope in scopes), _displaced(scopes, live.workflow, new))
+    return next(misfits, None)
 
 
 def has_not_begun(live: LiveRun) -> bool:
@@ -93,6 +97,36 @@ def _misfits(live: LiveRun, scope: Scope, new: Workflow) -> Iterator[str]:
         for target in targets:
             if target not in new.nodes:
                 yield f"node {target!r} is gone"
+
+
+def _displaced(scopes: list[Scope], old: Workflow, new: Workflow) -> Iterator[str]:
+    """From a node that has left its loop, each item would go on to what follows that loop, and so the other way.
+
+    A node to which nothing leads any more may well have been kept for the runs that stand at it.
+    """
+    places: dict[str | None, list[str]] = {}
+    for scope in scopes:
+        tokens = (*scope.queue, *(step.token for step in scope.open.values()))
+        places.setdefault(scope.frame.iterator if scope.frame else None, []).extend(token.node for token in tokens)
+    in_use = reach(_first_nodes(new), lambda id: (*new.nodes[id].targets, *new.nodes[id].branches))
+    for opener, nodes in places.items():
+        before, after = _nodes_within(old, opener), _nodes_within(new, opener)
+        for node in nodes:
+            if node in before and node in in_use and node not in after:
+                yield f"node {node!r} " + (
+                    f"is no longer inside {opener!r}" if opener else "is inside a loop or a tool now"
+                )
+
+
+def _nodes_within(workflow: Workflow, opener: str | None) -> Collection[str]:
+    if opener is None:
+        return workflow.graph.scope_from(_first_nodes(workflow), None)
+    node = workflow.nodes[opener]
+    return workflow.graph.scope_from(node.branches if node.module.branches else node.config.next_module, opener)
+
+
+def _first_nodes(workflow: Workflow) -> list[str]:
+    return [workflow.start, *(trigger.start for trigger in workflow.triggers.values())]
 
 
 def _misfits_under_way(node: str, old: Workflow, new: Workflow, *, goes_on: bool) -> Iterator[str]:

@@ -66,6 +66,8 @@ async def backfill(backend: Backend, request: Backfill) -> Backfilled:
         raise Problem(409, above_level("a backfill", StartBackfill.format_level))
     if (entry := await backend.catalog.find(GetEntry(EntryKind.WORKFLOW, request.workflow), CATALOG_PARTITION)) is None:
         raise not_found("workflow", request.workflow)
+    if not request.dry_run:
+        backend.allowance.admit_bytes()
     schedule, instants = await backend.offload.run(entry.name, lambda: _instants(entry, request))
     taken = await _left_to_the_schedule(backend, entry.name, schedule, request.rerun)
     if not request.rerun:

@@ -20,7 +20,7 @@ from cauce.gateway.operations.operation import (
     operation,
     to_time,
 )
-from cauce.gateway.problems import Problem, checked, invalid, not_found
+from cauce.gateway.problems import Problem, checked, expect, invalid, not_found
 from cauce.gateway.roles import EVERY_NAMESPACE, Role
 from cauce.gateway.starter import ENDED
 from cauce.gateway.tokens import TokenScope, read_token
@@ -28,6 +28,7 @@ from cauce.history_client.views import RunFilter
 from cauce.records.commands import GetEntry
 from cauce.records.names import DEFAULT_NAMESPACE
 from cauce.records.namespaces import NO_SETTINGS, NamespaceSettings, read_settings
+from cauce.records.operations import ListOperations, Operations
 from cauce.records.values import CatalogEntry, EntryKind, RunStatus
 from cauce.workflow.levels import above_level
 from cauce.workflow.scalars import parse_key
@@ -36,6 +37,7 @@ from cauce.workflow.wording import show, show_duration
 Positive = Annotated[int, Meta(ge=1, le=2**53)]
 
 _MAX_BODY_BYTES = 64 * 1024
+_OPERATIONS_AT_ONCE = 100
 
 
 class NamespaceLimits(Request, frozen=True, kw_only=True, omit_defaults=True):
@@ -127,7 +129,7 @@ async def get_namespace(backend: Backend, request: NamespaceName, call: Call) ->
 
 @operation(TokenScope.ADMIN, "DELETE /namespaces/{name}")
 async def delete_namespace(backend: Backend, request: NamespaceName) -> None:
-    """Delete a namespace that has no workflows, credentials, connectors or unfinished runs. Its tokens go too."""
+    """Delete a namespace that has no workflows, credentials, connectors or unfinished work. Its tokens go too."""
     if request.name == DEFAULT_NAMESPACE:
         raise Problem(409, '"default" cannot be deleted')
     if left := await _something_in(await backend.namespaces.enter(request.name)):
@@ -151,6 +153,15 @@ async def _something_in(inside: Backend) -> str:
     for status in sorted(set(RunStatus) - ENDED):
         for run in (await inside.history.list_runs(RunFilter(status=status), page_size=1)).items:
             return f"the run {show(run.run)}, which is {status}"
+    # A retry that goes on would bring runs back to life.
+    after, more = "", True
+    while more:
+        page = expect(await inside.call_home(ListOperations(after, _OPERATIONS_AT_ONCE)), Operations)
+        for each in page.operations:
+            if not each.standing.ended_ms:
+                return f"the operation {show(each.id)}, which is under way"
+            after = each.id
+        more = page.more and bool(page.operations)
     return ""
 
 

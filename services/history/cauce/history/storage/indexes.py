@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from cauce.history.storage.rows import Connection, as_key, encode
+from cauce.records.names import beside
 from cauce.records.triggers import started_by
 from cauce.records.values import Failure, Origin, RunStatus
 from cauce.service.queries import load_queries
@@ -58,6 +59,7 @@ def as_searched(text: str) -> str:
 
 def failure_row(run: str, workflow: str, version: int, started_ms: int, ended_ms: int, failure: Failure) -> FailureRow:
     status, child = _read_details(failure.details)
+    child = child and as_key(beside(run, child))
     kind = workflow, as_key(failure.node), as_key(failure.type)
     cause = sha256(encode((*kind, status))).hexdigest()[:_CAUSE_DIGITS]
     return FailureRow(started_ms, ended_ms, version, status, run, cause, *kind, child, as_searched(failure.message))
@@ -68,7 +70,7 @@ def _read_details(json: bytes) -> tuple[int | None, str | None]:
     with suppress(msgspec.DecodeError, RecursionError):
         details = _decode_details(json)
         if details.workflow_id and details.error:
-            return _read_details(bytes(details.error.details))[0], as_key(details.workflow_id)
+            return _read_details(bytes(details.error.details))[0], details.workflow_id
         return details.status, None
     return None, None
 
