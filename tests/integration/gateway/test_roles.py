@@ -107,13 +107,14 @@ def test_whatever_may_change_something_is_audited():
 
 
 def test_whatever_shows_a_viewer_part_of_a_run_hides_its_data():
-    def parts(kind):
+    def parts(kind, around=()):
         yield kind
         members = get_type_hints(kind).values() if isinstance(kind, type) and issubclass(kind, View) else get_args(kind)
         for member in members:
-            yield from parts(member)
+            if member not in around:
+                yield from parts(member, (*around, kind))
 
-    showing = [each for each in OPERATIONS if {RunError, WaitingOn, Cause} & set(parts(each.response))]
+    showing = [each for each in OPERATIONS if any(p in (RunError, WaitingOn, Cause) for p in parts(each.response))]
     open_to_viewers = {each.handler.__name__: each.rule for each in showing if each.rule.role in ROLES[:2]}
     assert "list_schedules" in open_to_viewers
     assert [name for name, rule in open_to_viewers.items() if not rule.holds_data] == []

@@ -144,7 +144,7 @@ def test_another_site_cannot_use_a_session(gateway, sign_in):
 def test_a_workflow_neither_sees_nor_sets_nor_uses_a_session(gateway, sign_in):
     ada = sign_in("devs")
     headers = {"Set-Cookie": "__Host-cauce-session=x", "Content-Security-Policy": "default-src *"}
-    answer = ada.get(gateway.hook(node("respond", headers=headers, body="page")))
+    answer = ada.get(gateway.hook(node("respond", headers=headers, body="page"), webhook={"auth": "none"}))
     assert "set-cookie" not in answer.headers
     assert answer.headers.get_list("content-security-policy")[1].startswith("sandbox ")
     run = gateway.http.get(f"/api/v1/runs/{answer.headers['Cauce-Run-Id']}").text

@@ -27,6 +27,7 @@ UNCONFINED = {
     "ListSchedules": "its reply is sifted",
     "ListConnectors": "its reply is sifted",
     "ListChecks": "no request sends it, and each check is carried out in its rule's namespace",
+    "AwaitOperations": "no request sends it, and each operation's filter is confined to its namespace",
 }
 SHARED_BY_NAMESPACES = {
     "settings", "limits", "journal", "waits", "namespaces", "tokens", "health", "admission", "file_store", "_level",
@@ -51,9 +52,8 @@ def test_every_command_of_the_gateway_names_something():
 def test_every_query_of_history_has_a_run_or_a_namespace():
     for kind in queries.AnyQuery.__args__:
         fields = {each.name: each.type for each in msgspec.structs.fields(kind)}
-        assert (
-            fields.keys() & {"namespace", "namespaces"} or fields.get("run") is str or RunFilter in fields.values()
-        ), kind
+        names_one = str in (fields.get("run"), fields.get("workflow"))
+        assert fields.keys() & {"namespace", "namespaces"} or names_one or RunFilter in fields.values(), kind
 
 
 def test_each_part_of_a_backend_is_made_for_its_namespace_or_is_known_to_be_shared():

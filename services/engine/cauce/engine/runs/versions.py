@@ -113,9 +113,8 @@ def _displaced(scopes: list[Scope], old: Workflow, new: Workflow) -> Iterator[st
         before, after = _nodes_within(old, opener), _nodes_within(new, opener)
         for node in nodes:
             if node in before and node in in_use and node not in after:
-                yield f"node {node!r} " + (
-                    f"is no longer inside {opener!r}" if opener else "is inside a loop or a tool now"
-                )
+                where = f"no longer inside {opener!r}" if opener else "inside a loop or a tool now"
+                yield f"node {node!r} is {where}"
 
 
 def _nodes_within(workflow: Workflow, opener: str | None) -> Collection[str]:
