@@ -4,12 +4,11 @@ import { operationQuery, useConnectors, useOperationSearch } from "../api/connec
 import { FormContext } from "../forms/context";
 import { SchemaForm } from "../forms/SchemaForm";
 import { Section } from "../forms/Section";
-import { asObject, asText, isObject, type Json, type Path, setIn } from "../json/value";
+import { asObject, asText, isObject, type Json, type JsonObject, type Path, setIn } from "../json/value";
 import { CredentialOffers } from "../pages/CredentialOffers";
 import { Button } from "../ui/Button";
 import { Field, Select, TextInput } from "../ui/inputs";
 import { useDebounced } from "../ui/useDebounced";
-import { configPath, type WorkflowNode } from "../workflow/nodes";
 import { asTemplate, bodySchema, paramsSchema } from "../workflow/operation";
 import { isWithin, type Problem } from "../workflow/problems";
 import { fieldsOf, type Schema } from "../workflow/schema";
@@ -18,15 +17,16 @@ const PLACED = ["connector", "operation", "credential", "params", "body"];
 const ALL_SHOWN_UP_TO = 8;
 
 interface Props {
-  node: WorkflowNode;
+  config: JsonObject;
+  path: Path;
   /** The module's own keys, and the usual form for any of them. */
   keys: string[];
   fields: (keys: string[]) => ReactNode;
   onChange: (key: string, value: Json | undefined) => void;
 }
 
-/** An `api` node's form, which follows its operation. */
-export function ApiFields({ node: { id, config }, keys, fields, onChange }: Props) {
+/** The form of an `api` node, or of a poll's `api`, which follows its operation. */
+export function ApiFields({ config, path, keys, fields, onChange }: Props) {
   const [name, operationId] = [asText(config.get("connector")), asText(config.get("operation"))];
   const connectors = useConnectors().data ?? [];
   const connector = connectors.find((each) => each.name === name);
@@ -36,14 +36,14 @@ export function ApiFields({ node: { id, config }, keys, fields, onChange }: Prop
   const list = useId();
   const { problems, warnings = [] } = use(FormContext);
   const about = (remarks: readonly Problem[], key: string) =>
-    remarks.filter(({ path }) => isWithin(path, [...configPath(id), key])).map(({ message }) => message);
+    remarks.filter((remark) => isWithin(remark.path, [...path, key])).map(({ message }) => message);
   const part = (key: string, title: string, schema: Schema, whole?: Schema) => (
     <Part
       key={`${key} ${name} ${typed}`}
       title={title}
       schema={schema}
       whole={asTemplate(whole)}
-      path={[...configPath(id), key]}
+      path={[...path, key]}
       value={config.get(key)}
       onChange={(value) => onChange(key, value)}
     />

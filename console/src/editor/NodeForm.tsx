@@ -100,7 +100,8 @@ export function NodeForm({ node }: { node: WorkflowNode }) {
       </Field>
       {node.type === "api" ? (
         <ApiFields
-          node={node}
+          config={config}
+          path={configPath(id)}
           keys={own}
           fields={fields}
           onChange={(key, value) => set([...configPath(id), key], value)}

@@ -18,6 +18,7 @@ import { isWithin } from "../workflow/problems";
 import { fieldsOf } from "../workflow/schema";
 import { triggersOf } from "../workflow/triggers";
 import { useEditor, useNodes, useWorkbench } from "./context";
+import { PollFields } from "./PollFields";
 
 const PLACED = ["type", "start", "active"];
 
@@ -94,6 +95,7 @@ function OneTrigger({ id, fields, type, last }: Props) {
   const about = (key: string | undefined) =>
     problems.filter((problem) => problem.path[2] === key).map(({ message }) => message);
   const what = describeCron(asText(fields.get("schedule"))) || sentence(asText(fields.get("type")));
+  const Form = asText(fields.get("type")).toLowerCase() === "poll" ? PollFields : SchemaForm;
   return (
     <Section title={`${id}: ${what}`} open={last || problems.length > 0}>
       <fieldset className="stack" aria-label={id}>
@@ -114,7 +116,7 @@ function OneTrigger({ id, fields, type, last }: Props) {
             onCommit={(to) => edit((document) => withTriggers(document, renameKey(triggersOf(document), id, to)))}
           />
         </Field>
-        <SchemaForm schema={schema} path={path} value={fields} keys={[...own, "active"]} onChange={set} />
+        <Form schema={schema} path={path} value={fields} keys={[...own, "active"]} onChange={set} />
         <Field label="First node" errors={about("start")}>
           <Select
             label="First node"

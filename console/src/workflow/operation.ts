@@ -12,6 +12,8 @@ export interface Operation {
   body?: { required?: boolean; defaults?: Record<string, unknown>; schema?: Schema };
   answer?: Schema;
   paginate?: { items?: string };
+  /** What a ready poll gives for each of the trigger's keys. */
+  poll?: Record<string, unknown>;
 }
 
 const MAX_CHOICES = 8;

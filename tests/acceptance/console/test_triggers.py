@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.support.console import button, chain, choose, confirm, definition, deploy, field, node, start, write
+from tests.support.local import wait_for
 from tests.support.mock_api import reply
 
 
@@ -69,6 +70,28 @@ def test_a_poll_is_made_in_the_editor_and_shows_how_it_went(page, cluster, api, 
     row.get_by_role("switch").click()
     expect(row).to_contain_text("Off")
     assert definition(cluster, name)["triggers"] == {"orders": poll | {"active": False}}
+
+
+def test_a_poll_is_picked_from_a_connectors_operations(page, cluster, api, name):
+    cluster.http.put(f"/api/v1/credentials/{name}", json={"type": "bearer", "token": "made-up", "baseUrl": api.url})
+    api.route("/spreadsheets/abc/values/%27Leads%27", reply({"values": [["Name"], ["Ana"]]}))
+    page.goto(f"/workflows/{cluster.deploy(chain(name, ('a', 'start', {})))}")
+    button(page, "Triggers").click()
+    choose(page, "Add a trigger", "poll")
+    button(page, "Choose an operation").click()
+    choose(page, "Connector", "sheets")
+    page.get_by_role("combobox", name="Operation", exact=True).fill("getRows")
+    expect(page.get_by_text("It has a ready poll")).to_be_visible()
+    page.get_by_role("combobox", name="Credential").fill(name)
+    write(page, "Spreadsheet ID", "abc")
+    write(page, "Sheet", "Leads")
+    choose(page, "Backlog", "all")
+    deploy(page)
+    call = {"connector": "sheets", "operation": "getRows", "params": {"spreadsheetId": "abc", "sheet": "Leads"}}
+    [poll] = definition(cluster, name)["triggers"].values()
+    assert poll == {"type": "poll", "api": call | {"credential": name}, "backlog": "all"}
+    [run] = wait_for(lambda: cluster.http.get("/api/v1/runs", params={"workflow": name}).json()["runs"])
+    assert cluster.wait_for_run(run["workflowId"])["output"] == {"Name": "Ana", "_row": 2}
 
 
 def test_running_up_to_a_node_takes_the_trigger_that_leads_there(page, cluster, name):
