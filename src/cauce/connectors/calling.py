@@ -4,7 +4,7 @@ from functools import partial
 
 import msgspec
 
-from cauce.connectors.hooks import Adapter, hook
+from cauce.connectors.hooks import Adapter, Send, hook
 from cauce.connectors.model import Errors
 from cauce.connectors.request import ApiRequest
 from cauce.effects.http.exchange import exchange
@@ -13,6 +13,7 @@ from cauce.workflow.limits import DAY_S
 from cauce.workflow.module import EffectContext
 from cauce.workflow.templates import to_text
 from cauce.workflow.values import Json
+from cauce.workflow.wording import show
 
 
 async def call(request: ApiRequest, context: EffectContext) -> Json:
@@ -21,7 +22,7 @@ async def call(request: ApiRequest, context: EffectContext) -> Json:
     if "adapter" in request:
         adapter: Adapter = hook(request["adapter"])
         try:
-            body = await adapter(request, send, context)
+            body = await adapter(request, partial(_for_fields, send), context)
         except NodeError as error:
             # An adapter finds fault with a node's values before it sends them.
             error.refused |= error.type == ErrorType.TEMPLATE_ERROR
@@ -29,6 +30,13 @@ async def call(request: ApiRequest, context: EffectContext) -> Json:
     else:
         body = await send(request)
     return last | {"body": body} if request.get("fullResponse") or request.get("paged") else body
+
+
+async def _for_fields(send: Send, request: ApiRequest) -> Json:
+    if isinstance(body := await send(request), str):
+        message = f"{request['method']} {request['url'].partition('?')[0]} answered {show(body)} in place of JSON"
+        raise NodeError(ErrorType.HTTP_ERROR, message, retryable=request["method"] == "GET")
+    return body
 
 
 async def _send(context: EffectContext, last: dict[str, Json], request: ApiRequest) -> Json:

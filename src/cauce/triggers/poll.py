@@ -4,6 +4,7 @@ from typing import Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from cauce.connectors.lookup import find_operation, pins_of
+from cauce.effects.http.listed import listed
 from cauce.modules.api import ApiConfig
 from cauce.modules.http import HttpConfig
 from cauce.modules.sql import SqlConfig
@@ -11,7 +12,7 @@ from cauce.workflow.config import INPUT, Choice, Mistakes, Templated, TemplatedT
 from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.trigger import Polled, TriggerConfig, TriggerType
-from cauce.workflow.values import MISSING, Json
+from cauce.workflow.values import Json
 from cauce.workflow.wording import show
 
 _SHORTEST_MS = 1_000
@@ -59,6 +60,8 @@ class PollTrigger(TriggerConfig):
     def _has_one_source(self) -> Self:
         if sum(getattr(self, key) is not None for key in _SOURCES) != 1:
             raise ValueError(f"expected exactly one of {', '.join(map(show, _SOURCES))}")
+        if streamed := [key for key in _SOURCES if getattr(getattr(self, key), "stream", False)]:
+            raise Mistakes([((streamed[0], "stream"), "a poll needs its items at hand; remove `stream`")])
         if self.key.is_constant:
             raise ValueError('"key" must differ from item to item, as "{{id}}" does')
         return self
@@ -81,19 +84,6 @@ def _node(config: PollTrigger, written: Json) -> Json:
     return {"type": _SOURCES[key], "config": {"retries": 0} | written[key]}
 
 
-def _items(config: PollTrigger, context: Context) -> list[Json]:
-    items, answer = config.items.probe(context), context.input
-    if isinstance(items, list):
-        return items
-    lists = [key for key, each in answer.items() if isinstance(each, list) and each] if isinstance(answer, dict) else []
-    # Many APIs leave out a list that is empty.
-    if items in (MISSING, None, {}) and not lists:
-        return []
-    found = "nothing" if items is MISSING else show(items)
-    advice = f"; the answer's field {show(lists[0])} is one" if lists else ""
-    raise NodeError(ErrorType.TEMPLATE_ERROR, f"items: expected a list, found {found}{advice}")
-
-
 def _key(config: PollTrigger, context: Context) -> str:
     if not (key := config.key.render_text(context)):
         raise NodeError(ErrorType.TEMPLATE_ERROR, f"key: {config.key.source} is empty")
@@ -106,7 +96,7 @@ TRIGGER: TriggerType[PollTrigger] = TriggerType(
     fires=Polled(
         every_ms=lambda it: it.every_ms,
         node=_node,
-        items=_items,
+        items=lambda it, context: listed(it.items.probe(context), context.input, "items"),
         key=_key,
         cursor=lambda it, context: it.cursor and it.cursor.render(context),
         skips_backlog=lambda it: it.backlog == "skip",

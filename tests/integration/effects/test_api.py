@@ -37,6 +37,13 @@ async def test_rows_are_objects_by_header(call, api):
     assert api.requests[0].headers["Authorization"] == "Bearer made-up-token"
 
 
+async def test_rows_are_not_looked_for_in_what_is_not_json(call, nodes, api):
+    api.route(CELLS, reply(b'{"values": [', headers={"Content-Type": "application/json"}))
+    error = await call("sheets.getRows", params=SHEET, outcome=nodes.failure)
+    assert (error.type, error.retryable) == ("HTTP_ERROR", True)
+    assert error.message.endswith("in place of JSON")
+
+
 async def test_rows_are_written_under_their_headers_and_never_as_formulas(call, api):
     api.route(CELLS + "%211%3A1", reply({"values": [["id", "note", "tags"]]}))
     api.route(CELLS + "%21A1:append", reply({"updates": {"updatedRange": "A2:C3"}}))

@@ -173,3 +173,11 @@ def test_a_schedule_has_its_own_input_and_first_node_and_makes_up_for_an_outage(
             return [(e.origin.scheduled_ms - START_MS) / 60_000 for e in rig.events if isinstance(e, RunStarted)]
 
     assert sorted(on_virtual_time(scenario())) == minutes
+
+
+@virtual
+async def test_an_answer_that_is_not_json_is_no_empty_backlog():
+    async with feed(items="{{data}}") as it:
+        assert await it.answer(whole="<h1>Back soon</h1>") == []
+        assert await it.answer(whole={"data": [{"id": 1}]}) == []
+        assert await it.answer(whole={"data": [{"id": 1}, {"id": 2}]}) == [2]

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
-from cauce.effects.files import BINARY, File, filename_in, parse_content_type
+from cauce.effects.files import BINARY, File, filename_in, is_file, parse_content_type
 from cauce.effects.http.messages import Answer
 from cauce.effects.media import is_json_type, read_json, read_text
 from cauce.workflow.errors import ErrorType, NodeError
@@ -30,6 +30,17 @@ def read_body(answer: Answer, limits: Limits) -> Json:
     if (text := read_text(answer.body, content_type)) is not None:
         return text
     return File(filename_of(answer), content_type or BINARY, answer.body).to_json()
+
+
+def require_sound_json(answer: Answer, body: Json, limits: Limits) -> None:
+    """For a caller that needs the fields of `body`, and would misread the text that stands in for them."""
+    media_type, charset = parse_content_type(answer.headers.get("content-type", ""))
+    if is_json_type(media_type) and (isinstance(body, str) or is_file(body)) and answer.body.strip():
+        try:
+            read_json(answer.body, charset, limits)
+        except ValueError as error:
+            message = f"the answer to {answer.request} is not the JSON that it claims to be: {error}"
+            raise NodeError(ErrorType.HTTP_ERROR, message, details_of(answer, body), retryable=True) from None
 
 
 def raise_for_status(answer: Answer, limits: Limits, retry_on: Collection[int | str] | None = None) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated, TypedDict
 
 from pydantic import AfterValidator, Field
 
+from cauce.effects.http.listed import listed
 from cauce.effects.http.next_page import linked_url, with_body, with_query, with_url
 from cauce.effects.http.request import HttpRequest
 from cauce.workflow.actions import Effect
@@ -70,7 +71,8 @@ def turn_page(
 ) -> tuple[list[Json], _Progress | None]:
     """The page's items, and what leads to the next page if there is one."""
     page, number = answer | {"number": progress["number"], "count": progress["count"]}, progress["number"]
-    items = _items(paginate.items, bind(context, _page=page), page)
+    found = paginate.items.probe(bind(context, _page=page))
+    items = listed(found, page["body"], "paginate.items", is_proven=number > 1)
     page["count"] += len(items)
     goes_on = items or paginate.past_empty
     request = _next_request(paginate, bind(context, _page=page), page, progress["request"]) if goes_on else None
@@ -83,19 +85,6 @@ def turn_page(
         raise NodeError(ErrorType.LIMIT_EXCEEDED, f"there are more than {number:,} pages (paginate.maxPages)")
     landmark = digest if (number + 1).bit_count() == 1 else progress["landmark"]
     return items, _Progress(request=request, number=number + 1, count=page["count"], bytes=0, landmark=landmark)
-
-
-def _items(template: Template, context: Context, page: Json) -> list[Json]:
-    items, body = template.probe(context), page["body"]
-    if isinstance(items, list):
-        return items
-    lists = [key for key, value in body.items() if isinstance(value, list) and value] if isinstance(body, dict) else []
-    # Many APIs leave out a list that is empty. Beside another that is not, the template is the likelier fault.
-    if items in (MISSING, None, {}) and not (lists and page["number"] == 1):
-        return []
-    found = "nothing" if items is MISSING else show(items)
-    advice = f"; the body's field {show(lists[0])} is one" if lists else ""
-    raise NodeError(ErrorType.TEMPLATE_ERROR, f"paginate.items: expected a list, found {found}{advice}")
 
 
 def _next_request(paginate: Paginate, context: Context, page: Json, request: HttpRequest) -> HttpRequest | None:
