@@ -24,6 +24,11 @@ def credential_types() -> Mapping[str, CredentialType]:
     return {file.CREDENTIAL.type: file.CREDENTIAL for file in import_all(package.__name__, package.__path__)}
 
 
+@cache
+def types_for_http() -> tuple[str, ...]:
+    return tuple(name for name, type in credential_types().items() if type.authorize)
+
+
 def parse_credential(fields: Json) -> Stored:
     """Check a credential and fill in its defaults. The ValueError names each bad field, and never a value."""
     if not isinstance(fields, Mapping):

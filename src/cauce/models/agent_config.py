@@ -18,6 +18,7 @@ from cauce.workflow.config import (
     Targets,
     TimeoutMs,
 )
+from cauce.workflow.marks import Takes
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
 
@@ -73,7 +74,7 @@ def _all_or_some(value: Json) -> Json:
 
 
 class Server(Section):
-    credential: CredentialName = Field(description="A credential of the type `mcp`.")
+    credential: Annotated[CredentialName, Takes.only("mcp")] = Field(description="A credential of the type `mcp`.")
     allow: Annotated[tuple[str, ...] | None, BeforeValidator(_names)] = Field(
         default=None, description="The only tools to take. By default all that it has, now or later."
     )

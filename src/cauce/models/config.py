@@ -19,6 +19,7 @@ from cauce.workflow.config import (
 from cauce.workflow.definition.input_schema import InputCheck, compile_input_schema
 from cauce.workflow.effort import reading_limits
 from cauce.workflow.limits import Limits
+from cauce.workflow.marks import Takes
 from cauce.workflow.values import Json, dumps
 from cauce.workflow.wording import show
 
@@ -58,11 +59,13 @@ def listed(key: str) -> BeforeValidator:
 
 class Fallback(Section):
     model: DynamicKey = Field(description="The model's name.")
-    credential: CredentialName | None = Field(default=None, description="Another provider than the node's.")
+    credential: Annotated[CredentialName | None, Takes.only("llm")] = Field(
+        default=None, description="Another provider than the node's."
+    )
 
 
 class ModelConfig(NodeConfig):
-    credential: CredentialName = Field(description="A credential of the type `llm`.")
+    credential: Annotated[CredentialName, Takes.only("llm")] = Field(description="A credential of the type `llm`.")
     model: DynamicKey = Field(description="The model's name, as its provider knows it.")
     system: TemplatedText | None = Field(default=None, description="Standing instructions.")
     prompt: TemplatedText = Field(description="What to ask.")

@@ -17,9 +17,9 @@ from cauce.connectors.tools import as_tool
 from cauce.effects.http.paging import Paginate, after_page, first_page
 from cauce.effects.http.streamed_paging import after_streamed_page, first_streamed_page, is_streamed, perform_paged
 from cauce.effects.loading import preload
-from cauce.modules.http import Fields, Headers, Statuses, add_headers
+from cauce.modules.http import Fields, Headers, HttpCredential, Statuses, add_headers
 from cauce.workflow.actions import Effect
-from cauce.workflow.config import CredentialName, Location, Mistakes, NodeConfig, Templated, hint, is_whole
+from cauce.workflow.config import Location, Mistakes, NodeConfig, Templated, hint, is_whole
 from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.marks import Caution
@@ -51,7 +51,7 @@ class ApiConfig(NodeConfig):
     operation: Annotated[str, PlainValidator(parse_key), hint("operation", "string")] = Field(
         description="The operation's id."
     )
-    credential: CredentialName | None = Field(
+    credential: HttpCredential = Field(
         default=None, description="What to authenticate with. Its `baseUrl`, if any, replaces the connector's server."
     )
     params: Fields | None = Field(

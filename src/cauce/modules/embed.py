@@ -1,3 +1,5 @@
+from typing import Annotated
+
 from pydantic import Field
 
 from cauce.effects.loading import preload
@@ -6,6 +8,7 @@ from cauce.workflow.actions import Effect
 from cauce.workflow.config import INPUT, CredentialName, DynamicKey, NodeConfig, PositiveCount, Templated
 from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.marks import Takes
 from cauce.workflow.module import EffectContext, Module, Result
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
@@ -20,7 +23,9 @@ class EmbedConfig(NodeConfig):
     to 2,048. Providers limit a call's tokens too, so loop over a long list with `batchSize`.
     """
 
-    credential: CredentialName = Field(description="A credential of the type `llm`, with the api `openai`.")
+    credential: Annotated[CredentialName, Takes.only("llm")] = Field(
+        description="A credential of the type `llm`, with the api `openai`."
+    )
     model: DynamicKey = Field(description="The model's name.")
     input: Templated = Field(default=INPUT, validate_default=True, description="A text, or a list of them.")
     dimensions: PositiveCount | None = Field(default=None, description="For a model that can give shorter vectors.")

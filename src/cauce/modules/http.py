@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from cauce.credentials.redaction import names_a_secret
+from cauce.credentials.registry import types_for_http
 from cauce.effects.files import one_line
 from cauce.effects.http.paging import Paginate, after_page, first_page
 from cauce.effects.http.rendering import render_body
@@ -28,7 +29,7 @@ from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.headers import check_header_name
 from cauce.workflow.levels import Since
-from cauce.workflow.marks import Caution
+from cauce.workflow.marks import Caution, Takes
 from cauce.workflow.module import EffectContext, Module, Result, Resumption
 from cauce.workflow.templates import Escape, Template, to_text
 from cauce.workflow.values import Json
@@ -78,6 +79,7 @@ def _secrets_in_url(template: Template) -> Iterator[tuple[Location, str]]:
 Statuses = Annotated[tuple[int | str, ...] | None, PlainValidator(_statuses, json_schema_input_type=list[int | str])]
 Fields = Annotated[Templated, AfterValidator(_gives_object), Caution(_secrets_in_fields)]
 Headers = Annotated[Fields, AfterValidator(_names_headers)]
+HttpCredential = Annotated[CredentialName | None, Takes(lambda _: types_for_http())]
 
 NO_PAGING = "this version has no `paginate`"
 
@@ -91,7 +93,8 @@ class HttpConfig(NodeConfig):
 
     An answer packed with gzip, deflate, br or zstd is unpacked, and any other coding is an error. Text is
     [read as a webhook's is](webhooks.md#text). One that is too large for a node's output becomes a
-    [stored file](files.md), unless it is JSON.
+    [stored file](files.md), unless it is JSON. What is labelled as JSON but is not, such as a bare `OK`, comes as text,
+    except that with `paginate` it is an `HTTP_ERROR`, and retried.
     """
 
     url: Annotated[TemplatedText, Caution(_secrets_in_url)] | None = Field(
@@ -117,9 +120,7 @@ class HttpConfig(NodeConfig):
         description="How to encode `body`. `form` and `multipart` take an object, and the latter's fields may be "
         "files. By default it follows the `Content-Type` header, and without one it is `json`, or `text` for prose.",
     )
-    credential: CredentialName | None = Field(
-        default=None, description="A [credential](credentials.md#types) for the call."
-    )
+    credential: HttpCredential = Field(default=None, description="A [credential](credentials.md#types) for the call.")
     follow_redirects: bool = Field(
         default=True,
         description="Follow up to 10 redirects, with the cookies that they set. The node's secrets never go along to "

@@ -1,3 +1,5 @@
+from typing import Annotated
+
 from pydantic import Field
 
 from cauce.effects.loading import preload
@@ -5,6 +7,7 @@ from cauce.workflow.actions import Effect
 from cauce.workflow.config import CredentialName, DynamicKey, NodeConfig, Templated
 from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
+from cauce.workflow.marks import Takes
 from cauce.workflow.module import EffectContext, Module, Result
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
@@ -17,7 +20,7 @@ class McpConfig(NodeConfig):
     `MCP_ERROR`. Few servers know an idempotency key, so give a call that changes something `atMostOnce`.
     """
 
-    credential: CredentialName = Field(description="A credential of the type `mcp`.")
+    credential: Annotated[CredentialName, Takes.only("mcp")] = Field(description="A credential of the type `mcp`.")
     tool: DynamicKey = Field(description="The tool's name.")
     arguments: Templated | None = Field(default=None, description="An object.")
 

@@ -13,6 +13,7 @@ from cauce.workflow.actions import Effect
 from cauce.workflow.config import CredentialName, Mistakes, NodeConfig, Templated, TemplatedText
 from cauce.workflow.context import Context
 from cauce.workflow.errors import NodeError
+from cauce.workflow.marks import Takes
 from cauce.workflow.module import EffectContext, Module, Result
 from cauce.workflow.templates import Escape, Template
 from cauce.workflow.values import Json, dumps
@@ -60,7 +61,7 @@ class SendmailConfig(NodeConfig):
         default=None,
         description="A file, or a list of files. A type keeps its parameters, as in `text/calendar; method=REQUEST`.",
     )
-    credential: CredentialName = Field(
+    credential: Annotated[CredentialName, Takes.only("smtp")] = Field(
         default="smtp", description="A credential of the type `smtp`. If `smtp` is missing, `cauce dev` keeps the mail."
     )
 

@@ -11,6 +11,7 @@ from cauce.workflow.config import CredentialName, Mistakes, NodeConfig, Template
 from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.levels import Since
+from cauce.workflow.marks import Takes
 from cauce.workflow.module import EffectContext, Module, Result
 from cauce.workflow.scalars import parse_text
 from cauce.workflow.values import Json
@@ -45,7 +46,9 @@ class SqlConfig(NodeConfig):
         "A query with no parameter may hold several statements, and gives the result of the last."
     )
     params: Templated | None = Field(default=None, description="A list of the values for `$1`, `$2` and so on.")
-    credential: CredentialName = Field(description="A credential of the type `postgres`.")
+    credential: Annotated[CredentialName, Takes.only("postgres")] = Field(
+        description="A credential of the type `postgres`."
+    )
     stream: Annotated[bool, Since(2)] = Field(
         default=False, description="Output the rows as a [dataset](files.md#datasets). The query is one statement then."
     )

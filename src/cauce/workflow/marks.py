@@ -1,6 +1,6 @@
 """Put in a field's `Annotated`, these lead to a deploy's warnings."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,6 +12,17 @@ class Names:
     """The value is the name of something that the cluster should hold."""
 
     kind: Kind
+
+
+@dataclass(frozen=True)
+class Takes:
+    """The value names a credential. `types` takes the whole model, and gives the types that would serve."""
+
+    types: Callable[[Any], Collection[str]]
+
+    @classmethod
+    def only(cls, type: str) -> "Takes":
+        return cls(lambda _: (type,))
 
 
 @dataclass(frozen=True)
@@ -31,4 +42,4 @@ class Script:
     check: Callable[[Sequence[str]], Sequence[str | None]]
 
 
-Mark = Names | Caution | Script
+Mark = Names | Takes | Caution | Script

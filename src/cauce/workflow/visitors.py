@@ -1,10 +1,11 @@
 """The keys of a trigger whose page people visit."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from cauce.workflow.config import Choice, CredentialName, PositiveCount, Section, TimeoutMs
+from cauce.workflow.marks import Takes
 from cauce.workflow.trigger import TriggerConfig
 
 
@@ -24,7 +25,9 @@ class VisitedTrigger(TriggerConfig):
     allow: tuple[str, ...] = Field(
         default=(), description="For `signin`: people, and `group:NAME`. By default, all with a role in the namespace."
     )
-    credential: CredentialName | None = Field(default=None, description="The user name and password, for `basic`.")
+    credential: Annotated[CredentialName | None, Takes.only("basic")] = Field(
+        default=None, description="The user name and password, for `basic`."
+    )
     rate_limit: VisitRate = Field(default_factory=dict, validate_default=True, description="On each gateway.")
 
     @model_validator(mode="after")

@@ -20,3 +20,28 @@ def test_validating_and_deploying_warn_of_what_the_cluster_lacks(gateway):
     }
     gateway.deploy(chain(name=child))
     assert len(gateway.api("POST", "/validate", workflow)["warnings"]) == 2
+
+
+def test_a_credential_of_the_wrong_type_is_named(gateway):
+    token, database = (
+        gateway.credential(type="bearer", token="t"),
+        gateway.credential(type="postgres", url="postgresql://shop.example/shop"),
+    )
+    workflow = chain(
+        node("http", url="https://shop.example", credential=token),
+        node("sql", query="select 1", credential=database),
+        node("sql", query="select 1", credential=token),
+        node("api", connector="gmail", operation="listMessages", credential=database),
+        node("llm", credential=token, model="any", prompt="Hello"),
+        webhook={"auth": "github", "credential": token},
+        triggers={"rows": {"type": "poll", "sql": {"query": "select 1", "credential": token}, "key": "{{id}}"}},
+    )
+    warnings = {each["path"]: each["message"] for each in gateway.api("POST", "/validate", workflow)["warnings"]}
+    assert "has the type postgres; expected aws or basic or bearer" in warnings.pop("modules.n4.config.credential")
+    is_bearer = f'the credential "{token}" has the type bearer; expected '
+    assert warnings == {
+        "modules.n3.config.credential": is_bearer + "postgres",
+        "modules.n5.config.credential": is_bearer + "llm",
+        "webhook.credential": is_bearer + "secret",
+        "triggers.rows.sql.credential": is_bearer + "postgres",
+    }

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from cauce.credentials.keyring import describe
 from cauce.engine_client.api import NoOwner, OutcomeUnknown, Overloaded
 from cauce.gateway.catalog import Catalog
 from cauce.gateway.problems import FieldError, Problem
@@ -24,19 +25,24 @@ async def warnings_about(workflow: Workflow, catalog: Catalog, dev: bool) -> lis
     warnings = [FieldError(problem.path, problem.message) for problem in found]
     try:
         async with asyncio.timeout(_PATIENCE_S):
-            warnings += await _missing(named, catalog)
+            warnings += await _about_named(named, catalog)
     except (NoOwner, Overloaded, OutcomeUnknown, Problem, TimeoutError):
         warnings.append(FieldError("", "no engine answered, so the credentials and workflows it names are unchecked"))
     return warnings[:MAX_WARNINGS]
 
 
-async def _missing(named: list[Reference], catalog: Catalog) -> list[FieldError]:
-    absent = {
-        (kind, name)
+async def _about_named(named: list[Reference], catalog: Catalog) -> list[FieldError]:
+    entries = {
+        (kind, name): await catalog.find(GetEntry(_ENTRY_KINDS[kind], name))
         for kind, name in {(each.kind, each.name) for each in named}
-        if await catalog.find(GetEntry(_ENTRY_KINDS[kind], name)) is None
     }
-    missing = [each for each in named if (each.kind, each.name) in absent][:MAX_WARNINGS]
+    found = [(each, entries[each.kind, each.name]) for each in named]
+    problems = await _missing([each for each, entry in found if entry is None][:MAX_WARNINGS], catalog)
+    unfit = (each.unfit(describe(entry.body)["type"]) for each, entry in found if entry and each.types)
+    return problems + [FieldError(problem.path, problem.message) for problem in unfit if problem]
+
+
+async def _missing(missing: list[Reference], catalog: Catalog) -> list[FieldError]:
     # Listing workflows would fetch every definition, so only credentials get a suggestion.
     others: dict[Kind, list[str]] = {"credential": [], "workflow": []}
     if any(each.kind == "credential" for each in missing):

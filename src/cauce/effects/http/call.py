@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
 
 import httpx
 
 from cauce.credentials.redaction import names_a_secret
-from cauce.credentials.registry import credential_types
+from cauce.credentials.registry import types_for_http
 from cauce.credentials.type import Proof
 from cauce.effects.http.body import encode_body
 from cauce.effects.http.cookies import Cookies
@@ -67,7 +66,7 @@ class Call:
 async def prepare(request: HttpRequest, context: EffectContext) -> Call:
     credential = base = None
     if name := request.get("credential"):
-        credential = await require_credential(context, name, _credential_types(), ErrorType.HTTP_ERROR)
+        credential = await require_credential(context, name, types_for_http(), ErrorType.HTTP_ERROR)
         base = credential.get("baseUrl") or credential.get("url")
     url = parse_url(join(base, _without_server(request)) if base else request["url"])
     if base and not lies_under(url, parse_url(base)):
@@ -100,8 +99,3 @@ def _without(url: httpx.URL, secret_query: Mapping[str, str]) -> httpx.URL:
         if value in url.params.get_list(name):
             url = url.copy_remove_param(name)
     return url
-
-
-@cache
-def _credential_types() -> tuple[str, ...]:
-    return tuple(name for name, type in credential_types().items() if type.authorize)

@@ -23,7 +23,7 @@ from cauce.workflow.config import (
 from cauce.workflow.definition.schedule import check_cron, check_timezone, seconds_look_first
 from cauce.workflow.headers import check_header_name
 from cauce.workflow.levels import Since
-from cauce.workflow.marks import Caution, Names
+from cauce.workflow.marks import Caution, Names, Takes
 from cauce.workflow.scalars import parse_integer
 from cauce.workflow.templates import Template
 from cauce.workflow.values import Json
@@ -75,11 +75,17 @@ class Signature(Section):
     prefix: str = Field(default="", description="Text before the digest, such as `sha256=`.")
 
 
+def _types_for_auth(options: "WebhookOptions") -> tuple[str]:
+    return (options.auth if options.auth in ("basic", "header") else "secret",)
+
+
 class WebhookOptions(Section):
     auth: Annotated[Choice[Auth], Since(2, ("twilio", "meta"))] = Field(
         default="token", description="How callers prove who they are."
     )
-    credential: CredentialName | None = Field(default=None, description="What `auth` checks callers against.")
+    credential: Annotated[CredentialName | None, Takes(_types_for_auth)] = Field(
+        default=None, description="What `auth` checks callers against."
+    )
     methods: Annotated[
         tuple[Choice[Method], ...], BeforeValidator(_listed, json_schema_input_type=list[Method] | str)
     ] = Field(default=("GET", "POST", "PUT", "PATCH", "DELETE"), description="The methods that start a run.")

@@ -15,7 +15,7 @@ from cauce.workflow.definition.problems import Problem
 from cauce.workflow.definition.workflow import Workflow
 from cauce.workflow.errors import NodeError
 from cauce.workflow.limits import Limits
-from cauce.workflow.marks import Caution, Kind, Mark, Names, Script
+from cauce.workflow.marks import Caution, Kind, Mark, Names, Script, Takes
 from cauce.workflow.trigger import Timed, Watched
 from cauce.workflow.values import Json, dumps
 from cauce.workflow.wording import no_such, show, suggest
@@ -29,10 +29,18 @@ class Reference(NamedTuple):
     kind: Kind
     name: str
     location: Location
+    types: Collection[str] = ()
+    """Those that a credential may have. Empty for any."""
 
     def missing(self, others: Collection[str]) -> Problem:
         """`others` are the names of its kind that exist."""
         return Problem.at(self.location, no_such(self.kind, self.name) + suggest(self.name, others))
+
+    def unfit(self, type: str) -> Problem | None:
+        if not self.types or type in self.types:
+            return None
+        message = f"the credential {show(self.name)} has the type {type}; expected {' or '.join(self.types)}"
+        return Problem.at(self.location, message)
 
 
 def find_warnings(workflow: Workflow, now_ms: int) -> list[Problem]:
@@ -54,13 +62,15 @@ def find_warnings(workflow: Workflow, now_ms: int) -> list[Problem]:
 
 def references(workflow: Workflow) -> Iterator[Reference]:
     """The credentials and other workflows that it names, unless by a template."""
-    for mark, value, location in _marked_in(workflow):
+    marked = list(_marked_in(workflow))
+    types = {location: mark.types(model) for mark, model, location in marked if isinstance(mark, Takes)}
+    for mark, value, location in marked:
         if isinstance(mark, Names) and isinstance(value, tuple):
             yield from (Reference(mark.kind, name, (*location, index)) for index, name in enumerate(value))
         elif isinstance(mark, Names):
             name = value.constant if isinstance(value, Dynamic) else value
             if isinstance(name, str) and (mark.kind, name) != ("workflow", workflow.name):
-                yield Reference(mark.kind, name, location)
+                yield Reference(mark.kind, name, location, types.get(location, ()))
 
 
 def _about_schedule(workflow: Workflow, now_ms: int) -> Iterator[Problem]:
@@ -119,7 +129,7 @@ def _marked(value: object, location: Location) -> Iterator[tuple[Mark, Any, Loca
             yield caution, value, location
         for name, (key, marks) in _marks_of(type(value)).items():
             if (given := getattr(value, name)) is not None:
-                yield from ((mark, given, (*location, key)) for mark in marks)
+                yield from ((mark, value if isinstance(mark, Takes) else given, (*location, key)) for mark in marks)
                 yield from _marked(given, (*location, key))
     elif isinstance(value, Mapping | tuple | list):
         for place, child in value.items() if isinstance(value, Mapping) else enumerate(value):
