@@ -1,42 +1,56 @@
 """Makes an `api` node's call: as `http` does, but with the operation's adapter and its way to tell of errors."""
 
+from collections.abc import AsyncIterator
 from functools import partial
 
 import msgspec
 
-from cauce.connectors.hooks import Adapter, Send, hook
+from cauce.connectors.hooks import Adapter, hook
 from cauce.connectors.model import Errors
 from cauce.connectors.request import ApiRequest
 from cauce.effects.http.exchange import exchange
+from cauce.effects.stored import store_file, store_rows
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import DAY_S
 from cauce.workflow.module import EffectContext
 from cauce.workflow.templates import to_text
-from cauce.workflow.values import Json
+from cauce.workflow.values import Json, dumps
 from cauce.workflow.wording import show
 
 
 async def call(request: ApiRequest, context: EffectContext) -> Json:
     last = {"status": 204, "headers": {}}
     send = partial(_send, context, last)
+    if stores_last := "stream" in request and _reads_fields(request):
+        request = request.copy()
+        del request["stream"]
     if "adapter" in request:
         adapter: Adapter = hook(request["adapter"])
         try:
-            body = await adapter(request, partial(_for_fields, send), context)
+            body = await adapter(request, send, context)
         except NodeError as error:
             # An adapter finds fault with a node's values before it sends them.
             error.refused |= error.type == ErrorType.TEMPLATE_ERROR
             raise
     else:
         body = await send(request)
+    if stores_last:
+        body = await _stored(body, context)
     return last | {"body": body} if request.get("fullResponse") or request.get("paged") else body
 
 
-async def _for_fields(send: Send, request: ApiRequest) -> Json:
-    if isinstance(body := await send(request), str):
-        message = f"{request['method']} {request['url'].partition('?')[0]} answered {show(body)} in place of JSON"
-        raise NodeError(ErrorType.HTTP_ERROR, message, retryable=request["method"] == "GET")
-    return body
+def _reads_fields(request: ApiRequest) -> bool:
+    return "adapter" in request or bool(request.get("errors", {}).get("ok"))
+
+
+async def _stored(body: Json, context: EffectContext) -> Json:
+    if isinstance(body, list):
+        return await store_rows(body, context)
+
+    async def content() -> AsyncIterator[bytes]:
+        yield dumps(body)
+
+    return await store_file(content(), "answer.json", "application/json", context)
 
 
 async def _send(context: EffectContext, last: dict[str, Json], request: ApiRequest) -> Json:
@@ -48,14 +62,21 @@ async def _send(context: EffectContext, last: dict[str, Json], request: ApiReque
         if isinstance(error.details, dict):
             _explain(error, errors, request)
         raise
+    if _reads_fields(request) and isinstance(answer["body"], str):
+        message = f"{_shown(request)} answered {show(answer['body'])} in place of JSON"
+        raise NodeError(ErrorType.HTTP_ERROR, message, retryable=request["method"] == "GET")
     if errors.ok and _at(answer["body"], errors.ok) is False:
         headers = {name: value for name, value in answer["headers"].items() if name != "set-cookie"}
-        message = f"{request['method']} {request['url'].partition('?')[0]} failed"
+        message = f"{_shown(request)} failed"
         failure = NodeError(ErrorType.HTTP_ERROR, message, answer | {"headers": headers}, refused=True)
         _explain(failure, errors, request)
         raise failure
     last.update(answer)
     return answer["body"]
+
+
+def _shown(request: ApiRequest) -> str:
+    return f"{request['method']} {request['url'].partition('?')[0]}"
 
 
 def _explain(error: NodeError, errors: Errors, request: ApiRequest) -> None:

@@ -12,6 +12,7 @@ from urllib.parse import quote
 from cauce.effects.text import decode_text
 from cauce.file_store.api import Description
 from cauce.file_store.ids import is_id
+from cauce.workflow.datasets import Dataset
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.values import Json
 
@@ -38,6 +39,9 @@ class File(NamedTuple):
     @classmethod
     def from_json(cls, value: Json, place: str) -> Self:
         """`place` is the config key that gave the value, for the error."""
+        if Dataset.of(value):
+            message = f"{place}: expected a file, found a dataset; make one of it with `csv`, `spreadsheet` or `jsonl`"
+            raise NodeError(ErrorType.TEMPLATE_ERROR, message)
         if not is_file(value) or is_stored(value):
             raise NodeError(ErrorType.TEMPLATE_ERROR, f"{place}: expected a file, {{filename, contentType, base64}}")
         try:

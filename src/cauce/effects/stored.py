@@ -31,6 +31,14 @@ async def store_file(chunks: AsyncIterable[bytes], filename: str, content_type: 
         return StoredFile.of(writer.id, await writer.seal(filename, content_type)).to_json()
 
 
+async def store_rows(rows: list[Json], context: EffectContext) -> dict[str, Json]:
+    async with context.files.new_dataset() as writer:
+        await writer.write(masked_lines(rows, context))
+        await writer.seal()
+    dataset: dict[str, Json] = Dataset(writer.id, writer.rows).to_json()
+    return dataset
+
+
 class Loader:
     """Brings stored files into memory for what cannot stream them. Together they must be within a limit."""
 

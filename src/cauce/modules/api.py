@@ -67,7 +67,10 @@ class ApiConfig(NodeConfig):
         "An object, as for `http`, is laid over what the operation says.",
         json_schema_extra={"type": ["object", "boolean"]},
     )
-    stream: bool = Field(default=False, description="Keep the output out of the log, as for `http`.")
+    stream: bool = Field(
+        default=False,
+        description="Keep the output [out of the log](files.md), as for `http`. A sheet's rows become a dataset.",
+    )
 
     caution: ClassVar[Caution] = Caution(_doubts)
     _operation: Operation = PrivateAttr()
@@ -148,7 +151,7 @@ def run(data: Json, config: ApiConfig, context: Context) -> Result:
     request = request_of(config, context)
     if config._paginate and config.stream:
         return first_streamed_page(request, config._paginate, context)
-    return first_page(request) if config._paginate else {"_action": Effect(request)}
+    return first_page(request, config._paginate) if config._paginate else {"_action": Effect(request)}
 
 
 def resume(data: Json, config: ApiConfig, context: Context, resumption: Resumption) -> Result:

@@ -184,7 +184,7 @@ def run(data: Json, config: HttpConfig, context: Context) -> Result:
         request["retryOn"] = list(config.retry_on)
     if config.paginate and config.stream:
         return first_streamed_page(request, config.paginate, context)
-    return first_page(request) if config.paginate else {"_action": Effect(request)}
+    return first_page(request, config.paginate) if config.paginate else {"_action": Effect(request)}
 
 
 def resume(data: Json, config: HttpConfig, context: Context, resumption: Resumption) -> Result:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from cauce.effects.files import File, StoredFile, is_file, is_stored
 from cauce.effects.http.streamed_paging import keep_page
 from cauce.effects.runner import EffectRunner, Secrets
-from cauce.effects.stored import Loader, masked_lines, rows_as_json
+from cauce.effects.stored import Loader, rows_as_json, store_rows
 from cauce.file_store.ids import ids_in
 from cauce.file_store.memory import MemoryFileStore
 from cauce.offline.script import PlayedRun
@@ -46,7 +46,7 @@ class CaseStore:
         return text if len(text) <= self._limits.max_payload_bytes else dumps(self._errand(partial(_stored, value)))
 
     def dataset_of(self, rows: list[Json]) -> bytes:
-        return dumps(self._errand(partial(_dataset_of, rows)))
+        return dumps(self._errand(partial(store_rows, rows)))
 
     def keep_page(self, request: Json, page: Json) -> bytes:
         """Raises NodeError."""
@@ -84,13 +84,6 @@ class CaseStore:
                 return await use(runner)
 
         return asyncio.run(run())
-
-
-async def _dataset_of(rows: list[Json], context: EffectContext) -> Json:
-    async with context.files.new_dataset() as writer:
-        await writer.write(masked_lines(rows, context))
-        await writer.seal()
-    return Dataset(writer.id, writer.rows).to_json()
 
 
 async def _stored(value: Json, context: EffectContext) -> Json:

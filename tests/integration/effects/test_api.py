@@ -3,10 +3,12 @@
 import base64
 import json
 from email import message_from_bytes, policy
+from functools import partial
 from urllib.parse import unquote
 
 import pytest
 
+from tests.support.files import content_of
 from tests.support.mock_api import reply
 
 FILE = {"filename": "año.pdf", "contentType": "application/pdf", "base64": base64.b64encode(b"%PDF\r\n\xff").decode()}
@@ -42,6 +44,17 @@ async def test_rows_are_not_looked_for_in_what_is_not_json(call, nodes, api):
     error = await call("sheets.getRows", params=SHEET, outcome=nodes.failure)
     assert (error.type, error.retryable) == ("HTTP_ERROR", True)
     assert error.message.endswith("in place of JSON")
+
+
+async def test_an_answer_is_read_before_it_is_stored(call, nodes, api):
+    api.route(CELLS, reply({"values": [["a"], [1]]}))
+    rows = await call("sheets.getRows", params=SHEET, stream=True)
+    assert await content_of(nodes.files, {"id": rows["dataset"]}) == b'{"a":1,"_row":2}\n'
+    api.route("/chat.postMessage", reply({"ok": False, "error": "not_in_channel"}), reply(b"<html>"), reply())
+    post = partial(call, "slack.postMessage", body={"channel": "c", "text": "t"}, stream=True)
+    assert (await post(outcome=nodes.failure)).message.endswith("not_in_channel")
+    assert (await post(outcome=nodes.failure)).message.endswith("in place of JSON")
+    assert await content_of(nodes.files, await post()) == b'{"ok":true}'
 
 
 async def test_rows_are_written_under_their_headers_and_never_as_formulas(call, api):

@@ -121,8 +121,14 @@ def test_an_empty_page_with_a_cursor(api, past_empty, items):
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_page_that_is_not_the_lists_never_ends_it(api, stream):
     first, cut = reply({"data": [1], "next": 1}), reply(b'{"data": [2', headers={"Content-Type": "application/json"})
-    rows = fetch(api.route("/a", first, cut, reply({"data": [2]})), BY_CURSOR, retryDelay=0, stream=stream)
-    assert rows["count"] == 2 if stream else rows == [1, 2]
     closed = reply(b"<h1>Back soon</h1>", headers={"Content-Type": "text/html"})
-    failure = fetch(api.route("/a", first, closed), BY_CURSOR, stream=stream)
-    assert failure.message == 'paginate.items: expected an answer in JSON, found "<h1>Back soon</h1>"'
+    rows = fetch(api.route("/a", first, cut, closed, reply({"data": [2]})), BY_CURSOR, retryDelay=0, stream=stream)
+    assert rows["count"] == 2 if stream else rows == [1, 2]
+    failure = fetch(api.route("/a", first, closed), BY_CURSOR, retries=0, stream=stream)
+    assert failure.message.endswith('answered "<h1>Back soon</h1>" in place of JSON')
+
+
+@pytest.mark.parametrize("items", [["{{_page.body}}"], "{{_page.body.split(' ')}}"])
+def test_pages_of_text(api, items):
+    url = api.route("/a", reply(b"one", headers={"Link": "</a?p=2>; rel=next"}), reply(b"two"))
+    assert fetch(url, {"items": items}) == ["one", "two"]

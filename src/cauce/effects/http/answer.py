@@ -11,6 +11,7 @@ from cauce.effects.media import is_json_type, read_json, read_text
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import DAY_S, Limits
 from cauce.workflow.values import Json
+from cauce.workflow.wording import show
 
 _WORTH_RETRYING = (408, 425, 429)
 _PERHAPS_ACTED_ON = (408, 409)
@@ -32,15 +33,11 @@ def read_body(answer: Answer, limits: Limits) -> Json:
     return File(filename_of(answer), content_type or BINARY, answer.body).to_json()
 
 
-def require_sound_json(answer: Answer, body: Json, limits: Limits) -> None:
-    """For a caller that needs the fields of `body`, and would misread the text that stands in for them."""
-    media_type, charset = parse_content_type(answer.headers.get("content-type", ""))
-    if is_json_type(media_type) and (isinstance(body, str) or is_file(body)) and answer.body.strip():
-        try:
-            read_json(answer.body, charset, limits)
-        except ValueError as error:
-            message = f"the answer to {answer.request} is not the JSON that it claims to be: {error}"
-            raise NodeError(ErrorType.HTTP_ERROR, message, details_of(answer, body), retryable=True) from None
+def require_json(answer: Answer, body: Json) -> None:
+    """For a caller that needs the fields of `body`. A page about maintenance, or JSON that was cut, may soon pass."""
+    if isinstance(body, str) or is_file(body):
+        message = f"{answer.request} answered {show(body)} in place of JSON"
+        raise NodeError(ErrorType.HTTP_ERROR, message, details_of(answer, body), retryable=True)
 
 
 def raise_for_status(answer: Answer, limits: Limits, retry_on: Collection[int | str] | None = None) -> None:

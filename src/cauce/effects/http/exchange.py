@@ -1,6 +1,6 @@
 """Makes the call of an `http` node, through any redirects."""
 
-from cauce.effects.http.answer import details_of, raise_for_status, read_body, require_sound_json
+from cauce.effects.http.answer import details_of, raise_for_status, read_body, require_json
 from cauce.effects.http.authorization import send_authorized
 from cauce.effects.http.call import Call, prepare
 from cauce.effects.http.downloads import may_be_stored, with_body_stored
@@ -32,7 +32,8 @@ async def exchange(request: HttpRequest, context: EffectContext) -> Json:
 def _output(answer: Answer, request: HttpRequest, context: EffectContext) -> Json:
     body = read_body(answer, context.limits)
     if request.get("paged"):
-        require_sound_json(answer, body, context.limits)
+        if not request.get("textPages"):
+            require_json(answer, body)
         url = str(answer.request).partition(" ")[2]
         return {"status": answer.status, "headers": answer.headers, "body": body, "url": url}
     if request.get("fullResponse"):

@@ -1,6 +1,7 @@
 """Fetches a list page by page. Each page is a step of its own, so none is fetched twice."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from typing import Annotated, TypedDict
 
@@ -19,6 +20,9 @@ from cauce.workflow.templates.values import is_truthy
 from cauce.workflow.values import MISSING, Json, check_size, dumps
 from cauce.workflow.wording import show
 
+_WHOLE_BODY = re.compile(r"_page\.body\b(?!\s*(?:\??\.\w+\b(?!\()|(?:\?\.)?\[))")
+_USUAL_ITEMS = "{{_page.body}}"
+
 
 def _is_object(template: Template) -> Template:
     if not isinstance(template.source, dict):
@@ -30,7 +34,7 @@ _Overlay = Annotated[Templated, AfterValidator(_is_object)]
 
 
 class Paginate(Section):
-    items: Templated = Field(default="{{_page.body}}", validate_default=True, description="The page's items.")
+    items: Templated = Field(default=_USUAL_ITEMS, validate_default=True, description="The page's items.")
     url: TemplatedText | None = Field(default=None, description="The next page's address.")
     query: _Overlay | None = Field(default=None, description="Parameters that change for the next page.")
     body: _Overlay | None = Field(default=None, description="Fields of the body that change for the next page.")
@@ -48,13 +52,16 @@ class _Progress(TypedDict):
     """The digest of an earlier request: that of the last page whose number was a power of two."""
 
 
-def first_progress(request: HttpRequest) -> _Progress:
+def first_progress(request: HttpRequest, paginate: Paginate) -> _Progress:
     request = request | {"paged": True}
+    # Text is refused by the effect, since a retry fetches only a page whose effect has failed.
+    if paginate.items.source != _USUAL_ITEMS and _WHOLE_BODY.search(dumps(paginate.items.source).decode()):
+        request["textPages"] = True
     return _Progress(request=request, number=1, count=0, bytes=0, landmark=_digest(request))
 
 
-def first_page(request: HttpRequest) -> Result:
-    progress = first_progress(request)
+def first_page(request: HttpRequest, paginate: Paginate) -> Result:
+    progress = first_progress(request, paginate)
     return {"_action": Effect(progress["request"]), "_state": progress}
 
 

@@ -37,6 +37,8 @@ class HttpRequest(TypedDict, total=False):
     """The body is stored as a file, whatever its size and type."""
     paged: bool
     """The output is the full response, with the `url` that gave it, less its query."""
+    textPages: bool
+    """The items are made of the body as a whole, which need not be JSON then."""
     retryOn: list[int | str]
     """Statuses, and classes such as "5xx". The usual ones if absent."""
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from cauce.effects.http.paging import Paginate, first_progress, turn_page
 from cauce.effects.http.request import HttpRequest
-from cauce.effects.stored import masked_lines
+from cauce.effects.stored import store_rows
 from cauce.file_store.writer import TRANSFER_BYTES
 from cauce.workflow.actions import Effect
 from cauce.workflow.context import Context
@@ -23,7 +23,8 @@ _FETCHING, _JOINING = "fetching", "joining"
 
 
 def first_streamed_page(request: HttpRequest, paginate: Paginate, context: Context) -> Result:
-    return {"_action": _fetch(first_progress(_without_stream(request)), paginate, context), "_state": _FETCHING}
+    progress = first_progress(_without_stream(request), paginate)
+    return {"_action": _fetch(progress, paginate, context), "_state": _FETCHING}
 
 
 def is_streamed(resumption: Resumption) -> bool:
@@ -55,10 +56,7 @@ async def keep_page(request: Json, page: Json, context: EffectContext) -> Json:
     seen = StaticContext(**paging["seen"], limits=context.limits)
     progress = paging["progress"] | {"request": _call_of(request)}
     items, following = turn_page(Paginate.model_validate(paging["config"]), seen, loads(context.masked(page)), progress)
-    async with context.files.new_dataset() as writer:
-        await writer.write(masked_lines(items, context))
-        await writer.seal()
-    return Dataset(writer.id, writer.rows).to_json() | ({"next": following} if following else {})
+    return await store_rows(items, context) | ({"next": following} if following else {})
 
 
 def _fetch(progress: Json, paginate: Paginate, context: Context) -> Effect:
