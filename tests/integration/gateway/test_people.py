@@ -161,6 +161,15 @@ def test_a_link_gives_the_stored_files_of_its_details_and_takes_large_ones(clust
     assert cluster.http.get(link, params={"file": 0}).status_code == 409
 
 
+def test_a_link_gives_a_whole_dataset_but_not_the_rest_of_a_batch(cluster, api):
+    rows = cluster.wait_for_run(start(cluster, chain(node("csv", input="a\n1\n2", stream=True))))["output"]
+    start(cluster, asking(api, details=[rows, rows | {"offset": 1, "count": 1}]), {"amount": 1})
+    link = mails(api)[0]["url"]
+    assert "2 rows.jsonl 1 row " in text_of(cluster.http.get(link))
+    assert cluster.http.get(link, params={"file": 0}).content == b'{"a":"1"}\n{"a":"2"}\n'
+    assert cluster.http.get(link, params={"file": 1}).status_code == 404
+
+
 def with_choice(api, pause="0s"):
     link = '{{approvalUrl("A1", "yes", "Refund " + steps.start.amount + "?")}}'
     mail = node("http", method="POST", url=api.url + "/mail", body={"url": link})

@@ -41,14 +41,20 @@ class Display:
         self._room = _MOST_VALUES
         self.shown = None if value in (None, "", {}, []) else self._show(value, 0)
 
+    def _offer(self, file: Json, name: str) -> Shown:
+        self.files.append(file)
+        return Shown("file", name, self._file_address and f"{self._file_address}{len(self.files) - 1}")
+
     def _show(self, value: Json, depth: int) -> Shown:
         self._room -= 1
         if is_file(value):
-            self.files.append(value)
-            link = self._file_address and f"{self._file_address}{len(self.files) - 1}"
-            return Shown("file", str(value.get("filename") or "file"), link)
+            return self._offer(value, str(value.get("filename") or "file"))
         if dataset := Dataset.of(value):
-            return Shown("text", f"{dataset.end - dataset.start:,} rows")
+            rows = f"{dataset.length:,} row{'s' * (dataset.length != 1)}"
+            # A batch's file would give away the rest of its dataset.
+            if dataset.offset is not None or not self._file_address:
+                return Shown("text", rows)
+            return self._offer({"id": dataset.id, "filename": f"{rows}.jsonl"}, f"{rows}.jsonl")
         if not isinstance(value, dict | list) or not value or depth == _DEEPEST:
             text = ("No", "Yes")[value] if isinstance(value, bool) else "" if value in ({}, []) else to_text(value)
             return Shown("text", text[:_MOST_CHARACTERS] or "—", left_out=max(len(text) - _MOST_CHARACTERS, 0))
