@@ -12,13 +12,13 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/cauce UV_COMPILE_BYTECODE=1 UV_PYTHON_DOWNLOADS=
 WORKDIR /source
 COPY pyproject.toml uv.lock ./
 # py-rattler only fetches Postgres for `cauce dev`.
-RUN uv sync --frozen --no-dev --no-install-package py-rattler --no-install-project
+RUN uv sync --frozen --no-dev --all-extras --no-install-package py-rattler --no-install-project
 COPY README.md ./
 COPY console/hatch_build.py console/
 COPY src src
 COPY services services
 COPY --from=console /source/services/gateway/cauce/gateway/static services/gateway/cauce/gateway/static
-RUN uv sync --frozen --no-dev --no-install-package py-rattler --no-editable
+RUN uv sync --frozen --no-dev --all-extras --no-install-package py-rattler --no-editable
 
 FROM python:3.11-slim
 COPY --from=build /opt/cauce /opt/cauce

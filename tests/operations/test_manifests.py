@@ -12,6 +12,7 @@ import pytest
 
 from cauce.cli.serve import Service as ServiceName
 from cauce.credentials.keyring import Keyring
+from cauce.gateway.consent import CALLBACK_PATH
 from cauce.workflow.limits import Limits
 from tests.operations.manifests import (
     MANUAL,
@@ -128,10 +129,11 @@ def test_network_policies_admit_only_the_callers_that_each_service_has(overlay):
     assert callers("scheduler") == {"gateway"}
 
 
-def test_the_ingress_exposes_only_webhooks_approval_links_and_forms():
+def test_the_ingress_exposes_only_what_outsiders_need():
     [ingress], [settings] = objects("production", "Ingress"), objects("production", "ConfigMap")
     [rule] = ingress["spec"]["rules"]
-    assert [path["path"] for path in rule["http"]["paths"]] == ["/webhooks", "/approvals", "/forms", "/auth"]
+    paths = [path["path"] for path in rule["http"]["paths"]]
+    assert paths == ["/webhooks", "/approvals", "/forms", "/auth", "/chat", CALLBACK_PATH]
     assert settings["data"]["CAUCE_PUBLIC_URL"] == f"https://{rule['host']}"
     [gateway] = (each for each in containers_of("production", UNUSED_DATABASE) if each.service == "gateway")
     assert gateway.env["CAUCE_HTTP_LISTEN"] == f"0.0.0.0:{gateway.routes['cauce-gateway:8080']}"

@@ -27,3 +27,11 @@ spec:
             pathType: Prefix
             backend:
               service: {name: cauce-gateway, port: {name: http}}
+          - path: /chat
+            pathType: Prefix
+            backend:
+              service: {name: cauce-gateway, port: {name: http}}
+          - path: /oauth/callback
+            pathType: Exact
+            backend:
+              service: {name: cauce-gateway, port: {name: http}}

@@ -20,6 +20,13 @@ spec:
             - name: CAUCE_DATABASE_URL
               valueFrom:
                 secretKeyRef: {name: cauce-postgres-app, key: uri}
+            # For CAUCE_FILE_BUCKET, unless the pod has a role.
+            - name: AWS_ACCESS_KEY_ID
+              valueFrom:
+                secretKeyRef: {name: cauce, key: bucket-key-id, optional: true}
+            - name: AWS_SECRET_ACCESS_KEY
+              valueFrom:
+                secretKeyRef: {name: cauce, key: bucket-secret-key, optional: true}
           ports:
             - {name: grpc, containerPort: 7701}
           resources:

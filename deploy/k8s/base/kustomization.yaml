@@ -20,6 +20,10 @@ labels:
 patches:
   - path: every-service.yaml
     target: {kind: Deployment}
+  # A sheet is laid out on disk before it is packed into an xlsx file, and a pod that overfills /tmp is evicted.
+  - target: {kind: Deployment, name: cauce-engine}
+    patch: |
+      - {op: replace, path: /spec/template/spec/volumes/0/emptyDir/sizeLimit, value: 8Gi}
 
 # Every service gets these. The map's name carries a hash, so a change rolls the pods.
 configMapGenerator:

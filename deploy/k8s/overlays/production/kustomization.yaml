@@ -17,6 +17,9 @@ configMapGenerator:
       # Fixed at the first start. It is also the most engines that can share the work.
       - CAUCE_PARTITIONS=12
       - CAUCE_PUBLIC_URL=https://cauce.example.com
+      # Large files go to Postgres unless there is a bucket.
+      # - CAUCE_FILE_BUCKET=s3://BUCKET/cauce
+      # - AWS_REGION=eu-west-1
 
 patches:
   - target: {kind: Ingress}
