@@ -90,6 +90,8 @@ class Watch(Thread):
         super().__init__(daemon=True)
         self.peaks: dict[str, int] = {}
         self.over = Event()
+        self.spent_s = 0.0
+        """Its own processor time, which is no part of the work."""
         self._cluster, self._url, self._kill_at_row = cluster, url, kill_at_row
 
     def run(self) -> None:
@@ -98,6 +100,7 @@ class Watch(Thread):
                 with suppress(psutil.Error):
                     for name, process in self._processes():
                         self.peaks[name] = max(self.peaks.get(name, 0), process.memory_info().rss)
+                self.spent_s = time.thread_time()
                 half_way = "select from orders where id >= %s limit 1"
                 if self._kill_at_row and database.execute(half_way, [self._kill_at_row]).rowcount:
                     self._kill_at_row = None
@@ -151,7 +154,8 @@ def main() -> None:
         plain_s = timed(partial(plain_script, new_database(cluster, "plain"), source, plain), source, plain)
         url = new_database(cluster, "shop")
         (watch := Watch(cluster, url, rows // 2 if options.kill else None)).start()
-        cauce_s = timed(partial(through_cauce, cluster, url, source, ours), source, ours)
+        clock_s, spent_s = timed(partial(through_cauce, cluster, url, source, ours), source, ours)
+        cauce_s = clock_s, spent_s - watch.spent_s
         watch.over.set()
         nodes = cluster.http.get("/api/v1/runs/benchmark/nodes").json()["nodes"]
         with psycopg.connect(cluster.database_url) as database:

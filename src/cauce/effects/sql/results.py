@@ -1,6 +1,7 @@
 """Reads what a statement gives, a chunk of rows at a time, so that an endless result is cut off."""
 
 import asyncio
+from itertools import repeat
 
 import psycopg
 from psycopg import generators, pq
@@ -63,7 +64,8 @@ def column_names(result: pq.abc.PGresult) -> list[str]:
 def load_rows(result: pq.abc.PGresult, transformer: psycopg.abc.Transformer) -> list[Json]:
     names = column_names(result)
     transformer.set_pgresult(result)
-    return transformer.load_rows(0, result.ntuples, lambda values: dict(zip(names, values, strict=True)))
+    # No Python code runs for a row.
+    return list(map(dict, map(zip, repeat(names), transformer.load_rows(0, result.ntuples, tuple))))
 
 
 async def _read_unknown_arrays(connection: Connection, rows: list[Json], types: dict[str, int]) -> None:
