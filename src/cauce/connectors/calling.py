@@ -40,7 +40,7 @@ async def call(request: ApiRequest, context: EffectContext) -> Json:
 
 
 def _reads_fields(request: ApiRequest) -> bool:
-    return "adapter" in request or bool(request.get("errors", {}).get("ok"))
+    return "adapter" in request or bool(msgspec.convert(request.get("errors", {}), Errors).ok)
 
 
 async def _stored(body: Json, context: EffectContext) -> Json:

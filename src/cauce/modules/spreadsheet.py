@@ -39,7 +39,8 @@ class SpreadsheetConfig(FormatConfig):
 
     The header and any titles above it are found as `csv` finds them. Cells keep their types: an empty one is null, and
     dates, times and durations are ISO 8601 text. A formula gives the value that was saved with it, and an error such as
-    `#N/A` gives null. Cells that are merged down one column each give the value.
+    `#N/A` gives null. Cells that are merged down one column each give the value. Excel's formats have no dates before
+    1900: one that another program has put there reads as a time of day, so save such a file as ods.
 
     In a written file, text stays text, even if it looks like a number, a date or a formula. So does an integer of more
     than 15 digits, which a spreadsheet would round.
