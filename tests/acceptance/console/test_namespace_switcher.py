@@ -16,7 +16,7 @@ def test_a_namespace_is_made_and_keeps_its_pages_links_and_drafts(page, cluster,
     run = team.start(own := team.deploy(chain(node("end"))), wait=True)["workflowId"]
     page.goto(f"/ns/{name}/runs/{run}")
     page.get_by_role("link", name=own).click()
-    page.get_by_role("link", name="Triggers").click()
+    page.locator("main").get_by_role("link", name="Triggers").click()
     expect(page.locator("main")).to_contain_text(f"/webhooks/{name}/{own}")
 
     page.get_by_role("link", name="Workflows").first.click()

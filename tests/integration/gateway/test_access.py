@@ -35,7 +35,7 @@ def scope_of_rpc(name):
     by_name = {
         "Task": "worker",
         "^(Get|List|Count|Watch|Validate|Download)": "read",
-        "^(Start|Cancel|Retry|Publish|Answer|Upload)": "run",
+        "^(Start|Cancel|Retry|Publish|Answer|Upload|Migrate|Stop|Backfill)": "run",
     }
     return next((scope for pattern, scope in by_name.items() if re.search(pattern, name)), "admin")
 

@@ -26,6 +26,9 @@ def test_only_an_admin_reads_a_credential_and_never_its_secret(gateway):
         if each["type"] == "postgres":
             fields["url"] = "postgresql://hidden"
         fields |= {key: samples.get(key, "plain") for key in ("issuer", "clientCertificate") if key in properties}
+        if each["type"] == "mcp":  # It takes a token or OAuth, not both.
+            secrets.remove("token")
+            fields |= {"url": "https://mcp.example", "token": None, "tokenUrl": samples["tokenUrl"], "clientId": "id"}
         if "baseUrl" in properties:
             fields["baseUrl"] = "https://shop.example/v1"
         name = gateway.credential(**fields)

@@ -46,6 +46,8 @@ def test_a_workflow_from_deployment_to_deletion(rpc):
     assert rpc("DeployWorkflow", definition=text, expected_version=0).version == 1
     assert json.loads(rpc("GetWorkflow", name=name).definition_json) == workflow
     (version,) = rpc("ListVersions", name=name).versions
+    assert version.author == "admin"
+    version.ClearField("author")
     assert version in rpc("ListWorkflows", page_size=1000).workflows
 
     rpc("PutVariable", workflow=name, key="w", value_json=str(BIG))

@@ -34,6 +34,7 @@ def test_versions(gateway):
     assert gateway.api("PUT", path, first | {"description": "Two"})["version"] == 2
     versions = all_pages(gateway, f"{path}/versions", "versions", pageSize=1)
     assert [(each["version"], each["description"]) for each in versions] == [(2, "Two"), (1, "One")]
+    assert versions[0].pop("author") == "admin"
     assert versions[0] in all_pages(gateway, "/workflows", "workflows", pageSize=7)
     gateway.api("DELETE", path)
     assert [status(gateway, method, path) for method in ("GET", "DELETE")] == [404, 404]
