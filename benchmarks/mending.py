@@ -1,6 +1,6 @@
 """What live traffic notices of an operation that retries 100,000 failed runs.
 
-    python -m benchmarks.mending [--runs N] [--rate N]
+    python -m benchmarks.mending [--runs N] [--rate N] [--most SECONDS]
 
 It starts its own `cauce dev`, and has real runs fail. Callers then start `chain10` at a steady rate and wait for each
 run's end: before the operation, from its start to its end, and afterwards.
@@ -91,7 +91,7 @@ async def expect_orders(cauce: Cauce, http: aiohttp.ClientSession, status: str, 
         raise SystemExit(f"{counted:,} runs have the status {status}, and {runs:,} should")
 
 
-async def measure(cauce: Cauce, runs: int, rate: float, seconds: float) -> None:
+async def measure(cauce: Cauce, runs: int, rate: float, seconds: float, most_s: float) -> None:
     async with aiohttp.ClientSession(cauce.cluster.url, connector=aiohttp.TCPConnector(limit=0)) as http:
         cauce.cluster.deploy(chain(node("transform", output="{{misspelt}}"), name=ORDERS))
         await start_orders(http, runs)
@@ -106,15 +106,16 @@ async def measure(cauce: Cauce, runs: int, rate: float, seconds: float) -> None:
             operation = await api(http, "POST", "/operations", request)
             while not operation["endedAt"]:
                 await asyncio.sleep(_POLL_S)
-                operation = await api(http, "GET", f"/operations/{operation['id']}")
+                method, end = ("POST", "/stop") if time.perf_counter() - began_s > most_s else ("GET", "")
+                operation = await api(http, method, f"/operations/{operation['id']}{end}")
             took_s = time.perf_counter() - began_s
         phases["afterwards"] = await alone(http, seconds)
 
         print(f"{machine()}\n{LIVE_CALLS_A_SECOND} calls of {LIVE.name} a second\n")
         print(table(["", "Calls", "Wrong", "Median", "99%", "Slowest"], (c.row(name) for name, c in phases.items())))
         done = operation["done"]
-        print(f"It retried {done:,} runs in {took_s:.0f} s: {done / took_s:,.0f} a second, of {rate:,.0f} allowed.")
-        await expect_orders(cauce, http, "success", runs)
+        print(f"It retried {done:,} of {runs:,} runs in {took_s:.0f} s, or {done / took_s:,.0f} a second.")
+        await expect_orders(cauce, http, "success", done if operation["status"] == "stopped" else runs)
         if wrong := sum((calls.wrong for calls in phases.values()), Counter()):
             raise SystemExit(f"live calls got wrong answers, by status: {dict(wrong)}")
 
@@ -124,9 +125,10 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=100_000)
     parser.add_argument("--rate", type=float, default=1_000, help="of the operation; five times its default")
     parser.add_argument("--seconds", type=float, default=10, help="of live traffic alone, before and afterwards")
+    parser.add_argument("--most", type=float, default=150, help="seconds after which the operation is stopped")
     arguments = parser.parse_args()
     with cauce_dev([LIVE]) as cauce:
-        asyncio.run(measure(cauce, arguments.runs, arguments.rate, arguments.seconds))
+        asyncio.run(measure(cauce, arguments.runs, arguments.rate, arguments.seconds, arguments.most))
 
 
 if __name__ == "__main__":

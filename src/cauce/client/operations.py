@@ -230,10 +230,19 @@ class AsyncClient:
         return (await self._gateway.call(self._gateway.workflows.MigrateRun, request)).version
 
     async def backfill(
-        self, workflow: str, since: datetime, to: datetime, *, trigger: str = "", rerun: bool = False
+        self,
+        workflow: str,
+        since: datetime,
+        to: datetime,
+        *,
+        trigger: str = "",
+        rerun: bool = False,
+        dry_run: bool = False,
     ) -> int:
         """Start a run for each past instant of a schedule that has had none, both ends included. Returns how many."""
-        request = pb.BackfillRequest(workflow=workflow, to=wire.timestamp(to), trigger=trigger, rerun=rerun)
+        request = pb.BackfillRequest(
+            workflow=workflow, to=wire.timestamp(to), trigger=trigger, rerun=rerun, dry_run=dry_run
+        )
         getattr(request, "from").CopyFrom(wire.timestamp(since))
         method = self._gateway.workflows.Backfill
         return (await self._gateway.call(method, request, wait_s=_LONGEST_HOLD_S, repeatable=False)).runs

@@ -1,22 +1,28 @@
 """`cauce dev --auth`, a real OpenID provider and a browser."""
 
 import json
+import os
 import re
+import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.cluster import DevCluster
+from tests.support.cluster import CAUCE, DevCluster
 from tests.support.console import button, chain, field, sign_in
 from tests.support.gateway import bearer
+from tests.support.local import PATIENCE_S
 from tests.support.oidc import CLIENT_ID, CLIENT_SECRET, running_provider
 
-ACCOUNTS = {"ada": {"email": "ada@example.com", "groups": ["finance"]}}
+ACCOUNTS = {
+    "ada": {"email": "ada@example.com", "groups": ["finance"]},
+    "ben": {"email": "ben@example.com", "groups": ["billing"]},
+}
 
 
-@pytest.fixture
-def team(tmp_path):
-    (file := tmp_path / "pay.json").write_text(json.dumps(chain("pay", ("done", "end", {}))))
+@pytest.fixture(scope="module")
+def team(tmp_path_factory):
+    (file := tmp_path_factory.mktemp("flows") / "pay.json").write_text(json.dumps(chain("pay", ("done", "end", {}))))
     cluster = DevCluster("--auth", "--partitions=1", str(file))
     with running_provider(f"{cluster.url}/auth/callback", accounts=ACCOUNTS) as provider:
         cluster.env |= {
@@ -24,7 +30,7 @@ def team(tmp_path):
             "CAUCE_OIDC_CLIENT_ID": CLIENT_ID,
             "CAUCE_OIDC_CLIENT_SECRET": CLIENT_SECRET,
             "CAUCE_OIDC_SCOPES": "email groups",
-            "CAUCE_OIDC_ROLES": "group:finance=viewer",
+            "CAUCE_OIDC_ROLES": "group:finance=viewer, group:billing=editor@billing",
         }
         with cluster:
             yield cluster, provider, re.search(r"Token +(\w+)", cluster.output)[1]
@@ -33,8 +39,11 @@ def team(tmp_path):
 def test_a_group_gives_a_role_until_an_admin_ends_the_session(page, browser, team):
     cluster, provider, admin_token = team
     assert cluster.http.get("/api/v1/workflows").status_code == 401
-    cluster.http.headers.update(bearer(admin_token))
-    run = cluster.http.post("/api/v1/workflows/pay/runs", json={"input": {"salary": "a-private-sum"}, "wait": True})
+    run = cluster.http.post(
+        "/api/v1/workflows/pay/runs",
+        json={"input": {"salary": "a-private-sum"}, "wait": True},
+        headers=bearer(admin_token),
+    )
     page.goto(f"{cluster.url}/runs/{run.json()['workflowId']}")
     button(page, "Continue with single sign-on").click()
     page.wait_for_url(f"{provider.url}/**")
@@ -76,3 +85,37 @@ def test_a_group_gives_a_role_until_an_admin_ends_the_session(page, browser, tea
     button(page, "Continue with single sign-on").click()
     button(page, "Sign out ada@example.com").click()
     expect(page.get_by_role("heading", name="Sign in to Cauce")).to_be_visible()
+
+
+def test_a_team_signs_in_to_its_form_its_console_and_the_command_line(page, team, tmp_path):
+    cluster, provider, admin_token = team
+    admin = bearer(admin_token)
+    cluster.http.put("/api/v1/namespaces/billing", json={}, headers=admin).raise_for_status()
+    greeting = ("greet", "respond", {"body": "Hello, {{_request.user.name}}"})
+    leave = chain("leave", greeting, triggers={"ask": {"type": "form", "auth": "signin"}})
+    cluster.http.put("/api/v1/workflows/leave", json=leave, headers=admin | {"Cauce-Namespace": "billing"})
+    page.goto(f"{cluster.url}/forms/billing/leave")
+    provider.consent(page, "ben")
+    page.wait_for_url("**/forms/billing/leave")
+    page.get_by_role("button").click()
+    expect(page.get_by_text("Hello, ben@example.com")).to_be_visible()
+    page.goto(cluster.url)
+    expect(button(page, "Namespace: billing")).to_be_visible()
+
+    for flags in ([], ["--paste"]):
+        env = os.environ | {
+            "XDG_CONFIG_HOME": str(tmp_path / str(len(flags))),
+            "CAUCE_URL": cluster.url,
+            "BROWSER": "true",
+        }
+        pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen([CAUCE, "login", *flags], env=env, text=True, **pipes) as login:
+            try:
+                page.goto(login.stderr.readline().split()[-1])
+                page.get_by_role("button").click()
+                code = page.get_by_text(re.compile(r"^\S{40,}$")).inner_text() if flags else ""
+                _, said = login.communicate(f"{code}\n", PATIENCE_S)
+                assert login.returncode == 0, said
+            finally:
+                login.kill()
+        assert subprocess.check_output([CAUCE, "whoami"], env=env, text=True) == "ben@example.com\n  billing: editor\n"

@@ -125,6 +125,7 @@ def test_a_backfill_queues_each_instant_once_and_in_order(cluster, client, cauce
     say = node("transform", output=["{{_run.scheduledAt}}", "{{full}}"])
     name = cluster.deploy(chain(node("delay", duration="5ms"), say, concurrency=limit, triggers={"night": night}))
     first, last = datetime(2025, 3, 29, tzinfo=UTC), datetime(2025, 3, 31, 0, 30, tzinfo=UTC)
+    assert client.backfill(name, first, last, dry_run=True) == 3
     with ThreadPoolExecutor(3) as pool:
         assert sum(pool.map(lambda _: client.backfill(name, first, last), range(3))) == 3
     wait_for(lambda: client.count_runs(workflow=name, status="success", trigger="night") == 3)

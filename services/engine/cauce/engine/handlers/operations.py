@@ -51,7 +51,7 @@ MAX_OPEN = 20
 """In each namespace."""
 
 _LEASE_MS = 6_000
-_BATCH_TARGETS = 50
+_BATCH_TARGETS = 200
 _BATCHES_A_SECOND = 5
 _TARGETS_AT_ONCE = 10_000
 """The most that one command reads or deletes."""
