@@ -2,7 +2,7 @@
 
 TRIALS ?= takeover rolling timers overload flood dead-downstream runaway sleepers keys limited
 
-chaos: $(VENV) ## Kill and freeze real processes under load, and account for every run; ARGS="--faults 20 --runs 5000"
+chaos: $(VENV) ## Kill, freeze, cut off and skew real processes under load, and account for every run; ARGS="--faults 1000"
 	$(BIN)/python -m benchmarks.cluster chaos $(ARGS)
 
 resilience: $(VENV) ## Measure failover, sleepers, timers, overload and fairness; TRIALS=timers ARGS="--runs 5000"

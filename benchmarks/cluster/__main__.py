@@ -32,9 +32,9 @@ class Trial:
 TRIALS = {
     "chaos": Trial(
         chaos,
-        "kill and freeze every process under load, up to OVERLAP at a time, and account for every run",
-        Shape(journals=2, gateways=2, schedulers=1),
-        {"faults": 100, "runs": 50_000, "rate": 100, "overlap": 2, "seed": 1},
+        "kill, freeze, cut off and skew every process under load, OVERLAP faults at a time, and account for every run",
+        Shape(journals=2, gateways=2, schedulers=1, apart=True),
+        {"faults": 100, "runs_per_fault": 10, "rate": 20, "overlap": 3, "seed": 1},
     ),
     "takeover": Trial(takeover, "time the loss of an engine", Shape(), {"rounds": 5, "rate": 100}),
     "rolling": Trial(

@@ -1,91 +1,78 @@
-"""Kill and freeze every kind of process under load, and then account for every run."""
+"""Kill, freeze, cut off and mislead every kind of process under load, and then account for every run."""
 
 import asyncio
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice, product
+from itertools import islice
 from random import Random
 
-from benchmarks.cluster.load import Load, at_rate
+from benchmarks.cluster import network
+from benchmarks.cluster.faults import Fault, draw_faults
+from benchmarks.cluster.feature_load import FeatureLoad
+from benchmarks.cluster.load import at_rate
 from benchmarks.cluster.mock import running_mock
-from benchmarks.cluster.process import Process
 from benchmarks.cluster.reconcile import reckon
-from benchmarks.cluster.report import Report
+from benchmarks.cluster.report import BrokenPromise, Report
 from benchmarks.cluster.rig import Cluster
-from benchmarks.cluster.workflows import mixed_workflows, scheduled_workflow
+from benchmarks.cluster.workflows import scheduled_workflow
 
-# From well within a lease to well past one.
-_SHORTEST_S, _LONGEST_S = 0.2, 6
 _MOCK_LATENCY_S = 0.1
-
-
-@dataclass(frozen=True)
-class Fault:
-    victim: Process
-    kills: bool
-    duration_s: float
-
-    def __str__(self) -> str:
-        return f"{'kill -9' if self.kills else 'SIGSTOP'} {self.victim.name} for {self.duration_s:.1f} s"
-
-
-def draw_faults(cluster: Cluster, random: Random) -> Iterator[Fault]:
-    """In rounds, each of which kills and freezes every process once."""
-    round = list(product(cluster.processes, (True, False)))
-    while True:
-        random.shuffle(round)
-        yield from (Fault(victim, kills, random.uniform(_SHORTEST_S, _LONGEST_S)) for victim, kills in round)
+_STALL_S = 120
 
 
 class _Saboteur:
-    def __init__(self, cluster: Cluster, overlap: int) -> None:
-        self.thaws_s: list[float] = []
+    def __init__(self, overlap: int) -> None:
         self._room = asyncio.Semaphore(overlap)
-        self._healthy = {process: asyncio.Lock() for process in cluster.processes}
+        self._healthy: defaultdict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def make_room_for(self, fault: Fault) -> None:
-        await self._healthy[fault.victim].acquire()
+        await self._healthy[fault.victim.name, fault.layer].acquire()
         await self._room.acquire()
 
     async def inflict(self, fault: Fault) -> None:
-        victim = fault.victim
-        victim.check_alive()
-        if fault.kills:
-            await victim.kill()
-            await asyncio.sleep(fault.duration_s)
-            await victim.start()
-        else:
-            victim.freeze()
-            await asyncio.sleep(fault.duration_s)
-            thawed_s = victim.thaw()
-            if victim.service == "engine":
-                self.thaws_s.append(thawed_s)
-        self._healthy[victim].release()
+        await fault.inflict()
+        self._healthy[fault.victim.name, fault.layer].release()
         self._room.release()
 
 
-async def chaos(cluster: Cluster, *, faults: int, runs: int, rate: int, overlap: int, seed: int) -> Report:
+async def chaos(cluster: Cluster, *, faults: int, runs_per_fault: int, rate: int, overlap: int, seed: int) -> Report:
     plan = list(islice(draw_faults(cluster, Random(seed)), faults))
-    load, saboteur, began_s = Load(cluster, seed), _Saboteur(cluster, overlap), time.monotonic()
-    async with running_mock(_MOCK_LATENCY_S) as mock:
-        await cluster.deploy(*mixed_workflows(mock.url), scheduled_workflow(active=True))
+    saboteur, began_s = _Saboteur(overlap), time.monotonic()
+    async with running_mock(_MOCK_LATENCY_S, cluster.outside.address) as mock:
+        load = FeatureLoad(cluster, seed, mock, rate)
+        await load.deploy()
+        await cluster.deploy(scheduled_workflow(active=True))
         async with at_rate(rate, load.call), asyncio.TaskGroup() as tasks:
             for number, fault in enumerate(plan, 1):
-                await load.until_acknowledged(runs * number // faults)
-                await saboteur.make_room_for(fault)
+                try:
+                    async with asyncio.timeout(_STALL_S):
+                        await load.until_acknowledged(runs_per_fault * number)
+                        await saboteur.make_room_for(fault)
+                except TimeoutError:
+                    raise BrokenPromise(f"the cluster has not recovered in {_STALL_S} s") from None
                 print(f"{time.strftime('%X')} {load.acknowledged:>7,} runs, fault {number}: {fault}", file=sys.stderr)
                 tasks.create_task(saboteur.inflict(fault))
+        await cluster.until_serving()
         await cluster.deploy(scheduled_workflow(active=False))
-        reckoning = await reckon(cluster, load.tickets, mock, saboteur.thaws_s)
-    kills, victims = sum(fault.kills for fault in plan), Counter(fault.victim.service for fault in plan)
+        await load.until_polled()
+        reckoning = await reckon(cluster, load, mock)
     figures = [
-        f"seed {seed}: {kills} kills and {faults - kills} freezes in {time.monotonic() - began_s:.0f} s",
-        f"victims: {dict(victims)}",
-        f"callers: {load.acknowledged:,} runs acknowledged, {len(load.tickets) - load.acknowledged:,} left in doubt",
+        f"seed {seed}: {faults:,} faults in {time.monotonic() - began_s:.0f} s",
+        f"kinds: {dict(Counter(fault.kind for fault in plan))}",
+        *_left_out(cluster),
+        f"victims: {dict(Counter(fault.victim.service for fault in plan))}",
+        f"callers: {load.acknowledged:,} starts acknowledged, {load.in_doubt:,} left in doubt",
+        f"workflows: {dict(Counter(ticket.workflow for ticket in load.tickets.values()))}",
         f"failed requests: {dict(load.failures)}",
         *reckoning.describe(),
     ]
     return Report(figures, reckoning.problems)
+
+
+def _left_out(cluster: Cluster) -> Iterator[str]:
+    if not cluster.network:
+        yield f"left out: partitions and packet loss, as {network.obstacle()}"
+    if not all(process.clock for process in cluster.processes):
+        yield "left out: skew of Postgres's clock, as it needs libfaketime"

@@ -32,7 +32,7 @@ async def run_on(cluster: Cluster, partition: int) -> None:
 async def takeover(cluster: Cluster, *, rounds: int, rate: int) -> Report:
     load, random = Load(cluster, seed=0), Random(0)
     engines = cluster.all("engine")
-    killed_s, frozen_s, thaws_s = [], [], []
+    killed_s, frozen_s = [], []
     async with running_mock(_MOCK_LATENCY_S) as mock:
         await cluster.deploy(PROBE, *mixed_workflows(mock.url))
         async with at_rate(rate, load.call):
@@ -48,11 +48,11 @@ async def takeover(cluster: Cluster, *, rounds: int, rate: int) -> Report:
                 orphans = await _settled_share(cluster, victim, random)
                 victim.freeze()
                 frozen_s.append(await _time_to_serve(cluster, orphans))
-                thaws_s.append(victim.thaw())
+                victim.thaw()
                 orphans = await _settled_share(cluster, victim, random)
                 killed_s.append((await asyncio.gather(victim.kill(), _time_to_serve(cluster, orphans)))[1])
                 await victim.start()
-        reckoning = await reckon(cluster, load.tickets, mock, thaws_s)
+        reckoning = await reckon(cluster, load, mock)
     figures = [
         f"from the signal until a new run has ended on each of the engine's partitions, at {rate} runs/s",
         f"kill -9: {_spread(killed_s)}",
@@ -92,7 +92,7 @@ async def rolling(cluster: Cluster, *, rounds: int, rate: int) -> Report:
                 await process.terminate()
                 await process.start()
                 await cluster.until_spread()
-        reckoning = await reckon(cluster, load.tickets, mock, thaws_s=())
+        reckoning = await reckon(cluster, load, mock)
     figures = [
         f"{len(restarted)} restarts of engines and journal replicas at {rate} runs/s",
         f"{load.acknowledged:,} runs acknowledged, {load.failures.total()} failed requests",

@@ -3,16 +3,16 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from random import Random
 
 import aiohttp
 
-from benchmarks.cluster.rig import Cluster
-from benchmarks.cluster.workflows import TRACES
+from benchmarks.cluster.rig import DEFAULT, Cluster
+from benchmarks.cluster.workflows import TRACES, Traces
 
 _MOST_CALLERS = 500
 _CALL_TIMEOUT = aiohttp.ClientTimeout(total=40)
@@ -25,22 +25,37 @@ class Ticket:
     """One wish for a run. With a key it is sent until acknowledged; without, only while surely nothing was done."""
 
     workflow: str
+    namespace: str
     keyed: bool
     waits: bool
     run: str | None = None
     """None if it was never acknowledged."""
+    listed: bool = False
+    """It was put where a poll must find it, and never sent."""
+    approvers: list[str] = field(default_factory=list)
+    """Those who were told that their answer counts."""
 
 
 class Load:
+    traces: Mapping[str, Traces] = TRACES
+    namespaces: tuple[str, ...] = (DEFAULT,)
+    per_second = 0
+    """The limit of its throttles and credentials, if it has any."""
+
     def __init__(self, cluster: Cluster, seed: int) -> None:
         self.tickets: dict[str, Ticket] = {}
         self.acknowledged = 0
         self.failures: Counter[str] = Counter()
         self.slowest_s = 0.0
+        self._cluster = cluster
         self._http = cluster.http
         self._gateways = [gateway.address for gateway in cluster.all("gateway")]
         self._random = Random(seed)
         self._callers = 0
+
+    @property
+    def in_doubt(self) -> int:
+        return sum(not (ticket.run or ticket.listed) for ticket in self.tickets.values())
 
     async def until_acknowledged(self, runs: int) -> None:
         while self.acknowledged < runs:
@@ -52,23 +67,31 @@ class Load:
     async def call(self) -> None:
         if self._callers >= _MOST_CALLERS:
             return
-        number, draw = len(self.tickets), self._random
-        ticket = Ticket(draw.choice(list(TRACES)), keyed=draw.random() < 0.5, waits=draw.random() < 0.25)
-        self.tickets[name := f"t{number}"] = ticket
+        draw = self._random
+        workflow, namespace = draw.choice(list(self.traces)), draw.choice(self.namespaces)
+        ticket = Ticket(workflow, namespace, keyed=draw.random() < 0.5, waits=draw.random() < 0.25)
+        self.tickets[name := f"t{len(self.tickets)}"] = ticket
         self._callers += 1
-        for attempt in count(number):
-            if await self._send(name, ticket, self._gateways[attempt % len(self._gateways)]):
-                break
-            await asyncio.sleep(_RESEND_PAUSE_S)
+        await self._carry_out(name, ticket)
         self._callers -= 1
 
-    async def _send(self, name: str, ticket: Ticket, gateway: str) -> bool:
+    async def _carry_out(self, name: str, ticket: Ticket) -> None:
+        await self._start(name, ticket)
+
+    async def _start(self, name: str, ticket: Ticket, **input: object) -> None:
+        for attempt in count(len(self.tickets)):
+            if await self._send(name, ticket, self._gateways[attempt % len(self._gateways)], {"ticket": name, **input}):
+                return
+            await asyncio.sleep(_RESEND_PAUSE_S)
+
+    async def _send(self, name: str, ticket: Ticket, gateway: str, input: Mapping[str, object]) -> bool:
         """False if it should be sent again."""
         headers = {"Idempotency-Key": name} if ticket.keyed else {}
         headers |= {} if ticket.waits else {"Prefer": "respond-async"}
-        url, began_s = f"http://{gateway}/webhooks/{ticket.workflow}", time.monotonic()
+        path = ticket.workflow if ticket.namespace == DEFAULT else f"{ticket.namespace}/{ticket.workflow}"
+        url, began_s = f"http://{gateway}/webhooks/{path}", time.monotonic()
         try:
-            async with self._http.post(url, json={"ticket": name}, headers=headers, timeout=_CALL_TIMEOUT) as answer:
+            async with self._http.post(url, json=input, headers=headers, timeout=_CALL_TIMEOUT) as answer:
                 await answer.read()
         except (aiohttp.ClientError, TimeoutError) as error:
             self.failures["no answer"] += 1
@@ -77,6 +100,8 @@ class Load:
         if not answer.ok:
             self.failures[str(answer.status)] += 1
         if answer.status not in (429, 503):
+            if "Cauce-Run-Id" not in answer.headers:
+                raise RuntimeError(f"{url} answered {answer.status}: {await answer.text()}")
             ticket.run = answer.headers["Cauce-Run-Id"]
             self.acknowledged += 1
             return True

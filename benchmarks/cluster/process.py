@@ -1,20 +1,35 @@
 """One process of the cluster, and what can be done to it. Nothing restarts it unasked."""
 
 import asyncio
+import math
 import signal
 import subprocess
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import psutil
 
+from benchmarks.cluster.clocks import Clock, forget_libfaketime
+from benchmarks.cluster.network import Host
+
 _START_ATTEMPTS = 30
 _POLL_S = 0.05
 _MIB = 1024 * 1024
+
+
+@dataclass
+class Spell:
+    """A stretch of the true wall clock."""
+
+    since_s: float = field(default_factory=time.time)
+    until_s: float = math.inf
+
+    def end(self, lingering_s: float = 0) -> None:
+        self.until_s = time.time() + lingering_s
 
 
 @dataclass(eq=False)
@@ -28,6 +43,13 @@ class Process:
     """Gets the process id."""
     spawn_options: Mapping[str, Any] = field(default_factory=dict)
     before_start: Callable[[], None] = lambda: None
+    host: Host = field(default_factory=Host)
+    clock: Clock | None = None
+    delays: list[Spell] = field(default_factory=list, init=False)
+    """When what it sent may have been held back."""
+    skews: list[Spell] = field(default_factory=list, init=False)
+    """The times that its clock showed while it was wrong, and the true ones."""
+    _frozen: Spell | None = field(default=None, init=False)
     _running: psutil.Popen | None = field(default=None, init=False)
 
     @property
@@ -47,10 +69,10 @@ class Process:
         """Return once it is ready. It may give up while Postgres is away, and Postgres while old backends linger."""
         for _ in range(_START_ATTEMPTS):
             self.before_start()
-            with self.log.open("ab") as log:
+            with self.log.open("ab") as log, self.host.entered():
                 self._running = running = psutil.Popen(
                     list(self.command),
-                    env=self.environment,
+                    env={**self.environment, **(self.clock.environment if self.clock else {})},
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
@@ -60,6 +82,7 @@ class Process:
                 if await self.is_ready(running.pid):
                     return
                 await asyncio.sleep(_POLL_S)
+            forget_libfaketime(running.pid)
             await asyncio.sleep(0.2)
         raise RuntimeError(f"{self.name} does not start: see {self.log}")
 
@@ -79,17 +102,32 @@ class Process:
             self._running.send_signal(number)
         while (code := self._running.poll()) is None:
             await asyncio.sleep(_POLL_S)
+        forget_libfaketime(self._running.pid)
         self._running = None
         return int(code)
 
     def freeze(self) -> None:
+        self._frozen = self.begin_delay()
         self._signal_family(signal.SIGSTOP)
 
-    def thaw(self) -> float:
-        """The time at which it went on."""
-        thawed_s = time.monotonic()
+    def thaw(self) -> None:
         self._signal_family(signal.SIGCONT)
-        return thawed_s
+        if self._frozen:
+            self._frozen.end()
+            self._frozen = None
+
+    def begin_delay(self) -> Spell:
+        self.delays.append(delay := Spell())
+        return delay
+
+    @contextmanager
+    def skewed(self, offset_s: float) -> Iterator[None]:
+        assert self.clock is not None
+        self.skews.append(skew := Spell(time.time() + min(offset_s, 0)))
+        self.clock.set(offset_s)
+        yield
+        self.clock.set(0)
+        skew.end(lingering_s=max(offset_s, 0))
 
     def _signal_family(self, number: signal.Signals) -> None:
         """Each of Postgres's backends has a process group of its own, so they are found by descent."""

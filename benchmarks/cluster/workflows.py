@@ -1,7 +1,7 @@
 """The workflows of the mixed load, and the traces that one run of each must leave."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 Document = dict[str, Any]
@@ -9,6 +9,8 @@ Document = dict[str, Any]
 SCHEDULED = "tick"
 COUNTERS = ("order", "child")
 """The workflows that add one to their variable `count` in each run."""
+PERSISTENT = {"retries": 10, "retryDelay": "200ms", "timeout": "10s"}
+"""Enough to outlast a partition from the mock."""
 
 
 @dataclass(frozen=True)
@@ -17,20 +19,22 @@ class Traces:
     """In order: each carries the answer to the one before."""
     steps: Mapping[str, Mapping[str, int]]
     """How often each node succeeds, for the workflow and for its child."""
+    outputs: Mapping[str, Document] = field(default_factory=dict)
+    """Fields that a node's last output must have."""
 
 
-def _once_each(*nodes: str) -> dict[str, int]:
+def once_each(*nodes: str) -> dict[str, int]:
     return dict.fromkeys(("start", *nodes), 1)
 
 
 TRACES = {
-    "order": Traces(("reserve", "ship"), {"order": _once_each("reserve", "pause", "ship", "count")}),
+    "order": Traces(("reserve", "ship"), {"order": once_each("reserve", "pause", "ship", "count")}),
     "parent": Traces(
         ("work", "report"),
-        {"parent": _once_each("tell", "call", "report"), "child": _once_each("hear", "count", "work")},
+        {"parent": once_each("tell", "call", "report"), "child": once_each("hear", "count", "work")},
     ),
-    "batch": Traces(("item0", "item1", "item2"), {"batch": _once_each("each", "join") | {"item": 3}}),
-    "payment": Traces(("charge",), {"payment": _once_each("charge")}),
+    "batch": Traces(("item0", "item1", "item2"), {"batch": once_each("each", "join") | {"item": 3}}),
+    "payment": Traces(("charge",), {"payment": once_each("charge")}),
 }
 AT_MOST_ONCE = "charge"
 
@@ -47,7 +51,7 @@ def chain(name: str, nodes: Mapping[str, Document], **options: object) -> Docume
 
 def effect(mock_url: str, name: str, previous: str = "0", **config: object) -> Document:
     query = {"ticket": "{{steps.start.ticket}}", "effect": name, "previous": previous}
-    return {"type": "http", "method": "POST", "url": mock_url, "query": query, **config}
+    return {"type": "http", "method": "POST", "url": mock_url, "query": query, **PERSISTENT, **config}
 
 
 def mixed_workflows(mock_url: str) -> list[Document]:

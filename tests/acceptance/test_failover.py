@@ -1,7 +1,9 @@
 """Real processes are stopped, killed and frozen under load. Afterwards every run must be accounted for."""
 
 import copy
+from collections import Counter
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -9,11 +11,12 @@ import pytest_asyncio
 
 from benchmarks.cluster import evidence
 from benchmarks.cluster.failover import PROBE, run_on
-from benchmarks.cluster.load import Load, at_rate
+from benchmarks.cluster.feature_load import FeatureLoad
+from benchmarks.cluster.load import at_rate
 from benchmarks.cluster.mock import running_mock
-from benchmarks.cluster.reconcile import DOUBLED, LOST, REPEATED, reckon, reconcile
+from benchmarks.cluster.process import Spell
+from benchmarks.cluster.reconcile import DOUBLED, EXCEEDED, LOST, REPEATED, reckon, reconcile
 from benchmarks.cluster.rig import Shape, running_cluster
-from benchmarks.cluster.workflows import mixed_workflows
 from tests.support.local import until
 
 pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.timeout(400)]
@@ -24,8 +27,10 @@ RUNS_PER_SECOND = 20
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def world():
     async with running_cluster(Shape(journals=2)) as cluster, running_mock(latency_s=0.1) as mock:
-        await cluster.deploy(PROBE, *mixed_workflows(mock.url))
-        yield SimpleNamespace(cluster=cluster, mock=mock, load=Load(cluster, seed=0), thaws_s=[])
+        load = FeatureLoad(cluster, 0, mock, RUNS_PER_SECOND)
+        await load.deploy()
+        await cluster.deploy(PROBE)
+        yield SimpleNamespace(cluster=cluster, mock=mock, load=load)
 
 
 @asynccontextmanager
@@ -36,7 +41,8 @@ async def losing_nothing(world):
         yield world.cluster
         await world.cluster.until_spread()
         await world.load.more(10)
-    assert (await reckon(world.cluster, world.load.tickets, world.mock, world.thaws_s)).findings == []
+    await world.load.until_polled()
+    assert (await reckon(world.cluster, world.load, world.mock)).findings == []
 
 
 async def until_it_serves_all(cluster, engine):
@@ -73,7 +79,7 @@ async def test_a_lost_engine_is_replaced_before_its_lease_ends_and_does_no_harm(
         lost.freeze() if fate == "frozen" else await lost.kill()
         await until_it_serves_all(cluster, survivor)
         if fate == "frozen":
-            world.thaws_s.append(lost.thaw())
+            lost.thaw()
             await world.load.more(10)
             await lost.terminate()
         lost.environment = usual
@@ -99,25 +105,47 @@ async def test_every_service_rides_out_a_crash_of_postgres(world):
 
 
 async def test_the_reckoning_notices_each_kind_of_damage(world):
+    def tickets_for(workflow):
+        found = world.load.tickets.items()
+        return [(name, each) for name, each in found if each.workflow == workflow and (each.run or each.listed)]
+
     async with losing_nothing(world) as cluster:
-        await world.load.more(10)
-    tickets, counters = world.load.tickets, await evidence.read_counters(cluster)
-    name, ticket = next((name, each) for name, each in tickets.items() if each.workflow == "order" and each.run)
-    runs = await evidence.runs_with_steps(cluster)
-    (run,), others = [each for each in runs if each.id == ticket.run], [each for each in runs if each.id != ticket.run]
-    call = world.mock.calls[name, "reserve"][-1]
+        await until(lambda: all(map(tickets_for, world.load.traces)))
+    true = await evidence.gather(cluster, world.load, world.mock)
 
-    def found(runs=runs, counters=counters, extra_calls=()):
-        calls = world.mock.calls | {(name, "reserve"): [*world.mock.calls[name, "reserve"], *extra_calls]}
-        return {kind for kind, _ in reconcile(tickets, calls, runs, counters, world.thaws_s).findings}
+    def found(**changes):
+        return {kind for kind, _ in reconcile(replace(true, **changes)).findings}
 
-    paused_twice = copy.deepcopy(run)
-    paused_twice.steps["pause"] *= 2
+    def with_run(workflow, change):
+        """`change` gives what stands in place of one of its runs."""
+        run = next(each for each in true.runs if each.workflow == workflow)
+        return found(runs=[*(each for each in true.runs if each is not run), *change(copy.deepcopy(run))])
+
+    def with_call(workflow, effect, *, delays=(), **changes):
+        key = tickets_for(workflow)[0][0], effect
+        calls = true.calls | {key: [*true.calls[key], true.calls[key][-1]._replace(**changes)]}
+        return found(calls=calls, delays=[*true.delays, *delays])
+
+    def with_steps(workflow, **steps):
+        return with_run(workflow, lambda run: [replace(run, steps=run.steps | steps)])
+
     assert found() == set()
-    assert LOST in found(runs=others)
-    assert DOUBLED in found(runs=[*runs, run])
-    assert found(counters=counters + type(counters)(order=1)) == {DOUBLED}
-    assert found(runs=[*others, paused_twice]) == {REPEATED}
-    assert found(extra_calls=[call._replace(serial=-1)]) == set()
-    assert found(extra_calls=[call._replace(serial=-1, idempotency_key="another")]) == {REPEATED}
-    assert found(extra_calls=[call._replace(serial=10**9, arrived_s=-1)]) == {REPEATED}
+    for workflow in world.load.traces:
+        assert LOST in with_run(workflow, lambda run: [])
+        assert DOUBLED in with_run(workflow, lambda run: [run, run])
+    assert with_run("pages", lambda run: [run, replace(run, namespace="third")]) == {DOUBLED}
+    assert found(counters=true.counters + Counter({("second", "order"): 1})) == {DOUBLED}
+    assert with_steps("order", pause=[{}, {}]) == {REPEATED}
+    assert with_steps("pages", total=[{"items": 2}]) == {LOST}
+    assert with_steps("approval", ask=[{"approved": True, "fields": {"who": "another"}}]) == {LOST}
+
+    assert with_call("order", "reserve", serial=-1) == set()
+    assert with_call("order", "reserve", serial=-1, idempotency_key="another") == {REPEATED}
+    late = {"serial": 10**9, "sender": "an engine"}
+    for workflow, effect in (("order", "reserve"), ("agent", "think"), ("pages", "page2")):
+        assert with_call(workflow, effect, **late) == {REPEATED}
+        assert with_call(workflow, effect, **late, delays=[("an engine", Spell(0))]) == set()
+        assert with_call(workflow, effect, **late, delays=[("another", Spell(0))]) == {REPEATED}
+
+    assert found(per_second=0) == {EXCEEDED}
+    assert found(per_second=0, skews=[Spell(0)]) == set()
