@@ -34,7 +34,7 @@ TRIALS = {
         chaos,
         "kill, freeze, cut off and skew every process under load, OVERLAP faults at a time, and account for every run",
         Shape(journals=2, gateways=2, schedulers=1, apart=True),
-        {"faults": 100, "runs_per_fault": 10, "rate": 20, "overlap": 3, "seed": 1},
+        {"faults": 100, "runs_per_fault": 10, "rate": 20, "overlap": 4, "seed": 1},
     ),
     "takeover": Trial(takeover, "time the loss of an engine", Shape(), {"rounds": 5, "rate": 100}),
     "rolling": Trial(

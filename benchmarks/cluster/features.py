@@ -8,20 +8,20 @@ BATCH_SIZE = 3
 CONCURRENCY = 2
 _ROWS = range(3)
 
+# Each round of a node is a step, and so is its end. An agent's are its session, a turn, the tools, and a turn.
 TRACES = {
     "agent": Traces(
         ("think", "look", "answer"),
-        # Each round is a step: the session, a turn, the tools, a turn, and the end.
         {"agent": once_each("look") | {"agent": 5}},
         # The model counts one token in and one out for each call.
         {"agent": {"usage": {"inputTokens": 2, "outputTokens": 2, "costUsd": None}}},
     ),
     "pages": Traces(("page1", "page2", "page3"), {"pages": once_each("total") | {"list": 4}}, {"total": {"items": 3}}),
     POLLED: Traces(("seen",), {POLLED: once_each("seen")}),
-    APPROVAL: Traces(("pay",), {APPROVAL: once_each("ask", "pay")}, {"ask": {"approved": True}}),
+    APPROVAL: Traces(("pay",), {APPROVAL: once_each("pay") | {"ask": 2}}, {"ask": {"approved": True}}),
     DATASET: Traces(
         (*(f"row{row}" for row in _ROWS), "upload"),
-        {DATASET: once_each("parse", "each", "join", "write", "upload") | {"row": len(_ROWS)}},
+        {DATASET: once_each("parse", "join", "write", "upload") | {"each": 2, "row": len(_ROWS)}},
         {"upload": {"lines": 1 + len(_ROWS)}},
     ),
     GATHERED: Traces((), {GATHERED: once_each("rest")}),

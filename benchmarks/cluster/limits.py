@@ -28,7 +28,9 @@ def judge_limits(evidence: Evidence) -> Limits:
         ]
         arrivals_s = sorted(call.arrived_s for call in calls)
         runs = (run for run in evidence.runs if (run.namespace, run.workflow) == (namespace, THROTTLED))
-        beginnings_s = sorted(datetime.fromisoformat(note["at"]).timestamp() for run in runs for note in run.steps["note"])
+        beginnings_s = sorted(
+            datetime.fromisoformat(note["at"]).timestamp() for run in runs for note in run.steps["note"]
+        )
         for what, times_s, most, per_s in (
             ("calls at a time", arrivals_s, CONCURRENCY, evidence.latency_s),
             ("calls in a second", arrivals_s, evidence.per_second, 1),
@@ -39,7 +41,9 @@ def judge_limits(evidence: Evidence) -> Limits:
                     limits.spans += 1
                     if last_s - first_s < per_s - _ROUNDING_S:
                         at = datetime.fromtimestamp(first_s).time()
-                        limits.breaches.append(f"{most + 1} {what} in {namespace}, from {at} for {last_s - first_s:.3f} s")
+                        limits.breaches.append(
+                            f"{most + 1} {what} in {namespace}, from {at} for {last_s - first_s:.3f} s"
+                        )
     return limits
 
 

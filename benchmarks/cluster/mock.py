@@ -53,7 +53,9 @@ class Mock:
         return web.json_response({"ticket": ticket, "serial": serial, "lines": lines})
 
     async def _take(self, request: web.BaseRequest, ticket: str, effect: str, previous: int) -> int:
-        call = Call(next(self._serials), request.headers["Idempotency-Key"], previous, time.time(), request.remote or "")
+        call = Call(
+            next(self._serials), request.headers["Idempotency-Key"], previous, time.time(), request.remote or ""
+        )
         self.calls[ticket, effect].append(call)
         await asyncio.sleep(self.latency_s)
         return call.serial

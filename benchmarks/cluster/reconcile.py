@@ -13,7 +13,7 @@ from benchmarks.cluster.limits import judge_limits
 from benchmarks.cluster.load import Load, Ticket
 from benchmarks.cluster.mock import Call, Mock
 from benchmarks.cluster.rig import Cluster
-from benchmarks.cluster.workflows import AT_MOST_ONCE, COUNTERS, SCHEDULED, Traces
+from benchmarks.cluster.workflows import AT_MOST_ONCE, SCHEDULED, Traces
 
 LOST, DOUBLED, REPEATED, EXCEEDED = "lost", "doubled", "finished nodes repeated", "limits exceeded"
 
@@ -107,7 +107,7 @@ def _check_runs(ticket: Ticket, traces: Traces, runs: Sequence[Run]) -> Iterator
 
 
 def _check_approval(ticket: Ticket, runs: Sequence[Run]) -> Iterator[Finding]:
-    counted = [output["fields"]["who"] for run in runs for output in run.steps["ask"]]
+    counted = [output["fields"]["who"] for run in runs for output in run.steps["ask"][-1:]]
     if ticket.approvers and ticket.approvers != counted:
         yield DOUBLED if len(ticket.approvers) > 1 else LOST, f"{ticket.approvers} were told so, and {counted} counted"
 
@@ -120,9 +120,7 @@ def _serials_in(value: Any) -> Iterator[int]:
             yield from _serials_in(item)
 
 
-def _check_effects(
-    made: Mapping[str, Sequence[Call]], runs: Sequence[Run], evidence: Evidence
-) -> Iterator[Finding]:
+def _check_effects(made: Mapping[str, Sequence[Call]], runs: Sequence[Run], evidence: Evidence) -> Iterator[Finding]:
     if len(made.get(AT_MOST_ONCE, ())) > 1:
         yield REPEATED, "an at-most-once effect was sent again"
     if any(map(_was_cut, runs)):

@@ -137,7 +137,7 @@ async def test_the_reckoning_notices_each_kind_of_damage(world):
     assert found(counters=true.counters + Counter({("second", "order"): 1})) == {DOUBLED}
     assert with_steps("order", pause=[{}, {}]) == {REPEATED}
     assert with_steps("pages", total=[{"items": 2}]) == {LOST}
-    assert with_steps("approval", ask=[{"approved": True, "fields": {"who": "another"}}]) == {LOST}
+    assert with_steps("approval", ask=[{"approved": True, "fields": {"who": "another"}}] * 2) == {LOST}
 
     assert with_call("order", "reserve", serial=-1) == set()
     assert with_call("order", "reserve", serial=-1, idempotency_key="another") == {REPEATED}
