@@ -1,6 +1,5 @@
 """Wall clocks that can be set wrong while their processes run. Monotonic clocks stay true, as on a real machine."""
 
-import os
 from pathlib import Path
 
 # libfaketime would move the deadlines that gRPC hands to the kernel, whose own clock stays, and so invent stalls.
@@ -44,7 +43,7 @@ class NativeClock:
         staging = self._file.with_suffix(".new")
         staging.write_text(f"{offset_s:+.3f}\n")
         staging.chmod(0o644)
-        os.replace(staging, self._file)
+        staging.replace(self._file)
 
 
 Clock = PythonClock | NativeClock

@@ -99,7 +99,7 @@ def _polled(mock_url: str, namespace: str) -> Document:
 def _dataset(mock_url: str) -> Document:
     row = effect(mock_url, "row{{row}}")
     row["query"]["ticket"] = "{{ticket}}"
-    nodes = {
+    nodes: dict[str, Document] = {
         "parse": {"type": "csv", "input": "{{file}}", "stream": True},
         "each": {"type": "iterator"},
         "row": row,

@@ -14,11 +14,12 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
+from pathlib import Path
 
 from cauce.dev.ports import HOST
 
 _CLONE_NEWNET = 0x40000000
-_OWN_NAMESPACE = "/proc/thread-self/ns/net"
+_OWN_NAMESPACE = Path("/proc/thread-self/ns/net")
 _SUBNET = "10.77.0"
 
 
@@ -118,7 +119,7 @@ def _ip(host: Host, *commands: str) -> None:
 
 @contextmanager
 def _returning() -> Iterator[None]:
-    with open(_OWN_NAMESPACE, "rb") as origin:
+    with _OWN_NAMESPACE.open("rb") as origin:
         try:
             yield
         finally:
