@@ -44,6 +44,7 @@ class Load:
 
     def __init__(self, cluster: Cluster, seed: int) -> None:
         self.tickets: dict[str, Ticket] = {}
+        self.workflows = list(self.traces)
         self.acknowledged = 0
         self.failures: Counter[str] = Counter()
         self.slowest_s = 0.0
@@ -68,7 +69,7 @@ class Load:
         if self._callers >= _MOST_CALLERS:
             return
         draw = self._random
-        workflow, namespace = draw.choice(list(self.traces)), draw.choice(self.namespaces)
+        workflow, namespace = draw.choice(self.workflows), draw.choice(self.namespaces)
         ticket = Ticket(workflow, namespace, keyed=draw.random() < 0.5, waits=draw.random() < 0.25)
         self.tickets[name := f"t{len(self.tickets)}"] = ticket
         self._callers += 1

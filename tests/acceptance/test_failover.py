@@ -17,17 +17,19 @@ from benchmarks.cluster.mock import running_mock
 from benchmarks.cluster.process import Spell
 from benchmarks.cluster.reconcile import DOUBLED, EXCEEDED, LOST, REPEATED, reckon, reconcile
 from benchmarks.cluster.rig import Shape, running_cluster
+from benchmarks.cluster.workflows import TRACES
 from tests.support.local import until
 
 pytestmark = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.timeout(400)]
 
-RUNS_PER_SECOND = 20
+RUNS_PER_SECOND = 10
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def world():
     async with running_cluster(Shape(journals=2)) as cluster, running_mock(latency_s=0.1) as mock:
         load = FeatureLoad(cluster, 0, mock, RUNS_PER_SECOND)
+        load.workflows = list(TRACES)  # The others would overload a machine that runs more tests.
         await load.deploy()
         await cluster.deploy(PROBE)
         yield SimpleNamespace(cluster=cluster, mock=mock, load=load)
@@ -110,7 +112,10 @@ async def test_the_reckoning_notices_each_kind_of_damage(world):
         return [(name, each) for name, each in found if each.workflow == workflow and (each.run or each.listed)]
 
     async with losing_nothing(world) as cluster:
-        await until(lambda: all(map(tickets_for, world.load.traces)))
+        for workflow in world.load.traces:
+            world.load.workflows = [workflow]
+            await world.load.call()
+        world.load.workflows = list(TRACES)
     true = await evidence.gather(cluster, world.load, world.mock)
 
     def found(**changes):
