@@ -232,6 +232,20 @@ def test_a_backfill_leaves_the_rate_to_live_callers(cluster):
     assert team.hook(name).is_success
 
 
+def test_a_poll_says_that_its_credential_is_paused(team, api):
+    team.json("PUT", "/credentials/shop", {"type": "bearer", "token": "made-up", "baseUrl": api.url})
+    team.json("POST", "/credentials/shop/pause")
+    request = {"url": api.route("/items", reply([])), "credential": "shop"}
+    team.deploy(chain(triggers={"p": {"type": "poll", "every": "1h", "request": request, "key": "{{id}}"}}))
+    said = wait_for(lambda: team.json("GET", "/triggers")["triggers"][0]["lastError"])
+    assert (said, api.requests) == ('waiting until the credential "shop" is resumed', [])
+    team.json("POST", "/credentials/shop/resume")
+    assert (
+        wait_for(lambda: (found := team.json("GET", "/triggers")["triggers"][0])["lastAt"] and found)["lastError"]
+        is None
+    )
+
+
 def test_a_failed_family_is_one_cause(team):
     child = team.deploy(chain(node("fail", message="no")))
     team.ended(team.start(team.deploy(chain(node("subworkflow", workflow=child))))["workflowId"])

@@ -15,7 +15,7 @@ from cauce.gateway.tokens import TokenScope
 from cauce.records.commands import GetEntry
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.triggers import GetTriggers, TriggerState, TriggerStates
-from cauce.records.values import CatalogEntry, EntryKind
+from cauce.records.values import CatalogEntry, EntryKind, hold_name
 from cauce.workflow import trigger as definitions
 from cauce.workflow.values import Json
 from cauce.workflow.wording import show
@@ -88,11 +88,13 @@ async def _of_workflow(backend: Backend, entry: CatalogEntry) -> list[Trigger]:
 
 
 async def _with_obstacle(backend: Backend, trigger: Trigger, written: dict[str, Json]) -> Trigger:
-    """A poll that waits for a consent does not fail, so it would show no error however long that took."""
+    """A poll that waits for a consent or a resume does not fail, so it would show no error however long that took."""
     for name in (part.get("credential") for part in written.values() if isinstance(part, dict)):
         entry = isinstance(name, str) and await backend.catalog.find(GetEntry(EntryKind.CREDENTIAL, name))
         if entry and (consent := await consent_state(backend, entry)) and consent.status != "connected":
             return replace(trigger, last_error=f"waiting until someone connects the credential {show(name)}")
+        if entry and await backend.catalog.find(GetEntry(EntryKind.HOLD, hold_name(EntryKind.CREDENTIAL, entry.name))):
+            return replace(trigger, last_error=f"waiting until the credential {show(name)} is resumed")
     return trigger
 
 
