@@ -67,3 +67,4 @@ include deploy/deploy.mk
 include benchmarks/speed.mk
 include benchmarks/cluster.mk
 include benchmarks/connectors/connectors.mk
+include tests/interop/interop.mk

@@ -1,4 +1,4 @@
-.PHONY: bench bench-growth bench-soak bench-journal bench-finding bench-mending bench-files
+.PHONY: bench bench-growth bench-soak bench-journal bench-finding bench-mending bench-files bench-agents
 
 bench: $(VENV) ## Measure Cauce against DBOS and Node-RED, and draw the chart
 	$(BIN)/python -m benchmarks.compare $(ARGS)
@@ -20,3 +20,6 @@ bench-mending: $(VENV) ## Measure live traffic while an operation retries 100,00
 
 bench-files: $(VENV) ## Take a 1 GB CSV into Postgres and back out; ARGS="--kill" kills services half way
 	$(BIN)/python -m benchmarks.files $(ARGS)
+
+bench-agents: $(VENV) ## Measure the time and the bytes of an agent's turn
+	$(BIN)/python -m benchmarks.agents $(ARGS)

@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { call, withQuery } from "./http";
+import type { Usage } from "./runs";
 
 export interface Activity {
   runs: number;
@@ -7,6 +8,7 @@ export interface Activity {
   p50Ms: number;
   p95Ms: number;
   p99Ms: number;
+  usage: Usage | null;
 }
 
 export interface Overview {

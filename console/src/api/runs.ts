@@ -11,6 +11,12 @@ export interface Failure {
   nodeId: string | null;
   details: Json;
 }
+export interface Usage {
+  inputTokens: number;
+  outputTokens: number;
+  /** Null if some price is unknown. */
+  costUsd: number | null;
+}
 export interface Span {
   status: string;
   startedAt: string;
@@ -65,6 +71,7 @@ export interface Step extends Span {
   round: number | null;
   /** Its data is one round's, such as a page, and not the node's output. */
   goesOn: boolean;
+  usage: Usage | null;
 }
 
 export interface RunSummary extends Span {
@@ -76,6 +83,7 @@ export interface RunSummary extends Span {
   trigger: string | null;
   /** It follows a definition that was not deployed. */
   draft: boolean;
+  usage: Usage | null;
   tags: Record<string, string>;
   /** In a list, the first three. */
   waitingOn: Wait[];

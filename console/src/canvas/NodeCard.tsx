@@ -8,6 +8,7 @@ import { lookOf, StatusIcon } from "../ui/Status";
 import { subtitleOf, titleOf } from "../workflow/appearance";
 import { portPoint } from "../workflow/layout";
 import { ERROR_PORT, type Port, type WorkflowNode } from "../workflow/nodes";
+import { newTool } from "../workflow/tools";
 import { CanvasActionsContext } from "./actions";
 import type { Card } from "./elements";
 import { TypeIcon } from "./TypeIcon";
@@ -20,7 +21,10 @@ function Output({ node, port }: { node: WorkflowNode; port: Port }) {
   const free = port.targets.length === 0;
   const { x, y } = portPoint(node, port.id);
   return (
-    <div className={classes("port", isError && "error", free && "free")} style={{ left: x, top: y }}>
+    <div
+      className={classes("port", isError && "error", port.tool !== undefined && "tool", free && "free")}
+      style={{ left: x, top: y }}
+    >
       <Handle
         id={port.id}
         type="source"
@@ -42,6 +46,25 @@ function Output({ node, port }: { node: WorkflowNode; port: Port }) {
         </button>
       )}
     </div>
+  );
+}
+
+function AddTool({ node }: { node: WorkflowNode }) {
+  const actions = use(CanvasActionsContext);
+  if (!actions) return null;
+  return (
+    <button
+      type="button"
+      className="tool-add nodrag"
+      aria-label={`Add a tool to ${node.id}`}
+      onClick={(event) => {
+        event.stopPropagation();
+        actions.addAfter({ source: node.id, port: newTool(node) });
+      }}
+    >
+      <Plus />
+      Tool
+    </button>
   );
 }
 
@@ -77,13 +100,17 @@ function NodeCardView({
           <span className="node-mark">
             <StatusIcon status={status} />
             {visits > 1 && (failures ? `${count(failures)} of ${count(visits)} failed` : count(visits))}
-            {visits <= 1 && rounds > 1 && plural(rounds, PAGED.has(node.type) ? "page" : "round")}
+            {visits <= 1 &&
+              rounds > 1 &&
+              node.type !== "agent" &&
+              plural(rounds, PAGED.has(node.type) ? "page" : "round")}
           </span>
         )
       )}
       {node.ports.map((port) => (
         <Output key={port.id} node={node} port={port} />
       ))}
+      {node.type === "agent" && <AddTool node={node} />}
     </div>
   );
 }

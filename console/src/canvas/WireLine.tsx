@@ -25,7 +25,7 @@ export function WireLine(props: EdgeProps<Wire>) {
         ? downwardPath(from, to, lane)
         : forwardPath(from, to, labelWidth(link.port), lane);
   return (
-    <g className={classes("wire", isError && "error", taken && "taken")}>
+    <g className={classes("wire", isError && "error", link.port.tool !== undefined && "tool", taken && "taken")}>
       <BaseEdge path={path} />
       <path className="wire-head" d={`M${targetX + 3} ${targetY} l-8 -4.5 v9 z`} />
       {actions && selected && (

@@ -137,7 +137,10 @@ export function wiresOf({ nodes, positions, activity }: Drawing): Wire[] {
       data: {
         link: { source: node.id, port, target },
         lane,
-        taken: Boolean(did?.next.has(target) && (port.id !== ERROR_PORT || did.error)),
+        taken:
+          port.tool === undefined
+            ? Boolean(did?.next.has(target) && (port.id !== ERROR_PORT || did.error))
+            : Boolean(did && activity?.has(target)),
       },
     };
   }

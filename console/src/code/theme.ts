@@ -9,7 +9,7 @@ const colors = HighlightStyle.define([
   { tag: tags.string, color: "var(--text)" },
   { tag: tags.number, color: "var(--amber)" },
   { tag: [tags.keyword, tags.bool, tags.null], color: "var(--violet)" },
-  { tag: [tags.comment, tags.punctuation], color: "var(--faint)" },
+  { tag: [tags.comment, tags.punctuation], color: "var(--muted)" },
 ]);
 
 const chrome = EditorView.theme({
@@ -25,13 +25,13 @@ const chrome = EditorView.theme({
   ".cm-scroller:focus-visible": { outline: "2px solid var(--accent)", outlineOffset: "-2px" },
   ".cm-content": { padding: "6px 0", caretColor: "var(--text)" },
   ".cm-line": { padding: "0 9px" },
-  ".cm-placeholder": { color: "var(--faint)" },
+  ".cm-placeholder": { color: "var(--muted)" },
   ".cm-gutters": { background: "transparent", border: "none", color: "var(--faint)" },
   ".cm-lineNumbers .cm-gutterElement": { paddingLeft: "14px" },
   ".cm-foldGutter span": { display: "block", paddingLeft: "7px", opacity: 0 },
   "&:hover .cm-foldGutter span": { opacity: 1 },
   ".cm-foldPlaceholder": { background: "var(--hover)", border: "none", color: "var(--muted)", padding: "0 6px" },
-  ".cm-template": { background: tint("accent", 13), borderRadius: "3px", color: "var(--accent)", padding: "1px 0" },
+  ".cm-template": { background: tint("accent", 7), borderRadius: "3px", color: "var(--accent)", padding: "1px 0" },
   ".cm-tooltip": {
     background: "var(--raised)",
     border: "1px solid var(--border)",

@@ -6,7 +6,7 @@ import { Button, IconButton } from "../ui/Button";
 import { firstSentence, sentence } from "../ui/format";
 import { Field } from "../ui/inputs";
 import { isWithin, type Problem } from "../workflow/problems";
-import { fieldsOf, typesOf } from "../workflow/schema";
+import { fieldsOf, type Schema, typesOf } from "../workflow/schema";
 import { CodeControl } from "./CodeControl";
 import { type ControlProps, FormContext } from "./context";
 import {
@@ -18,6 +18,7 @@ import {
   TargetsControl,
 } from "./controls";
 import { FileControl } from "./FileControl";
+import { NamedGroups } from "./NamedGroups";
 import { PairsControl, SENT_AS_TEXT } from "./PairsControl";
 
 const TITLES: Record<string, string> = {
@@ -25,8 +26,12 @@ const TITLES: Record<string, string> = {
   _respondata: "Answer the caller",
   active_schedule: "Schedule is on",
   nextModule: "Next",
+  mcp: "MCP servers",
   caCertificate: "CA certificate",
 };
+
+const groupsIn = ({ additionalProperties: each }: Schema) =>
+  typeof each === "object" && each.properties ? each : undefined;
 
 /** A value that does not have its schema's shape is shown as JSON, so that no form hides or drops it. */
 function controlFor({ schema, path, value }: ControlProps): ComponentType<ControlProps> {
@@ -38,18 +43,19 @@ function controlFor({ schema, path, value }: ControlProps): ComponentType<Contro
   if (hint === "file") return FileControl;
   if (schema.enum) return ChoiceControl;
   if (schema.items?.enum) return ChoicesControl;
-  if (schema.items?.properties && (value == null || isArray(value))) return ListControl;
+  if (schema.items?.properties && (value == null || (isArray(value) && value.every(isObject)))) return ListControl;
   if (schema.properties && objectLike) return GroupControl;
+  if (groupsIn(schema) && objectLike && [...asObject(value).values()].every(isObject)) return NamedGroupsControl;
   const pairs = types.length ? types[0] === "object" : SENT_AS_TEXT.has(path.at(-1));
   if (pairs && objectLike) return PairsControl;
-  if (types.join() === "boolean") return SwitchControl;
+  if (types.join() === "boolean" && !isArray(value)) return SwitchControl;
   return !hint && ["string", "integer", "number"].includes(types[0] ?? "") ? LineControl : CodeControl;
 }
 
 function SchemaField(props: ControlProps & { required: boolean; terse: boolean }) {
   const { label, schema, path, required, terse } = props;
   const Control = controlFor(props);
-  const nests = Control === GroupControl || Control === ListControl;
+  const nests = Control === GroupControl || Control === ListControl || Control === NamedGroupsControl;
   const { problems, warnings = [] } = use(FormContext);
   const here = (problem: Problem) => isWithin(problem.path, path) && (!nests || problem.path.length === path.length);
   const control = createElement(Control, props);
@@ -126,6 +132,22 @@ function Group({ label, schema, path, value, onChange }: ControlProps) {
       />
       <IconButton small icon={X} label={`Remove ${label}`} onClick={() => onChange(undefined)} />
     </fieldset>
+  );
+}
+
+function NamedGroupsControl(props: ControlProps) {
+  const groups = asObject(props.value);
+  return (
+    <NamedGroups {...props}>
+      {(name, set) => (
+        <SchemaForm
+          schema={groupsIn(props.schema)!}
+          path={[...props.path, name]}
+          value={groups.get(name)}
+          onChange={(key, changed) => set(setIn(asObject(groups.get(name)), [key], changed))}
+        />
+      )}
+    </NamedGroups>
   );
 }
 

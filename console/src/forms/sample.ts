@@ -2,6 +2,7 @@ import type { Run, Step } from "../api/runs";
 import { asArray, asObject, asText, type Json, type JsonObject, number, object } from "../json/value";
 import { handedByApproval, NOTIFY_PORT } from "../workflow/approval";
 import { ERROR_PORT, type WorkflowNode } from "../workflow/nodes";
+import { argumentsOf } from "../workflow/tools";
 
 /** What a node's templates could read in a recorded run. */
 export interface Sample {
@@ -29,6 +30,7 @@ interface Source {
   node: WorkflowNode;
   port: string;
   onError: boolean;
+  tool: string | undefined;
 }
 
 const within = (inner: number[], outer: number[]) => outer.every((index, depth) => inner[depth] === index);
@@ -36,8 +38,8 @@ const isLoop = ({ node, onError }: Source) => node.type === "iterator" && !onErr
 
 function sourcesOf(nodes: WorkflowNode[]): (id: string) => Source[] {
   const links = nodes.flatMap((node) =>
-    node.ports.flatMap(({ id, targets }) =>
-      targets.map((target) => ({ target, node, port: id, onError: id === ERROR_PORT })),
+    node.ports.flatMap(({ id, targets, tool }) =>
+      targets.map((target) => ({ target, node, port: id, onError: id === ERROR_PORT, tool })),
     ),
   );
   const byTarget = Map.groupBy(links, ({ target }) => target);
@@ -59,6 +61,7 @@ function handedOn(source: Source, visits: Step[]): { input: Json; place: number[
   const visit = own.find(({ status }) => (status === "error") === onError) ?? own[0];
   if (!visit) return undefined;
   const place = visit.iteration;
+  if (source.tool !== undefined) return { input: argumentsOf(node, source.tool), place, invented: true };
   if (onError) {
     const { type = "", message = "", details = null } = visit.error ?? {};
     const error = object({ type, message, nodeId: node.id, details });
@@ -82,7 +85,7 @@ function approach(id: string, nodes: WorkflowNode[], visits: Step[]) {
   // A node that has been connected anew no longer gets what it got then.
   const fedAsBefore = (step: Step) =>
     sources(id).length === 0 ||
-    sources(id).some(({ port }) => port === NOTIFY_PORT) ||
+    sources(id).some(({ port, tool }) => port === NOTIFY_PORT || tool !== undefined) ||
     sources(id).some(({ node }) => visits.some(({ nodeId, next }) => nodeId === node.id && next.includes(step.nodeId)));
   if (own && fedAsBefore(own)) return { input: own.input, place: own.iteration };
   const reached = new Set([id]);
@@ -100,9 +103,10 @@ function expectedInput(id: string, nodes: WorkflowNode[], expected: ReadonlyMap<
   const sources = sourcesOf(nodes);
   const givenTo = (target: string) =>
     sources(target)
-      .flatMap(({ node, port, onError }) =>
-        onError ? [] : [node.type === "approval" ? handedByApproval(node, port) : expected.get(node.id)],
-      )
+      .flatMap(({ node, port, onError, tool }) => {
+        if (tool !== undefined) return [argumentsOf(node, tool)];
+        return onError ? [] : [node.type === "approval" ? handedByApproval(node, port) : expected.get(node.id)];
+      })
       .find(Boolean);
   const loop = sources(id).find(isLoop)?.node;
   if (!loop) return givenTo(id);

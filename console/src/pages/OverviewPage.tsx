@@ -7,6 +7,7 @@ import { useRuns } from "../api/runs";
 import { Causes } from "../runs/Causes";
 import { PERIODS_MS, startOf } from "../runs/periods";
 import { RunTable } from "../runs/RunTable";
+import { costText, tokensText } from "../runs/usage";
 import { useAddress } from "../shell/address";
 import { runsPage } from "../shell/routes";
 import { count, duration, percent } from "../ui/format";
@@ -95,6 +96,9 @@ function Figures({ overview, period: ended }: { overview: Overview; period: stri
     ["Failed", count(total.failures), `${percent(total.failures, total.runs)} of runs`, "error"],
     ["Median duration", percentile(total.p50Ms), "from start to end"],
     ["95th percentile", percentile(total.p95Ms), `99th: ${percentile(total.p99Ms)}`],
+    ...(total.usage
+      ? [["Models", total.usage.costUsd === null ? "Unknown" : costText(total.usage), tokensText(total.usage)]]
+      : []),
   ];
   const columns: Column<Overview["workflows"][number]>[] = [
     {
@@ -125,6 +129,11 @@ function Figures({ overview, period: ended }: { overview: Overview; period: stri
     { title: "Median", look: "end", cell: ({ p50Ms }) => percentile(p50Ms) },
     { title: "95th percentile", look: "end", cell: ({ p95Ms }) => percentile(p95Ms) },
   ];
+  if (total.usage)
+    columns.push(
+      { title: "Tokens", look: "end", cell: ({ usage }) => usage && count(usage.inputTokens + usage.outputTokens) },
+      { title: "Cost", look: "end", cell: ({ usage }) => usage && costText(usage) },
+    );
   return (
     <>
       <div className="figures">

@@ -23,9 +23,11 @@ import { Time } from "../ui/Time";
 import { useLastError } from "../ui/useLastError";
 import { appearance } from "../workflow/appearance";
 import { nodesOf } from "../workflow/nodes";
+import { talksToAModel, typeOf } from "../workflow/tools";
 import { firstNodeOf } from "../workflow/triggers";
 import { DraftMark, PartialRun } from "./DraftRun";
 import { FailureNotice } from "./FailureNotice";
+import { ModelSteps } from "./ModelSteps";
 import { NodeSteps, PickedStep } from "./NodeSteps";
 import { LateChanges, RunActions } from "./RunActions";
 import { RunGraph } from "./RunGraph";
@@ -96,7 +98,7 @@ function RunView({ run }: { run: Run }) {
     });
   const failedAt = run.error?.nodeId ?? undefined;
   const nodeId = picked ?? (whole ? undefined : failedAt);
-  const type = nodes.find(({ id }) => id === nodeId)?.type ?? "";
+  const type = typeOf(nodeId ?? "", nodes);
   useShortcuts({ escape: () => pick() });
 
   const mend = (
@@ -140,7 +142,7 @@ function RunView({ run }: { run: Run }) {
           <Timeline
             run={run}
             titles={titles}
-            hasLoops={nodes.some(({ type }) => type === "iterator")}
+            hasLoops={nodes.some(({ type }) => type === "iterator" || type === "agent")}
             isSelected={(row) => (stepId ? row.stepId === stepId : row.nodeId === nodeId)}
             onSelect={(row) => {
               pick(row.nodeId, row);
@@ -150,7 +152,7 @@ function RunView({ run }: { run: Run }) {
           />
         </div>
         {nodeId === undefined ? (
-          <RunSummary run={run} />
+          <RunSummary run={run} nodes={nodes} onSelect={(id) => pick(id)} />
         ) : (
           <SidePanel
             label="Step"
@@ -162,6 +164,8 @@ function RunView({ run }: { run: Run }) {
             <div key={stepId ?? nodeId} className="panel-body stack">
               {stepId ? (
                 <PickedStep run={run} nodeId={nodeId} stepId={stepId} iteration={iteration} />
+              ) : seesData && talksToAModel(type) ? (
+                <ModelSteps run={run} nodeId={nodeId} nodes={nodes} />
               ) : (
                 <NodeSteps run={run} nodeId={nodeId} />
               )}

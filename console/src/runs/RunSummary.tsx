@@ -1,16 +1,25 @@
-import { Activity } from "lucide-react";
+import { Activity, MessagesSquare } from "lucide-react";
 import { Link } from "wouter";
-import { type Run, useRuns } from "../api/runs";
+import { type Run, useActivity, useRuns } from "../api/runs";
 import { Payload } from "../code/Payload";
 import { runPage, runsPage } from "../shell/routes";
 import { dateTime } from "../ui/format";
 import { SidePanel } from "../ui/SidePanel";
 import { StatusIcon } from "../ui/Status";
+import type { WorkflowNode } from "../workflow/nodes";
+import { talksToAModel } from "../workflow/tools";
 import { Elapsed } from "./Elapsed";
 import { Tags } from "./Tags";
 import { Traces } from "./Traces";
+import { usageText } from "./usage";
 
-export function RunSummary({ run }: { run: Run }) {
+interface Props {
+  run: Run;
+  nodes: WorkflowNode[];
+  onSelect: (id: string) => void;
+}
+
+export function RunSummary({ run, nodes, onSelect }: Props) {
   return (
     <SidePanel
       label="Run"
@@ -30,7 +39,14 @@ export function RunSummary({ run }: { run: Run }) {
           <dd>
             <Elapsed of={run} />
           </dd>
+          {run.usage && (
+            <>
+              <dt>Models</dt>
+              <dd>{usageText(run.usage)}</dd>
+            </>
+          )}
         </dl>
+        <Conversations run={run} nodes={nodes} onSelect={onSelect} />
         <Tags of={run} />
         <Payload label="Input" value={run.input} />
         {run.status === "success" && <Payload label="Output" value={run.output} />}
@@ -40,6 +56,18 @@ export function RunSummary({ run }: { run: Run }) {
       </div>
     </SidePanel>
   );
+}
+
+function Conversations({ run, nodes, onSelect }: Props) {
+  const activity = useActivity(run).data;
+  return nodes
+    .filter(({ id, type }) => talksToAModel(type) && activity?.has(id))
+    .map(({ id, label }) => (
+      <button key={id} type="button" className="row link" onClick={() => onSelect(id)}>
+        <MessagesSquare />
+        <span className="truncate">The conversation of {label || id}</span>
+      </button>
+    ));
 }
 
 function Children({ run }: { run: Run }) {

@@ -10,6 +10,7 @@ import { Elapsed } from "./Elapsed";
 import { FailureNotice } from "./FailureNotice";
 import { roundOf } from "./rounds";
 import { Traces } from "./Traces";
+import { usageText } from "./usage";
 
 /** Everything about one step on one page, with the cause of a failure first. */
 export function StepDetail({ run, step }: { run: Run; step: Step }) {
@@ -27,6 +28,7 @@ export function StepDetail({ run, step }: { run: Run; step: Step }) {
         </span>
         {dateTime(step.startedAt)}
       </div>
+      {step.usage && <p className="small muted">{usageText(step.usage)}</p>}
       {error && !endedTheRun && <FailureNotice failure={error} />}
       {step.child && (
         <Link className="link" href={runPage(step.child)}>

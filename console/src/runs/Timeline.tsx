@@ -10,6 +10,7 @@ import { useNowMs } from "../ui/Time";
 import { useDebounced } from "../ui/useDebounced";
 import { Elapsed } from "./Elapsed";
 import { roundOf } from "./rounds";
+import { costText } from "./usage";
 
 const ROW_HEIGHT = 30;
 const STATUSES = [
@@ -96,6 +97,7 @@ function Rows({ run, titles, isSelected, onSelect, steps, more }: Props & { step
                 <span className="truncate">{titles.get(step.nodeId) ?? step.nodeId}</span>
                 {step.iteration.length > 0 && <code className="muted">#{step.iteration.join(".")}</code>}
                 {step.round && <span className="muted small">{roundOf(step)}</span>}
+                {step.usage?.costUsd != null && <span className="muted small">{costText(step.usage)}</span>}
                 {step.attempts > 1 && <span className="muted small">{step.attempts} attempts</span>}
               </span>
               <span className="track">

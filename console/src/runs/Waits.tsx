@@ -47,6 +47,12 @@ export function awaited({ kind, name, key, dueAt }: Wait): ReactNode {
           {due && <>, and gives up {due}</>}
         </>
       );
+    case "session":
+      return (
+        <>
+          waits for its turn in the session <code>{key}</code>
+        </>
+      );
     case "task":
       return (
         <>

@@ -12,16 +12,28 @@ import { Notice } from "../ui/Notice";
 import { Card } from "../ui/Page";
 import { Table } from "../ui/Table";
 import { useAction } from "../ui/useAction";
+import { talksToAModel } from "../workflow/tools";
+import { Retrials } from "./Retrials";
 
-const SIZES = [100, 1000].map((runs) => [String(runs), `Last ${count(runs)} runs`] as const);
+const sizes = (...all: number[]) => all.map((runs) => [String(runs), `Last ${count(runs)} runs`] as const);
+const SIZES = sizes(100, 1000);
+const PAID_SIZES = sizes(3, 10, 30);
 
 /** What the draft would have done in recorded runs. */
 export function Rehearsal({ draft }: { draft: JsonObject }) {
   const [last, setLast] = useState("100");
-  const { mutate, isPending, data, error } = useAction({ mutationFn: () => rehearse(draft, Number(last)) });
+  const [callModels, setCallModels] = useState(false);
+  const hasModels = useNodes().some(({ type }) => talksToAModel(type));
+  const { mutate, isPending, data, error } = useAction({ mutationFn: () => rehearse(draft, Number(last), callModels) });
   const actions = (
     <>
-      <Select className="input auto" label="Runs to rehearse" value={last} options={SIZES} onChange={setLast} />
+      <Select
+        className="input auto"
+        label="Runs to rehearse"
+        value={last}
+        options={callModels ? PAID_SIZES : SIZES}
+        onChange={setLast}
+      />
       <Button busy={isPending} onClick={() => mutate()}>
         Rehearse
       </Button>
@@ -31,10 +43,27 @@ export function Rehearsal({ draft }: { draft: JsonObject }) {
     <>
       <Notice tone="accent" icon={FlaskConical} actions={actions}>
         <strong>See what would change first.</strong>
-        <p className="muted">A rehearsal plays recorded runs through the draft, and sends nothing out.</p>
+        <p className="muted">
+          A rehearsal plays recorded runs through the draft, and sends nothing out
+          {callModels && " but its calls to models"}.
+        </p>
+        {hasModels && (
+          <label className="small">
+            <input
+              type="checkbox"
+              checked={callModels}
+              onChange={() => {
+                setCallModels(!callModels);
+                setLast(callModels ? "100" : "10");
+              }}
+            />{" "}
+            Call the models for real, which costs money
+          </label>
+        )}
       </Notice>
       {error && <Notice tone="red">{error.message}</Notice>}
-      {data && <Verdict report={data} />}
+      {data &&
+        (data.models && data.runs > 0 ? <Retrials report={data} models={data.models} /> : <Verdict report={data} />)}
       {data?.groups.map((group, index) => (
         <Group key={index} group={group} />
       ))}

@@ -45,7 +45,7 @@ let last: { shape: string; positions: Positions } | undefined;
 
 export function arrange(nodes: WorkflowNode[]): Positions {
   if (nodes.length === 0) return new Map();
-  const shape = JSON.stringify(nodes.map(({ id, ports }) => [id, ports.map(({ targets }) => targets)]));
+  const shape = JSON.stringify(nodes.map(({ id, ports }) => [id, ports.map(({ label, targets }) => [label, targets])]));
   if (last?.shape !== shape)
     last = { shape, positions: nodes.length > MAX_LAYERED_NODES ? grid(nodes) : layered(nodes) };
   return last.positions;

@@ -24,6 +24,8 @@ export interface Port {
   path: Path;
   label: string;
   targets: string[];
+  /** Set if it leads to the branch of an agent's tool. */
+  tool?: string;
 }
 
 /** One entry of `modules`, read for drawing. */
@@ -38,6 +40,9 @@ export interface WorkflowNode {
 
 export const NEXT_PORT = "nextModule";
 export const ERROR_PORT = "errorPath";
+export const TOOLS = "tools";
+
+const LONGEST_LABEL = 24;
 
 const WITHOUT_ERROR = new Set(["start", "end"]);
 const UNKNOWN_TYPE: Schema = { properties: { [NEXT_PORT]: { "x-cauce": "targets" } } };
@@ -72,6 +77,9 @@ function readNode(id: string, entry: JsonObject, catalog: Catalog): WorkflowNode
   const ports = portsIn(config, module?.config ?? UNKNOWN_TYPE, []).filter(
     (port) => port.targets.length > 0 || offered(port.id),
   );
+  if (type === "agent")
+    for (const [name, tool] of asObject(config.get(TOOLS)))
+      ports.push(toolPort(name, targetsIn(getIn(tool, [NEXT_PORT]))));
   ports.sort((a, b) => Number(b.id === NEXT_PORT) - Number(a.id === NEXT_PORT));
   return { id, type, config, ports, label: asText(config.get("label")), position: readPoint(entry.get("position")) };
 }
@@ -82,6 +90,12 @@ function portsIn(value: Json | undefined, schema: Schema, path: Path): Port[] {
   const { items } = schema;
   if (items) return asArray(value).flatMap((item, index) => portsIn(item, items, [...path, index]));
   return fieldsOf(schema).flatMap(([key, field]) => portsIn(getIn(value, [key]), field, [...path, key]));
+}
+
+export function toolPort(tool: string, targets: string[]): Port {
+  const path = [TOOLS, tool, NEXT_PORT];
+  const label = tool.length > LONGEST_LABEL ? `${tool.slice(0, LONGEST_LABEL - 1)}…` : tool;
+  return { id: path.join("."), path, label, targets, tool };
 }
 
 function portLabel([key, index]: Path): string {

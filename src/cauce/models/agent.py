@@ -120,7 +120,7 @@ class Agent(Dialogue[AgentConfig, AgentProgress]):
 
     def _check_turns(self) -> None:
         if self.progress.turns >= (most := self.config.max_turns):
-            raise self._exceeded(f"the model has no answer after {most:,} turns, which is the limit (maxTurns)")
+            raise self._exceeded(f"the model has no answer after turn {most:,}, which is the limit (maxTurns)")
 
     def _exceeded(self, message: str) -> NodeError:
         return NodeError(ErrorType.LIMIT_EXCEEDED, message, {"usage": self.progress.usage.to_json()})

@@ -75,6 +75,20 @@ def test_tools_and_waits_are_shown_without_arguments(cluster, api):
     assert heard[-1] == ("answer", {"text": "Refunded"}) and "7777" not in str(heard)
 
 
+def test_a_message_behind_another_of_its_session_is_queued(cluster, api):
+    asks = model(cluster, api, says("One", hold=(go := threading.Event())), says("Two"))
+    path = chat(cluster, {"reply": node("agent", **asks, session="{{session}}")})
+    body, waits = {"message": "Hi", "session": SESSION}, set()
+    with cluster.http.stream("POST", path, json=body):
+        wait_for(lambda: api.requests)
+    with cluster.http.stream("POST", path, json=body) as response:
+        for name, data in events(response):
+            if name == "waiting":
+                waits.add(data["for"])
+                go.set()
+    assert waits - {None} == {"queued"} and data == {"text": "Two"}
+
+
 def test_a_visitor_who_left_finds_the_answer(cluster, api):
     path = chat(cluster, {"reply": node("llm", **model(cluster, api, says("Late", hold=(go := threading.Event()))))})
     with cluster.http.stream("POST", path, json={"message": "Hi"}) as response:

@@ -33,17 +33,17 @@ def call(cluster, name, arguments, path="/mcp"):
     return use(cluster, lambda client: client.call_tool(name, arguments), path)
 
 
-def with_tasks(cluster, method, **params):
+def with_tasks(cluster, method, *, extension="tasks", header=None, **params):
     meta = {
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-        "io.modelcontextprotocol/clientCapabilities": {"extensions": {"io.modelcontextprotocol/tasks": {}}},
+        "io.modelcontextprotocol/clientCapabilities": {"extensions": {f"io.modelcontextprotocol/{extension}": {}}},
     }
     headers = {
         "MCP-Protocol-Version": "2026-07-28",
         "Mcp-Method": method,
         "Accept": "application/json, text/event-stream",
     }
-    headers["Mcp-Name"] = params.get("name") or params["taskId"]
+    headers["Mcp-Name"] = header or params.get("name") or params["taskId"]
     body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params | {"_meta": meta}}
     answer = cluster.http.post("/mcp", json=body, headers=headers).json()
     return answer.get("result") or answer["error"]
@@ -76,6 +76,8 @@ def test_a_long_run_becomes_a_task(cluster):
     name = offer(cluster, node("wait", message=(message := unique("go"))), wait="100ms")
     first, second = (with_tasks(cluster, "tools/call", name=name, arguments={"number": n}) for n in (1, 2))
     assert (first["resultType"], first["status"]) == ("task", "working")
+    assert with_tasks(cluster, "tasks/cancel", taskId=second["taskId"], extension="ui")["code"] == -32021
+    assert with_tasks(cluster, "tasks/cancel", taskId=second["taskId"], header=first["taskId"])["code"] == -32020
     with_tasks(cluster, "tasks/cancel", taskId=first["taskId"])
     assert with_tasks(cluster, "tasks/get", taskId=first["taskId"])["status"] == "cancelled"
     cluster.http.post("/api/v1/messages", json={"message": message, "data": {"ok": 1}}).raise_for_status()

@@ -3,9 +3,10 @@
 from itertools import islice
 
 from cauce.engine.runs.live import LiveRun
+from cauce.engine.waits.session import JOIN
 from cauce.engine.work import Work, handler
 from cauce.records.listening import Heard, Listen
-from cauce.records.values import ROOT_SCOPE, RunStatus
+from cauce.records.values import ROOT_SCOPE, RunStatus, Waiting, WaitKind
 
 _SCOPES_LOOKED_AT = 32
 
@@ -24,5 +25,11 @@ def _what_holds_up(work: Work, id: str) -> str:
     if run.status is RunStatus.QUEUED:
         return "queued"
     scopes = islice(LiveRun(work, id).scopes_under(ROOT_SCOPE), _SCOPES_LOOKED_AT)
-    kinds = (step.waiting.kind for _, scope in scopes for step in scope.open.values())
-    return next((kind.value for kind in kinds if kind.is_idle), "")
+    words = (_as_told(step.waiting) for _, scope in scopes for step in scope.open.values())
+    return next(filter(None, words), "")
+
+
+def _as_told(waiting: Waiting) -> str:
+    if waiting.kind is WaitKind.SESSION:
+        return "queued" if waiting.name == JOIN else ""
+    return waiting.kind.value if waiting.kind.is_idle else ""

@@ -13,7 +13,7 @@ from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.values import dumps, encode_payload
 from cauce.workflow.wording import show
 
-_JOIN, _EXTEND = "join", "extend"
+JOIN, _EXTEND = "join", "extend"
 _MOST_CLAIMS = 1_000
 
 
@@ -27,7 +27,7 @@ class SessionWait(Wait):
         holder, applicant = holder_of(live, first_step), Applicant(visit.ref, action.ttl_ms, action.length)
         if action.entry is None:
             _check_claim(visit, key)
-            name, then = _JOIN, partial(_join, visit, JoinSession(workflow, key, holder, applicant), first_step)
+            name, then = JOIN, partial(_join, visit, JoinSession(workflow, key, holder, applicant), first_step)
         else:
             entry = encode_payload(action.entry, visit.limits)
             name, then = _EXTEND, partial(live.work.send, ExtendSession(workflow, key, holder, applicant, entry))

@@ -3,7 +3,17 @@
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from mcp_types import CallToolRequestParams, ListToolsResult, PaginatedRequestParams, RequestParams, Tool
+from mcp.server.mcpserver.server import require_client_extension
+from mcp.shared.exceptions import MCPError
+from mcp.shared.inbound import decode_header_value
+from mcp_types import (
+    HEADER_MISMATCH,
+    CallToolRequestParams,
+    ListToolsResult,
+    PaginatedRequestParams,
+    RequestParams,
+    Tool,
+)
 
 from cauce.gateway.mcp.endpoint import Context, Endpoint, Visit, protocol_error, refused, result, told
 from cauce.gateway.operations import tools
@@ -63,6 +73,7 @@ async def _call(context: Context, params: CallToolRequestParams) -> dict[str, Js
 
 
 async def _get(context: Context, params: _Task) -> dict[str, Json]:
+    _check_asking(context, params)
     try:
         run = await _find(Visit.of(context), params.task_id)
     except Problem as problem:
@@ -78,6 +89,7 @@ async def _update(context: Context, params: _Task) -> dict[str, Json]:
 
 
 async def _cancel(context: Context, params: _Task) -> dict[str, Json]:
+    _check_asking(context, params)
     visit = Visit.of(context)
     try:
         await visit.invoke(cancel_run, {"workflowId": (await _find(visit, params.task_id)).workflow_id})
@@ -85,6 +97,12 @@ async def _cancel(context: Context, params: _Task) -> dict[str, Json]:
         if problem.status != 409:  # It has ended.
             raise protocol_error(problem) from None
     return {}
+
+
+def _check_asking(context: Context, params: _Task) -> None:
+    require_client_extension(context, _TASKS)
+    if context.request and decode_header_value(context.request.headers.get("mcp-name")) != params.task_id:
+        raise MCPError(code=HEADER_MISMATCH, message="the header Mcp-Name must be the taskId")
 
 
 async def _find(visit: Visit, task_id: str, *, wait: bool = False) -> RunOutcome:

@@ -1,0 +1,6 @@
+// server-everything has no setting for its address, and would listen on every interface.
+const { Server } = require("node:net");
+const { listen } = Server.prototype;
+Server.prototype.listen = function (port, ready) {
+  return listen.call(this, port, "127.0.0.1", ready);
+};
