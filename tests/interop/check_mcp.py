@@ -58,10 +58,11 @@ SCENARIOS = [
     ),
 ]
 
-# These ask for prompts, resources, a tool that needs a client's capability, and a task that ends in a protocol error.
+# These need prompts, resources, a tool that asks something of its client, or a task that ends in a protocol error.
 NOT_OFFERED = {
     "caching": {f"sep-2549-{what}-list-caching-hints" for what in ("prompts", "resources", "resources-templates")},
     "server-stateless": {"sep-2575-server-rejects-undeclared-capability", "sep-2575-missing-capability-http-400"},
+    "tasks-dispatch-and-envelope": {"tasks-result-type-complete-on-non-task-responses"},
     "tasks-lifecycle": {"sep-2663-tasks-get-status-failed"},
 }
 
@@ -79,7 +80,6 @@ def offered(cluster):
     offer("greet", node("transform", output="Hello, {{name}}!"))
     offer("slow_compute", node("delay", duration="{{seconds}}s"), wait="100ms")
     offer("failing_job", node("delay", duration="1s"), node("fail", message="It failed"), wait="100ms")
-    offer("confirm_delete", node("approval", title="Delete it?"), wait="100ms")
     offer("test_logging_tool", node("logger", message="Hello"))
     offer("test_streaming_elicitation")
     cluster.http.post("/mcp", json={})  # The SDK loads on first use, which a scenario has no patience for.

@@ -78,7 +78,8 @@ def test_a_long_run_becomes_a_task(cluster):
     assert (first["resultType"], first["status"]) == ("task", "working")
     assert with_tasks(cluster, "tasks/cancel", taskId=second["taskId"], extension="ui")["code"] == -32021
     assert with_tasks(cluster, "tasks/cancel", taskId=second["taskId"], header=first["taskId"])["code"] == -32020
-    with_tasks(cluster, "tasks/cancel", taskId=first["taskId"])
+    for method in ("tasks/get", "tasks/update", "tasks/cancel"):
+        assert with_tasks(cluster, method, taskId=first["taskId"])["resultType"] == "complete"
     assert with_tasks(cluster, "tasks/get", taskId=first["taskId"])["status"] == "cancelled"
     cluster.http.post("/api/v1/messages", json={"message": message, "data": {"ok": 1}}).raise_for_status()
     done = wait_for(lambda: with_tasks(cluster, "tasks/get", taskId=second["taskId"]).get("result"))
