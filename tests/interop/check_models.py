@@ -42,7 +42,9 @@ def llama():
             f"[mini]\nmodel = {embedder}\nembeddings = true\n"
         )
         command = [tool("llama-server", "llama.cpp"), "--host", "127.0.0.1", "--port", str(port), "--offline"]
-        with serving([*command, "--threads", "1", "--models-preset", presets], f"{url}/health"):
+        # Threads wait for each other by spinning, which crawls on a machine that has other work.
+        env = os.environ | {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+        with serving([*command, "--threads", "1", "--models-preset", presets], f"{url}/health", env=env):
             yield url
 
 
@@ -128,9 +130,11 @@ def test_the_example_answers_from_uploaded_documents(cluster, monkeypatch):
         database.execute("create extension vector")
         credential(cluster, "documents-db", type="postgres", url=postgres.url)
         add("office.md", "\n\n".join(f"# Room {n}\n\n" + "The desks are made of oak. " * 20 for n in range(70)))
-        add("returns.md", "A mug can be returned within 14 days.")
+        others = {"a.md": "Mugs are blue.", "b.md": "Cups are shipped by post.", "c.md": "Refunds go to your card."}
+        for name, text in (*others.items(), ("returns.md", "A mug can be returned within 14 days.")):
+            add(name, text)
         add("returns.md", "A mug can be returned within 45 days.")
         counts = database.execute("select document, count(*) from passages group by 1 order by 1").fetchall()
-        assert counts == [("office.md", 70), ("returns.md", 1)]
+        assert dict(counts) == dict.fromkeys(others, 1) | {"office.md": 70, "returns.md": 1}
         found = output(cluster, "ask-documents", {"question": "Within how many days can a mug be returned?"})
     assert found["sources"][0] == "returns.md" and "45" in found["answer"]
