@@ -14,6 +14,7 @@ import { StatusIcon } from "../ui/Status";
 import type { WorkflowNode } from "../workflow/nodes";
 import { inToolsOf } from "../workflow/tools";
 import { Elapsed } from "./Elapsed";
+import { roundOf } from "./rounds";
 import { type Call, talksIn, textOf, type Turn } from "./turns";
 import { usageText } from "./usage";
 
@@ -179,7 +180,7 @@ function CallSteps({ run, nodeId, nodes, branch }: Props & { branch: NonNullable
           {own.length > 0 && <h3>Steps</h3>}
           {own.slice(0, MOST_LINKS).map((step) => (
             <StepLink key={step.stepId} step={step}>
-              {nodes.find(({ id }) => id === step.nodeId)?.label || step.nodeId}
+              {nodes.find(({ id }) => id === step.nodeId)?.label || step.nodeId} {roundOf(step)?.toLowerCase()}
             </StepLink>
           ))}
           {own.length > MOST_LINKS && <p className="muted small">The timeline has the rest.</p>}

@@ -4,6 +4,7 @@ import pytest
 
 from cauce.logstream.codec import encode
 from cauce.records.commands import Until
+from cauce.records.migration import MigrateRun
 from cauce.records.run_events import StepOpened
 from cauce.workflow.definition.compile import compile_deployed, compile_workflow
 from cauce.workflow.definition.problems import DefinitionError
@@ -11,7 +12,7 @@ from cauce.workflow.limits import Limits
 from cauce.workflow.renaming import rename_nodes
 from cauce.workflow.values import loads
 from tests.support.local import until
-from tests.support.mock_api import reply
+from tests.support.mock_api import HANG_UP, reply
 from tests.support.providers import NUMBER, results_in, says
 
 FIND = {"find": {"description": "Finds an order.", "inputSchema": NUMBER, "nextModule": "find"}}
@@ -64,6 +65,29 @@ async def test_a_crash_during_an_approval_repeats_nothing_and_the_timeout_does_n
     ]
     assert results_in(engine.asked()[1]) == ["paid"]
     assert [event.waiting.due_ms for event in engine.seen(StepOpened) if event.waiting.kind == "loop"] == [0]
+
+
+async def test_a_retry_after_the_provider_was_down_repeats_no_tool(engine):
+    node = await engine.provider("openai", says("", SEVEN), HANG_UP, says("Done.")) | {"tools": FIND, "retries": 0}
+    await engine.failure(agent=("agent", node), find=("http", {"url": engine.api.route("/orders", reply("a mug"))}))
+    assert loads((await engine.retried()).output)["text"] == "Done."
+    assert [request.path for request in engine.api.requests].count("/orders") == 1
+    assert results_in(engine.asked()[-1]) == ["a mug"]
+
+
+async def test_a_run_that_is_migrated_during_a_call_goes_on_as_the_new_version_says(engine):
+    node = await engine.provider("openai", says("", SEVEN), says("Done.")) | {"tools": FIND}
+    ask = ("approval", {"title": "Pay?", "approvedPath": "pay"})
+    await engine.run(until=Until.COMMITTED, agent=("agent", node), find=ask, pay=("transform", {"output": "old"}))
+    await until(lambda: any(event.node == "find" for event in engine.seen(StepOpened)))
+    mended = node | {"model": "m2", "system": "Be brief.", "tools": {"pay": FIND["find"]}}
+    await engine.deploy(agent=("agent", mended), find=ask, pay=("transform", {"output": "new"}))
+    await engine.call(MigrateRun("r1"))
+    await engine.answer(True)
+    await engine.ended("r1")
+    _, last = engine.asked()
+    assert (last["model"], last["messages"][0]["content"], results_in(last)) == ("m2", "Be brief.", ["new"])
+    assert [tool["function"]["name"] for tool in last["tools"]] == ["pay"]
 
 
 async def test_the_last_turns_tools_do_not_run_and_a_mended_retry_goes_on_from_there(engine):
