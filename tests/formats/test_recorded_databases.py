@@ -5,11 +5,14 @@ import gzip
 import psycopg
 import pytest
 
+from cauce.logstream.records import NEWEST_LEVEL
+from tests.formats.level_2 import Team
 from tests.formats.recorded import ENVIRONMENT, GENERATIONS, HERE, LARGE_INPUT, PASSWORD, RECORDED_AT
 from tests.support.cluster import DevCluster
+from tests.support.mock_api import MockApi
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", range(1, NEWEST_LEVEL + 1))
 def test_its_runs_finish(version, database_url):
     with psycopg.connect(database_url) as connection:
         connection.execute(gzip.decompress((HERE / f"version-{version}.sql.gz").read_bytes()))
@@ -48,3 +51,7 @@ def test_its_runs_finish(version, database_url):
         assert http.get("/api/v1/workflows/finished/variables/n").json()["value"] == 7
         calls = [http.post("/webhooks/finished", auth=("hook", password)) for password in (PASSWORD, "wrong")]
         assert [call.status_code for call in calls] == [200, 401]
+
+        if version >= 2:
+            with MockApi() as mock:
+                Team(cluster, mock).finish()
