@@ -59,10 +59,13 @@ class Service:
         print(f"--- {' '.join(self.arguments)}\n{self.output[-4000:]}")
         self._log.close()
 
+    @property
+    def command(self):
+        return [CAUCE, *self.arguments]
+
     def start(self):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("CAUCE_", "OTEL_"))}
-        command = [CAUCE, *self.arguments]
-        self.process = subprocess.Popen(command, env=inherited | self.env, stdout=self._log, stderr=self._log)
+        self.process = subprocess.Popen(self.command, env=inherited | self.env, stdout=self._log, stderr=self._log)
 
     @property
     def output(self):
