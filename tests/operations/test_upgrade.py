@@ -24,18 +24,18 @@ class Operator:
         """Each has a replica of every service."""
 
     def replace(self, services, env):
-        addresses = [each.env["CAUCE_HTTP_LISTEN"] for each in services if each in self._stack.gateways]
-        for address in addresses:
-            self._load.avoid(address)
+        """One at a time."""
         for service in services:
+            addresses = [service.env["CAUCE_HTTP_LISTEN"]] if service in self._stack.gateways else []
+            for address in addresses:
+                self._load.avoid(address)
             service.stop()
             service.env |= env
             service.start()
-        for service in services:
             service.wait_until_ready()
-        self._load.gateways += addresses
-        wait_for(self._engines_share)
-        self._load.goes_on()
+            self._load.gateways += addresses
+            wait_for(self._engines_share)
+            self._load.goes_on()
 
     def wait_for_checkpoints(self):
         """So that the next owners read stored state, and not only the log."""
@@ -87,13 +87,11 @@ def test_an_upgrade_a_rollback_and_a_raise_under_load_fail_no_request_and_lose_n
             oldest = LongRuns(stack, receiver, "oldest")
             old = LongRuns(stack, receiver, "old")
 
-            for service in first:
-                operator.replace([service], TODAY)
+            operator.replace(first, TODAY)
             mixed = LongRuns(stack, receiver, "mixed")
             old.finish()
             operator.wait_for_checkpoints()
-            for service in second:
-                operator.replace([service], TODAY)
+            operator.replace(second, TODAY)
             new = LongRuns(stack, receiver, "new")
             newest = LongRuns(stack, receiver, "newest")
             operator.wait_for_checkpoints()
