@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from cauce.engine.state.tables import job_id
 from cauce.logstream.codec import encode
-from cauce.logstream.records import CommandEnqueued, CommandReceived
+from cauce.logstream.records import AcknowledgeCommands, CommandEnqueued, CommandReceived, RaiseLevel
 from cauce.records.admission import WindowJoined
 from cauce.records.alerts import IncidentsSet
 from cauce.records.approvals import ApprovalFound, ApprovalSet
+from cauce.records.audit import AuditRecorded
 from cauce.records.backfill import RunBackfilled
 from cauce.records.catalog_events import EntryDeleted, EntryPut, ScheduleFired, VariableChanged
 from cauce.records.codec import CODEC
@@ -46,6 +47,8 @@ from tests.simulation.workflows import (
     ROUNDS,
     SESSION_LENGTH,
 )
+
+PLATFORM_COMMANDS = (AcknowledgeCommands, RaiseLevel)
 
 
 @dataclass
@@ -85,6 +88,10 @@ class Audit:
         """False if the cluster begins at level 1."""
         self._children = set()
         self.counters = Counter()
+        self.variables = {}
+        self.trail = set()
+        self.consents = []
+        self.incident_ids = set()
         self.published = set()
         self.consumed = set()
         self.fingerprint = hashlib.sha256()
@@ -100,7 +107,7 @@ class Audit:
         self._permits = set()
         self._holds = set()
         self._gathered_in = {}
-        self._exchanges = set()
+        self.exchanges = set()
         self.turns = {}
         """Who has each session."""
         self.polled = set()
@@ -115,11 +122,13 @@ class Audit:
         self.fingerprint.update(encode((partition, transactions)))
         self._seen["command"] += len(transactions)
         for _, command, events in transactions:
-            self.operations.committed(command, events)
+            if isinstance(decoded := CODEC.command(command), PLATFORM_COMMANDS):
+                self._seen[type(decoded).__name__] += 1
+            self.operations.committed(decoded, events)
             for event in events:
                 self._seen[type(event).__name__] += 1
                 self._between_partitions(partition, command, event)
-                self._under_holds(partition, event)
+                self._in_catalog(partition, event)
                 if check := _CHECKS.get(type(event)):
                     check(self, event)
                 elif isinstance(event, JobBegan):
@@ -157,7 +166,7 @@ class Audit:
         assert may_be_late or not run.purged, f"{job} was performed after its run was set aside"
         request = job.idempotency_key, job.request
         assert run.requests.setdefault(place, request) == request, f"{job} has another key or request than before"
-        if b'"credential"' in job.request:
+        if b'"credential"' in job.request and b"/personal" not in job.request:
             assert may_be_late or job.step in self._permits, f"{job} was performed without a permit"
         if job.at_most_once:
             begun = partition, job_id(job.step.step, job.step.attempt)
@@ -185,10 +194,12 @@ class Audit:
             sent, received = CODEC.command(queue.popleft().command).logged(), CODEC.command(command)
             assert sent == received, f"{sent} was sent, and {received} was received in its place"
 
-    def _under_holds(self, partition, event):
+    def _in_catalog(self, partition, event):
         match event:
             case EntryPut(entry) if entry.kind is EntryKind.HOLD:
                 self._holds.add((partition, entry.name))
+            case EntryPut(entry) if entry.kind is EntryKind.CONSENT and partition == 1:
+                self.consents.append(entry.body)
             case EntryDeleted(EntryKind.HOLD, name):
                 self._holds.discard((partition, name))
             case RunAdmitted(id):
@@ -254,6 +265,10 @@ class Audit:
 
     def _incidents_set(self, event: IncidentsSet):
         self.kept_incidents = {each.finding.about: each.id for each in event.incidents}
+        self.incident_ids.update(self.kept_incidents.values())
+
+    def _audit_recorded(self, event: AuditRecorded):
+        self.trail.add(event.entry)
 
     def _approval_set(self, event: ApprovalSet):
         if event.approval is not None:
@@ -264,8 +279,8 @@ class Audit:
         key, session = (event.workflow, event.key), event.value or Session()
         if event.entry:
             run = loads(event.entry)[0]["text"].split()[0]
-            assert run not in self._exchanges, f"run {run} added its exchange twice"
-            self._exchanges.add(run)
+            assert run not in self.exchanges, f"run {run} added its exchange twice"
+            self.exchanges.add(run)
         self.turns[key] = session.holder
         assert len(session.sizes) <= SESSION_LENGTH, f"{event} keeps too much"
 
@@ -346,6 +361,9 @@ class Audit:
             self.consumed.add(message)
 
     def _variable_changed(self, event: VariableChanged):
+        self.variables[event.workflow, event.key] = event.value
+        if event.key != "count":
+            return
         value = int(event.value)
         assert value <= self._increments[event.workflow], f"{event} counts more than was asked for"
         self.counters[event.workflow] = value

@@ -1,11 +1,9 @@
 """Several processes on one event loop, any of which can be stopped between two of its callbacks."""
 
 import asyncio
-from collections import deque
 from contextvars import Context, ContextVar
+from heapq import heappop, heappush
 from itertools import count
-
-from cauce.stream.virtual_time import VirtualTimeLoop
 
 CURRENT_PROCESS = ContextVar("process", default=None)
 
@@ -48,19 +46,6 @@ class Process:
         return not self.paused
 
 
-class _Gate(deque):
-    """The loop's queue of ready callbacks. A paused process runs nothing, not even a `finally`."""
-
-    def __init__(self, loop):
-        self._nothing = asyncio.Handle(int, (), loop)
-        self._nothing.cancel()
-
-    def popleft(self):
-        handle = deque.popleft(self)
-        process = handle._context.get(CURRENT_PROCESS)
-        return handle if process is None or process.admits(handle) else self._nothing
-
-
 class _NumberedTask(asyncio.Task):
     """asyncio keeps tasks in sets, and so would cancel them in the order of their addresses."""
 
@@ -72,13 +57,43 @@ class _NumberedTask(asyncio.Task):
         return self._number
 
 
-class SimulationLoop(VirtualTimeLoop):
+class SimulationLoop(asyncio.BaseEventLoop):
+    """Whenever nothing is ready, its clock jumps to the next timer. It does no I/O."""
+
     def __init__(self):
         super().__init__()
-        self._ready = _Gate(self)
+        self._now_s = 0.0
+        self._timers = []
         self._outside = Context()
-        numbers = count()
+        self._numbers = numbers = count()
         self.set_task_factory(lambda loop, job, **options: _NumberedTask(next(numbers), job, loop=loop, **options))
+
+    def time(self):
+        return self._now_s
+
+    def call_at(self, when, callback, *arguments, context=None):
+        timer = asyncio.TimerHandle(when, callback, arguments, self, context)
+        heappush(self._timers, (when, next(self._numbers), timer))
+        return timer
+
+    def _run_once(self):
+        ready, timers = self._ready, self._timers
+        while timers and (not ready or timers[0][0] <= self._now_s):
+            when, _, timer = heappop(timers)
+            if not timer._cancelled:
+                self._now_s = max(self._now_s, when)
+                ready.append(timer)
+        if not ready:
+            raise RuntimeError("every task is waiting, and no timer is set")
+        for _ in range(len(ready)):
+            if not (handle := ready.popleft())._cancelled:
+                # A paused process runs nothing, not even a `finally`.
+                process = handle._context.get(CURRENT_PROCESS)
+                if process is None or process.admits(handle):
+                    handle._run()
+
+    def _write_to_self(self):
+        pass
 
     def call_outside(self, delay_s, callback, *arguments):
         """Whatever becomes of the calling process."""

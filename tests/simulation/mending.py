@@ -37,17 +37,19 @@ _PROOF = {Action.RETRY: RunResumed, Action.CANCEL: RunEnded, Action.MIGRATE: Run
 
 class OperationsAudit:
     def __init__(self):
+        self.begun = set()
         self.open = set()
         self._reported = {}
         self._noted = Counter()
 
-    def committed(self, encoded_command, events):
-        if isinstance(command := CODEC.command(encoded_command), ActOnRun):
+    def committed(self, command, events):
+        if isinstance(command, ActOnRun):
             self._acted(command, events)
         for event in events:
             match event:
                 case OperationBegan(id):
                     assert id not in self.open, f"operation {id} began twice"
+                    self.begun.add(id)
                     self.open.add(id)
                 case OutcomeNoted(id, place):
                     assert id in self.open, f"{event} came after the operation's end"

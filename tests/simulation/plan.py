@@ -14,6 +14,7 @@ class Plan:
     hosts: int
     config: StreamConfig
     steps_per_turn: int
+    sweep_blobs: int
     executor_slots: int
     workflows: list[str]
     operations: int
@@ -32,7 +33,7 @@ def draw_plan(random):
     faults = random.sample(HOST_FAULTS, random.randint(1, 4))
     level = one_of([1, 2, 2])
     return Plan(
-        partitions=one_of([1, 2, 2, 3, 3, 4]),
+        partitions=random.randint(5, 16) if random.random() < 0.1 else one_of([1, 2, 2, 3, 3, 4]),
         hosts=one_of([1, 2, 2, 3]),
         config=StreamConfig(
             format_level=level,
@@ -53,6 +54,7 @@ def draw_plan(random):
             drain_ms=one_of([20, 500]),
         ),
         steps_per_turn=one_of([1, 3, 400, 400]),
+        sweep_blobs=one_of([1, 2_000]),
         executor_slots=one_of([1, 3, 1_000]),
         workflows=random.sample(startable(level), random.randint(1, 3)),
         operations=random.randint(6, 18),

@@ -16,14 +16,13 @@ class Replica:
         self._from_nothing = self._new_machine()
         self._from_nothing.state.complete = True
         self._stored = {}
+        self._encoded = {}
         self.values = self._from_nothing.state.values
 
     def follow(self, entries, checkpointed):
         self._from_nothing.replay(entries)
         if checkpointed:
-            decode = self._from_nothing.state.decode
-            items = ((key.decode(), data) for key, data in self._scan() if not key.startswith(b"_"))
-            self._stored = {key: decode(key, data) for key, data in items}
+            self._read_checkpoint()
             self._check("the checkpoint", self._stored)
 
     def check_live(self, in_memory, complete):
@@ -37,12 +36,13 @@ class Replica:
         at_once(store.retry_until_loaded(lambda: machine.replay(tail)))
         self._check("replay from the checkpoint", self._stored | machine.state.values)
 
-    def _scan(self):
-        page = at_once(self._journal.scan_state(self._partition, b"", b"", 100_000))
-        yield from page.items
-        while page.more:
-            page = at_once(self._journal.scan_state(self._partition, b"", page.items[-1][0], 100_000))
-            yield from page.items
+    def _read_checkpoint(self):
+        before, self._encoded = self._encoded, dict(dict.items(self._journal._memory.log(self._partition).state))
+        for key in before.keys() - self._encoded.keys():
+            self._stored.pop(key.decode(), None)
+        for key, data in self._encoded.items() - before.items():
+            if not key.startswith(b"_"):
+                self._stored[name] = self._from_nothing.state.decode(name := key.decode(), data)
 
     async def _tail(self):
         head = await self._journal.head(self._partition)

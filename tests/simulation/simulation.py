@@ -5,11 +5,15 @@
 
 import asyncio
 import logging
+import secrets
 from collections import Counter
 from contextlib import contextmanager
 from random import Random
 from typing import NamedTuple
+from unittest.mock import patch
 
+from cauce.engine.appliers import blobs
+from cauce.engine.handlers import runs
 from cauce.journal_client.memory import MemoryJournal
 from cauce.records.triggers import is_poll
 from cauce.workflow.values import loads
@@ -23,7 +27,7 @@ _PAST_RETENTION_MS = 15 * 24 * 3_600_000
 
 _CATALOG = {"head", "entry", "names"}
 _KEPT_FOR_EVER = _CATALOG | {"schedule", "scheduled", "variables", "enqueued", "acknowledged", "received", "level"}
-_KEPT_FOR_EVER |= {"connector", "connector-part", "connectors"}
+_KEPT_FOR_EVER |= {"connector", "connector-part", "connectors", "author"}
 _KEPT_FOR_A_WHILE = {"session", "session-entry", "receipt", "approval", "timer", "message", "message-ends"}
 _KEPT_FOR_A_WHILE |= {"operation", "operation-plan", "operation-page", "operations"}
 _KEPT_OF_FAILED_RUNS = {"run", "scope", "loop", "blob", "kept", "link-answers", "answer", "memory", "draft"}
@@ -40,7 +44,12 @@ def simulate(seed, *, adjust=lambda plan: None, journal_type=MemoryJournal):
     random = Random(seed)
     plan = draw_plan(random)
     adjust(plan)
-    with asyncio.Runner(loop_factory=SimulationLoop) as runner:
+    with (
+        patch.object(secrets, "token_bytes", Random(seed).randbytes),
+        patch.object(blobs, "SWEEP_BLOBS", plan.sweep_blobs),
+        patch.object(runs, "SWEEP_BLOBS", plan.sweep_blobs),
+        asyncio.Runner(loop_factory=SimulationLoop) as runner,
+    ):
         return runner.run(_supervise(random, plan, journal_type))
 
 

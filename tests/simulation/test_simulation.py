@@ -7,14 +7,16 @@ from functools import cache
 import pytest
 
 from cauce.engine.appliers import APPLIERS
+from cauce.engine.work import HANDLERS
 from cauce.journal_client.checksum import make_entry
 from cauce.journal_client.memory import MemoryJournal
 from cauce.stream.machine import StateMachine
+from tests.simulation.audit import PLATFORM_COMMANDS
 from tests.simulation.plan import HOST_FAULTS
 from tests.simulation.simulation import simulate
 
-# These need a run that has lost part of its state, thousands of blobs, or a provider.
-NOT_SIMULATED = {"StrayDropped", "BlobsSwept", "RenewalAsked", "RenewalEnded"}
+# It needs a run that has lost part of its state.
+NOT_SIMULATED = {"StrayDropped"}
 
 
 report_of = cache(simulate)
@@ -25,13 +27,18 @@ def test_a_seed_breaks_no_promise(seed):
     assert report_of(seed).seen["command"]
 
 
-def test_the_seeds_meet_every_fault_and_event():
-    unmet = {event.__name__ for event in APPLIERS} - NOT_SIMULATED
+@pytest.mark.timeout(900)  # It ends as soon as all are met.
+def test_the_seeds_meet_every_fault_command_and_event():
+    unmet = {record.__name__ for record in (*HANDLERS, *PLATFORM_COMMANDS, *APPLIERS)} - NOT_SIMULATED
     unmet |= {*HOST_FAULTS, "journal call answer lost", "message late", "commit on partial state"}
-    for seed in range(400):
+    for seed in range(1_000):
         if unmet:
             unmet -= set(report_of(seed).seen)
     assert not unmet
+
+
+def test_sixteen_partitions_break_no_promise():
+    assert simulate(0, adjust=lambda plan: setattr(plan, "partitions", 16)).seen["CommandReceived"]
 
 
 @pytest.mark.parametrize("seed", range(100, 106))

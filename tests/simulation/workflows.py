@@ -13,12 +13,14 @@ ROUNDS = {"pages": 4, "crew": 4, "ask": 2, "notice": 2, "agent": 5}
 """The steps that each node takes which goes on."""
 SESSION_LENGTH = 2
 CREDENTIAL = "key"
+USERS_CREDENTIAL = "account"
 CREDENTIAL_LIMITS = {
     "concurrency": 2,
     "rateLimit": {"limit": 3, "per": "200ms"},
     "breaker": {"failures": 2, "probe": "100ms"},
 }
 _OF_LEVEL_2 = ("talking", "rounds", "gated", "polled", "alerted", "asking", "throttled", "batched", "debounced")
+_OF_LEVEL_2 += ("consenting",)
 GATHERING = ("batched", "debounced")
 _FEED = {"url": "https://example.com/feed/fragile"}
 DOOMED = "doomed"
@@ -142,6 +144,12 @@ WORKFLOWS = {
         join=_node("merge", "end"),
         once=_http("steady", "end", credential=CREDENTIAL, atMostOnce=True),
         end=_node("merge", "out"),
+    ),
+    "consenting": _workflow(
+        "first",
+        first=_http("personal", "nap", credential=USERS_CREDENTIAL, retryDelay="50ms"),
+        nap=_node("delay", "second", duration="1s"),
+        second=_http("personal", "out", credential=USERS_CREDENTIAL, retryDelay="50ms"),
     ),
     "talking": _workflow(
         ["agent", "call"],

@@ -6,6 +6,7 @@ from unittest.mock import patch
 from cauce.logstream.records import NEWEST_LEVEL, RaiseLevel
 from cauce.records.alerts import Finding, ListChecks, ReportCheck
 from cauce.records.approvals import AnswerApproval, AnswerLink
+from cauce.records.audit import PutAuthored
 from cauce.records.commands import (
     CancelRun,
     CompleteTask,
@@ -17,6 +18,7 @@ from cauce.records.commands import (
     ListSchedules,
     PublishMessage,
     PutEntry,
+    ResumeRun,
     RetryRun,
     StartRun,
     Until,
@@ -30,6 +32,7 @@ from cauce.records.triggers import is_poll
 from cauce.records.values import EntryKind, Failure, hold_name
 from cauce.workflow.values import dumps
 from tests.simulation import workflows
+from tests.simulation.inspecting import Inspector
 from tests.simulation.mending import Mender
 from tests.simulation.network import call
 from tests.support.engine import KEYRING
@@ -38,9 +41,11 @@ _HOUR_MS = 3_600_000
 
 with patch("secrets.token_bytes", bytes):  # A seed must give the same bytes in every process.
     _SEALED = KEYRING.seal(workflows.CREDENTIAL, {"type": "bearer", "token": "t"} | workflows.CREDENTIAL_LIMITS)
+    _SEALED_USERS = KEYRING.seal(workflows.USERS_CREDENTIAL, {"type": "oauth2", "grant": "authorization_code"})
 _DELETE_POLLED = PutEntry(EntryKind.WORKFLOW, "polled", None)
 _DELETE_ALERTED = PutEntry(EntryKind.WORKFLOW, "alerted", None)
 _PUT_CREDENTIAL = PutEntry(EntryKind.CREDENTIAL, workflows.CREDENTIAL, _SEALED)
+_PUT_USERS_CREDENTIAL = PutEntry(EntryKind.CREDENTIAL, workflows.USERS_CREDENTIAL, _SEALED_USERS)
 
 
 class Workload:
@@ -50,13 +55,15 @@ class Workload:
         self._audit = world.audit
         self._deployed = workflows.with_dependencies(world.plan.workflows)
         self._mender = Mender(world)
+        self._inspector = Inspector(world, self._deployed)
         self.doubtful_messages = set()
         """Their publishers never learnt the outcome."""
 
     async def deploy_all(self):
-        stored = EntryStored(0, False, {"gated", "talking"}.isdisjoint(self._deployed))
-        while not stored.everywhere:
-            stored = await call(self._world, CATALOG_PARTITION, _PUT_CREDENTIAL, 1_000)
+        if self._world.plan.config.format_level > 1:
+            await self._put_everywhere(_PUT_CREDENTIAL)
+        if "consenting" in self._deployed:
+            await self._put_everywhere(_PUT_USERS_CREDENTIAL)
         await asyncio.gather(*(self._deploy(name, 0) for name in self._deployed))
 
     async def run(self):
@@ -65,18 +72,23 @@ class Workload:
         if "messages" in plan.workflows or "fork" in plan.workflows:
             weights[self._publish] = 3
         if "talking" in plan.workflows:
-            weights[self._forget] = 1
+            weights[self._forget] = 3
         if "asking" in plan.workflows:
             weights[self._answer] = 8
         if plan.config.format_level < NEWEST_LEVEL:
             weights[self._raise_level] = 2
         else:
-            weights |= {self._start_draft: 2, self._pause_for_a_while: 2, self._add_connector: 1}
+            weights |= {self._start_draft: 2, self._pause_for_a_while: 2, self._add_connector: 2}
             weights |= {self._mender.operate: 3, self._migrate: 3}
+            if "consenting" in plan.workflows:
+                weights[self._migrate] = 8
+            if "gated" in plan.workflows:
+                weights[self._pause_for_a_while] = 8
             if "scheduled" in plan.workflows:
                 weights[self._mender.backfill] = 2
         operations = self._random.choices(list(weights), list(weights.values()), k=plan.operations)
         reads = [self._at_some_time(self._read_counter, name, overtime_s=2) for name in self._deployed * 3]
+        reads += [self._at_some_time(self._inspector.inspect, n, overtime_s=0.5) for n in range(4)]
         await asyncio.gather(*reads, *(self._at_some_time(operation, n) for n, operation in enumerate(operations)))
 
     async def mend(self):
@@ -107,7 +119,13 @@ class Workload:
         workers = self._world.replicas if "tasks" in self._deployed else ()
         gateways = [self._check_alerts() for _ in range(2) if "alerted" in self._deployed]
         gateways += map(self._mender.be_a_gateway, ("one", "other"))
-        return [self._follow_as_history(), *gateways, *(self._work_on_tasks(partition) for partition in workers)]
+        users = [self._world.provider.be_the_user()] if "consenting" in self._deployed else []
+        return [
+            self._follow_as_history(),
+            *gateways,
+            *users,
+            *(self._work_on_tasks(partition) for partition in workers),
+        ]
 
     async def _at_some_time(self, operation, argument, overtime_s=0):
         await asyncio.sleep(self._random.random() * (self._world.plan.duration_s + overtime_s))
@@ -119,11 +137,18 @@ class Workload:
     async def _call(self, key, command, wait_ms=0):
         return await call(self._world, self._home(key), command, wait_ms)
 
+    async def _put_everywhere(self, command):
+        # Two who deploy one name would overtake each other for ever, if neither waited long enough.
+        stored, wait_ms = EntryStored(0, False, False), 500
+        while not stored.everywhere:
+            stored = await call(self._world, CATALOG_PARTITION, command, wait_ms := wait_ms * 2)
+        return stored
+
     async def _deploy(self, name, revision):
         command = PutEntry(EntryKind.WORKFLOW, name, workflows.definition(name, revision))
-        stored = EntryStored(0, False, False)
-        while not stored.everywhere:
-            stored = await call(self._world, CATALOG_PARTITION, command, 1_000)
+        if self._world.plan.config.format_level > 1:
+            command = PutAuthored(command.kind, name, command.body, author=f"revision {revision}")
+        stored = await self._put_everywhere(command)
         for partition, replica in self._world.replicas.items():
             entry = replica.values.get(f"entry/workflow/{name}/{stored.version}")
             assert entry and entry.body == command.body, f"{name} was reported deployed before {partition} had it"
@@ -132,10 +157,17 @@ class Workload:
         await self._deploy(self._random.choice(self._deployed), self._random.randrange(3))
 
     async def _migrate(self, _):
-        if (id := await self._one_of(self._audit.live)) and not is_poll(id):
+        if (id := self._sleeper() or await self._one_of(self._audit.live)) and not is_poll(id):
             if (name := self._audit.runs[id].started.workflow) in self._deployed:
                 await self._deploy(name, workflows.MENDED)
             await self._mender.migrate(id)
+
+    def _sleeper(self):
+        """The mended revision changes what follows a delay."""
+        sleepers = [
+            id for id, run in self._audit.live.items() if any(step.node == "nap" for step in run.opened.values())
+        ]
+        return self._random.choice(sleepers or [None])
 
     async def _pause_for_a_while(self, _):
         held = [hold_name(EntryKind.WORKFLOW, name) for name in self._deployed]
@@ -146,7 +178,8 @@ class Workload:
             pass
 
     async def _add_connector(self, n):
-        await call(self._world, CATALOG_PARTITION, PutConnector("shop", str(n), b"{}", (b"[]",) * (n % 3)))
+        parts = tuple(dumps([str(n), part]) for part in range(n % 3))
+        await call(self._world, CATALOG_PARTITION, PutConnector("shop", str(n), b"{}", parts))
 
     async def _raise_level(self, _):
         await call(self._world, self._random.choice(list(self._world.replicas)), RaiseLevel(NEWEST_LEVEL))
@@ -169,7 +202,7 @@ class Workload:
             id, options = f"{workflow}-{random.randrange(2)}", {"caller_chose_id": True}
         command = StartRun(id, workflow, 0, workflows.draw_input(random, n), random.choice(list(Until)), **options)
         reply = await self._call(id, command, random.choice([0, 500]))
-        assert not isinstance(reply, Rejected) or self._clock_was_set_back(), f"{command} got {reply}"
+        assert not isinstance(reply, Rejected) or self._world.clock_was_set_back, f"{command} got {reply}"
 
     async def _start_draft(self, n):
         world, random = self._world, self._random
@@ -191,7 +224,9 @@ class Workload:
 
     async def _retry(self, _):
         if id := await self._one_of(self._audit.failed):
-            await self._call(id, RetryRun(id, latest_version=self._random.random() < 0.5))
+            commands = [RetryRun(id), RetryRun(id, latest_version=True)]
+            commands += [ResumeRun(id, 1)] if self._world.plan.config.format_level > 1 else []
+            await self._call(id, self._random.choice(commands))
 
     async def _answer(self, _):
         if id := await self._one_of(self._audit.approvals):
@@ -223,10 +258,7 @@ class Workload:
         before = self._audit.counters[workflow]
         value = int((await self._call(workflow, GetVariables(workflow))).values.get("count", 0))
         assert value <= self._audit.counters[workflow], f"the counter of {workflow} was read before its commit"
-        assert value >= before or self._clock_was_set_back(), f"the counter of {workflow} was read stale"
-
-    def _clock_was_set_back(self):
-        return any(node.clock_was_set_back for node in self._world.nodes.values())
+        assert value >= before or self._world.clock_was_set_back, f"the counter of {workflow} was read stale"
 
     async def _work_on_tasks(self, partition):
         world, random = self._world, self._random

@@ -18,11 +18,13 @@ from cauce.stream.partition import Application
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.values import dumps, loads
 from tests.simulation.audit import Audit
+from tests.simulation.consenting import Provider
+from tests.simulation.inspecting import TRIAL_VERDICT
 from tests.simulation.journal import FaultyJournal
 from tests.simulation.loop import Process, at_once
 from tests.simulation.network import FaultySender
 from tests.simulation.replica import Replica
-from tests.simulation.workflows import CREDENTIAL, DOOMED, SESSION_LENGTH
+from tests.simulation.workflows import CREDENTIAL, DOOMED, SESSION_LENGTH, USERS_CREDENTIAL
 from tests.support.engine import KEYRING
 from tests.support.modules import MODULES
 
@@ -40,6 +42,17 @@ class _Saboteur(Observer):
         if run.workflow == DOOMED:
             raise Sabotage
         return ""
+
+
+class _Counting(EngineProcessor):
+    def __init__(self, seen, *arguments):
+        super().__init__(*arguments)
+        self._seen = seen
+
+    def process(self, command, result):
+        processed = super().process(command, result)
+        self._seen[type(command).__name__] += 1
+        return processed
 
 
 class Node(Process):
@@ -63,11 +76,11 @@ class Node(Process):
             observer=_Saboteur(),
             steps_per_turn=world.plan.steps_per_turn,
         )
-        environment.compiled = _SHARED.compiled
-        executor = Executor(self._perform, world.plan.executor_slots)
+        environment.compiled, environment.compiled_draft = _SHARED.compiled, _SHARED.compiled_draft
+        executor = Executor(self._perform, world.plan.executor_slots, ask_provider=world.provider.issue, run_trial=_try)
         application = Application(
             codec=CODEC,
-            processors=lambda: [EngineProcessor(environment, executor)],
+            processors=lambda: [_Counting(world.seen, environment, executor)],
             journal=FaultyJournal(world, self),
             sender=FaultySender(world),
             clock=self._clock,
@@ -95,7 +108,9 @@ class Node(Process):
     async def _perform(self, job, secrets, grant):
         world, random = self._world, self._world.random
         world.audit.performed(job, partition_of(job.step.run, world.plan.partitions), may_be_late=self.deluded)
-        if b'"credential"' in job.request:
+        if b"/personal" in job.request:
+            world.provider.check_token(await secrets.access_token(USERS_CREDENTIAL, ""))
+        elif b'"credential"' in job.request:
             await secrets.sealed(CREDENTIAL)
             secrets.about_to_send()
         await asyncio.sleep(random.choice([0, 0.01, 0.15, 0.3]) * random.random())
@@ -107,7 +122,9 @@ class Node(Process):
             raise NodeError(ErrorType.HTTP_ERROR, "400", refused=random.random() < 0.5)
         if b"/feed" in job.request:
             if world.fragility:
-                world.feed += range(len(world.feed), len(world.feed) + random.choice([0, 2, 2, 105]))
+                world.feed += range(
+                    len(world.feed), len(world.feed) + random.choice([0, 2, 2, 2 if world.feed else 105])
+                )
             return dumps([{"id": id} for id in world.feed])
         if job.module == "agent":
             return _turn(whole(list(map(loads, await secrets.parts())), loads(job.request))["messages"], job.step.run)
@@ -116,6 +133,11 @@ class Node(Process):
         if job.module == "crew":
             return dumps("done" if loads(job.request)["results"] else ["look", "count", "look"])
         return dumps({"body": "y" * (300_000 if b"/bulky" in job.request else random.choice([1, 1, 600]))})
+
+
+async def _try(trial, secrets):
+    assert await secrets.sealed(trial.credential)
+    return TRIAL_VERDICT
 
 
 def _turn(messages, run):
@@ -136,9 +158,10 @@ class World:
         self.loop = asyncio.get_running_loop()
         self.journal = journal_type(self.clock)
         self.seen = Counter()
-        """How often each fault and each kind of event came up."""
+        """How often each fault, and each kind of command and of event, came up."""
         self.audit = Audit(self.seen, keeps_families=plan.config.format_level > 1)
         self.replicas = {id: Replica(self.journal, id, plan.partitions) for id in range(1, plan.partitions + 1)}
+        self.provider = Provider(self)
         self.leap_ms = 0
         self.fragility = 0.15
         self.feed = []
@@ -183,6 +206,10 @@ class World:
     @property
     def running(self):
         return [node for node in self.nodes.values() if not node.ending]
+
+    @property
+    def clock_was_set_back(self):
+        return any(node.clock_was_set_back for node in self.nodes.values())
 
     def strike(self, fault):
         if ready := [node for node in self.running if not node.paused]:
