@@ -99,7 +99,7 @@ class Load:
             return not (ticket.keyed or isinstance(error, aiohttp.ClientConnectorError))
         self.slowest_s = max(self.slowest_s, time.monotonic() - began_s)
         if not answer.ok:
-            self.failures[str(answer.status)] += 1
+            self.failures[f"{answer.status}{' of a run' if 'Cauce-Run-Id' in answer.headers else ''}"] += 1
         if answer.status not in (429, 503):
             if "Cauce-Run-Id" not in answer.headers:
                 raise RuntimeError(f"{url} answered {answer.status}: {await answer.text()}")
