@@ -18,7 +18,6 @@ from tests.operations.test_manifests import containers_of
 from tests.support.definitions import chain, node
 from tests.support.local import PATIENCE_S
 
-USER = 10001
 BUILDAH = ["buildah", "--root", Path(os.environ["IMAGE_STORE"], "images")]
 
 
@@ -45,7 +44,8 @@ class Contained(Service):
 
     def stop(self):
         """buildah would answer SIGTERM by killing it."""
-        next(each for each in self._processes() if each.uids().real == USER).terminate()
+        own = (each for each in self._processes() if not each.cmdline()[0].startswith("buildah"))
+        next(own).terminate()
         assert self.process.wait(PATIENCE_S) == 0, self.output
 
     def kill(self):
@@ -62,7 +62,7 @@ def test_it_has_the_extras_and_its_user_cannot_change_it():
     script = "import obstore, pypdfium2, os; print(os.getuid(), os.access('/opt/cauce/bin', os.W_OK))"
     name = buildah("from", "--pull-never", "cauce")
     try:
-        assert buildah("run", "--network=host", name, "--", "python", "-c", script) == f"{USER} False"
+        assert buildah("run", "--network=host", name, "--", "python", "-c", script) == "10001 False"
     finally:
         buildah("rm", name)
 
