@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 
+from cauce.file_store.ids import new_id
 from cauce.workflow.values import dumps
 
 CONCURRENCY_LIMITS = {"limited": 2, "skipping": 1, "charging": 3, "doomed": 2, "throttled": 2}
@@ -9,7 +10,7 @@ TASK_TYPE = "chore"
 MESSAGE = "news"
 MESSAGE_TTL_MS = 3_600_000
 EXPECTED_FAILURES = {"HTTP_ERROR", "TIMEOUT", "OUTCOME_UNKNOWN", "CANCELLED", "SKIPPED"}
-ROUNDS = {"pages": 4, "crew": 4, "ask": 2, "notice": 2, "agent": 5}
+ROUNDS = {"pages": 4, "crew": 4, "ask": 2, "notice": 2, "agent": 5, "lines": 4}
 """The steps that each node takes which goes on."""
 SESSION_LENGTH = 2
 CREDENTIAL = "key"
@@ -20,7 +21,7 @@ CREDENTIAL_LIMITS = {
     "breaker": {"failures": 2, "probe": "100ms"},
 }
 _OF_LEVEL_2 = ("talking", "rounds", "gated", "polled", "alerted", "asking", "throttled", "batched", "debounced")
-_OF_LEVEL_2 += ("consenting",)
+_OF_LEVEL_2 += ("consenting", "streaming")
 GATHERING = ("batched", "debounced")
 _FEED = {"url": "https://example.com/feed/fragile"}
 DOOMED = "doomed"
@@ -144,6 +145,14 @@ WORKFLOWS = {
         join=_node("merge", "end"),
         once=_http("steady", "end", credential=CREDENTIAL, atMostOnce=True),
         end=_node("merge", "out"),
+    ),
+    "streaming": _workflow(
+        "lines",
+        items="{{JSON.stringify(mergedResult) == '[0,1]' ? steps.start.items : null}}",
+        lines=_node("iterator", "call", items="{{ {dataset: '" + new_id(0) + "', count: 2} }}"),
+        call=_http("fragile", "item"),
+        item=_node("transform", "join", output="{{_item}}"),
+        join=_node("merge", "out"),
     ),
     "consenting": _workflow(
         "first",

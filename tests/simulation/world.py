@@ -128,6 +128,8 @@ class Node(Process):
             return dumps([{"id": id} for id in world.feed])
         if job.module == "agent":
             return _turn(whole(list(map(loads, await secrets.parts())), loads(job.request))["messages"], job.step.run)
+        if job.module == "iterator":
+            return dumps([loads(job.request)["rows"]["offset"]])  # One row to a round.
         if job.module == "pages":
             return dumps({"items": ["z" * random.choice([1, 600])], "more": loads(job.request)["page"] < 3})
         if job.module == "crew":
