@@ -3,6 +3,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import cache
+from random import Random
 
 import pytest
 
@@ -12,11 +13,13 @@ from cauce.journal_client.checksum import make_entry
 from cauce.journal_client.memory import MemoryJournal
 from cauce.stream.machine import StateMachine
 from tests.simulation.audit import PLATFORM_COMMANDS
-from tests.simulation.plan import HOST_FAULTS
+from tests.simulation.plan import HOST_FAULTS, draw_plan
 from tests.simulation.simulation import simulate
 
 # It needs a run that has lost part of its state.
 NOT_SIMULATED = {"StrayDropped"}
+RARE = {"asking", "consenting", "gated"}
+"""The workflows with the rarest commands. Their seeds go first, so that the search ends sooner."""
 
 
 report_of = cache(simulate)
@@ -31,7 +34,9 @@ def test_a_seed_breaks_no_promise(seed):
 def test_the_seeds_meet_every_fault_command_and_event():
     unmet = {record.__name__ for record in (*HANDLERS, *PLATFORM_COMMANDS, *APPLIERS)} - NOT_SIMULATED
     unmet |= {*HOST_FAULTS, "journal call answer lost", "message late", "commit on partial state"}
-    for seed in range(1_000):
+    for seed in sorted(
+        range(1_000), key=lambda seed: seed >= 60 and RARE.isdisjoint(draw_plan(Random(seed)).workflows)
+    ):
         if unmet:
             unmet -= set(report_of(seed).seen)
     assert not unmet
