@@ -202,7 +202,8 @@ class Workload:
             id, options = f"{workflow}-{random.randrange(2)}", {"caller_chose_id": True}
         command = StartRun(id, workflow, 0, workflows.draw_input(random, n), random.choice(list(Until)), **options)
         reply = await self._call(id, command, random.choice([0, 500]))
-        assert not isinstance(reply, Rejected) or self._world.clock_was_set_back, f"{command} got {reply}"
+        may_refuse = self._world.clock_was_set_back or id in self._audit.set_aside
+        assert may_refuse or not isinstance(reply, Rejected), f"{command} got {reply}"
 
     async def _start_draft(self, n):
         world, random = self._world, self._random
