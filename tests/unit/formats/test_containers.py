@@ -55,6 +55,7 @@ def test_gzip_both_ways():
 @pytest.mark.parametrize(
     ("kind", "content"),
     [("gzip", gzip.compress(b"abc")[:-3]), ("gzip", b"text"), ("zip", archive({"a": "b"})[:-9]), ("pdf", b"%PDF-1.4")],
+    ids=["cut gzip", "no gzip", "cut zip", "cut pdf"],
 )
 def test_a_broken_file_is_named(kind, content):
     assert "report.bin is not a" in refusal(kind, whole(content, "report.bin"))
