@@ -1,6 +1,8 @@
 # Every target sets up what it needs, inside the checkout. The machine brings Python 3.11+, make and git.
 
 PYTHON ?= python3
+# More than the cores of a small machine, since many tests wait for processes.
+TEST_WORKERS ?= 3
 PROTOS ?= $(wildcard protos/cauce/v1/*.proto)
 
 UV := .tools/uv/bin/uv
@@ -20,7 +22,7 @@ run: $(VENV) console ## Start Cauce with the examples; ARGS go to `cauce dev`
 	$(BIN)/cauce dev examples/workflows $(ARGS)
 
 test: $(VENV) console console-test browser ## Run the tests; ARGS go to pytest
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n $(TEST_WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # These tests meet each library where Cauce leans on it most. An older one may be slower to load.
 LOWEST := .tools/lowest

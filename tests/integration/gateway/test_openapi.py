@@ -2,7 +2,8 @@
 
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
@@ -22,9 +23,12 @@ def existing(gateway):
     return {"workflow": workflow, "workflowId": gateway.start(workflow, wait=True)["workflowId"], "partition": 1}
 
 
-@SCHEMA.parametrize()
+# Schemathesis's own `parametrize` gives every case one id, and of those `--dist loadfile` runs only one.
+@pytest.mark.parametrize("operation", [each.ok() for each in SCHEMA.get_all_operations()], ids=lambda each: each.label)
 @settings(derandomize=True, deadline=None, max_examples=10, suppress_health_check=list(HealthCheck))
-def test_no_server_error(case, gateway, existing):
+@given(data=st.data())
+def test_no_server_error(operation, gateway, existing, data):
+    case = data.draw(st.one_of([operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]))
     checks = [not_a_server_error, content_type_conformance, response_schema_conformance]
     request = {"base_url": gateway.url, "headers": bearer(ADMIN_TOKEN), "checks": checks}
     case.call_and_validate(**request)

@@ -15,7 +15,7 @@ def test_new_keys_share_their_loads_after_a_restart(limit, monkeypatch):
     workflow = chain(**{key: terms | {"key": "{{k}}"} for key, terms in limit.items()})
 
     async def story():
-        async with running_engine(2, replace(ALONE, checkpoint_keys=1)) as rig:
+        async with running_engine(2, replace(ALONE, checkpoint_keys=50)) as rig:
             await rig.deploy(workflow)
             await rig.cluster.restart()
             await rig.start(workflow["name"], {"k": "first"})
