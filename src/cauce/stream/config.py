@@ -24,7 +24,7 @@ class StreamConfig:
     transaction_bytes: int = 64 * _MIB
     """The most that one command may log. With a batch or a checkpoint, it stays within the journal's limit."""
 
-    checkpoint_keys: int = 4_000
+    checkpoint_keys: int = 1_000
     checkpoint_bytes: int = 16 * _MIB
     checkpoint_interval_ms: int = 2_000
     """A checkpoint is due at the first of these three. Together they bound the time that recovery takes.
