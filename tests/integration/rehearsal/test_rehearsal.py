@@ -226,7 +226,10 @@ def test_pages_are_rounds_of_one_visit(cluster, api, tmp_path):
     exported = assert_reproduced(cluster, api, workflow, [run], tmp_path)
     assert exported["results"]["rows"][1] == {"output": ["a"], "headers": {"link": "</list?at=1>; rel=next"}}
     assert exported["expect"]["path"] == ["rows"]
-    for paginate, kind in (({"items": "{{_page.body[0] ? [_page.body[0]] : []}}"}, "output"), ({"while": "{{false}}"}, "request")):
+    for paginate, kind in (
+        ({"items": "{{_page.body[0] ? [_page.body[0]] : []}}"}, "output"),
+        ({"while": "{{false}}"}, "request"),
+    ):
         [group] = rehearse(cluster, workflow, edited(workflow, "rows", paginate=paginate))["groups"]
         assert (group["nodeId"], group["kind"]) == ("rows", kind)
 
