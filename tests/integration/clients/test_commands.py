@@ -168,13 +168,19 @@ def test_bulk_retry_leaves_children_to_their_parents(cauce, cluster):
 
 
 def test_bulk_retry_counts_the_children_that_a_sibling_has_resumed(cauce, cluster):
-    child = cluster.deploy(chain(node("fail", message="no")))
+    all_have_started = node("delay", duration="1s")
+    child = cluster.deploy(chain(all_have_started, node("fail", message="no")))
     each = node("iterator", items=list(range(30)), concurrency=30)
     [parent] = started(cauce, cluster.deploy(chain(each, node("subworkflow", workflow=child), node("merge"))), 1)
-    failed = ("runs", "list", "-w", child, "--status", "error", "-n", 0, "--json")
-    wait_for(lambda: len(parsed(cauce(*failed))["runs"]) == 30)
-    cluster.deploy(chain(name=child))
-    assert cauce("runs", "retry", "--workflow", child, "--latest").stdout == "Retried 30 runs.\n"
+
+    def statuses():
+        return [run["status"] for run in parsed(cauce("runs", "list", "-w", child, "-n", 0, "--json"))["runs"]]
+
+    # Those that had not failed yet when their parent did are stopped with it.
+    wait_for(lambda: len(found := statuses()) == 30 and set(found) <= {"error", "cancelled"})
+    failed = statuses().count("error")
+    cluster.deploy(chain(all_have_started, node("end"), name=child))
+    assert cauce("runs", "retry", "--workflow", child, "--latest").stdout.startswith(f"Retried {failed} run")
     cluster.wait_for_run(parent, ("success",))
 
 

@@ -60,15 +60,22 @@ class TokenStore(Generic[T]):
             entry = await self.catalog.find(GetEntry(self._kind, id), CATALOG_PARTITION)
             before, stored_ms, version = (entry.body, entry.created_ms, entry.version) if entry else (None, 0, 0)
             try:
-                if (body := edit(before, stored_ms)) != before:
-                    await self.catalog.put(self._kind, id, body, version)
-                return
-            except Problem as problem:
-                if problem.status not in (404, 412):
-                    raise
+                body = edit(before, stored_ms)
+                if body == before or await self._put(id, body, version):
+                    return
             finally:
                 self.forget(id)
         raise Problem(503, "too many changes were made at once; nothing was done")
+
+    async def _put(self, id: str, body: bytes | None, version: int) -> bool:
+        """False if it is no longer at that version."""
+        try:
+            await self.catalog.put(self._kind, id, body, version)
+        except Problem as problem:
+            if problem.status not in (404, 412):
+                raise
+            return False
+        return True
 
     async def _fetch(self, id: str) -> T | None:
         trusted_until = time.monotonic() + _TRUSTED_FOR_S
