@@ -5,6 +5,7 @@ with MockApi() as api:
 """
 
 import json
+import ssl
 import threading
 import time
 from dataclasses import dataclass
@@ -62,7 +63,8 @@ class MockApi:
         self._server = _Server((host, 0), _Handler)
         self._server.answer = self._answer
         if tls:
-            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+            # In the thread that accepts, a handshake that stalls would keep the server from stopping.
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True, do_handshake_on_connect=False)
         self.port = self._server.server_port
         self.url = f"{'https' if tls else 'http'}://{host}:{self.port}"
 
@@ -98,7 +100,7 @@ class _Handler(BaseHTTPRequestHandler):
     def handle(self):
         try:
             super().handle()
-        except ConnectionError:
+        except (ConnectionError, ssl.SSLError):
             self.close_connection = True  # Tests make clients give up on purpose.
 
     def respond(self):
