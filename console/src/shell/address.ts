@@ -28,5 +28,7 @@ export function useScrollMemory() {
   useLayoutEffect(() => {
     if (wentBack) ref.current!.scrollTop = scrolled.get(address()) ?? 0;
   }, []);
-  return { ref, onScroll: () => scrolled.set(address(), ref.current!.scrollTop) };
+  const remember = () => scrolled.set(address(), ref.current!.scrollTop);
+  // A scroll is reported a frame late, when a click may already have left the page.
+  return { ref, onScroll: remember, onClickCapture: remember };
 }
