@@ -57,7 +57,7 @@ def test_a_poll_is_made_in_the_editor_and_shows_how_it_went(page, cluster, api, 
     button(page, "Run as this trigger").click()
     write(page.get_by_role("dialog"), "Input", '{"id": 7}')
     confirm(page, "Run draft")
-    [run] = cluster.http.get("/api/v1/runs", params={"workflow": name}).json()["runs"]
+    [run] = wait_for(lambda: cluster.http.get("/api/v1/runs", params={"workflow": name}).json()["runs"])
     assert cluster.wait_for_run(run["workflowId"])["output"] == "orders 7"
 
     deploy(page)
