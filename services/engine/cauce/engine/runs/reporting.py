@@ -8,7 +8,7 @@ from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.visit import Visit
 from cauce.engine.runs.wait import WAITS
 from cauce.engine.state.values import OpenStep, Scope
-from cauce.engine.telemetry.observer import Attempt, Stretch
+from cauce.engine.telemetry.observer import Attempt
 from cauce.records.run_events import StepCompleted
 from cauce.records.values import Failure, StepRef, WaitKind
 from cauce.workflow.errors import ErrorType
@@ -39,11 +39,10 @@ def report_attempt(visit: Visit, failure: Failure | None = None, *, goes_elsewhe
 
 
 def report_stretch(live: LiveRun, scope: Scope, steps: Sequence[StepCompleted]) -> None:
-    result, nodes = live.work.result, live.workflow.nodes
-    named = [(each.step, each.node, nodes[each.node].module.type) for each in steps]
-    inside = enclosures.key_around(live, steps[0].scope, scope, None)
-    stretch = Stretch(live.id, named, steps[0].path, result.now_ms, inside)
-    result.append_post_commit_task(partial(live.work.environment.observer.trace_stretch, live.header, stretch))
+    now_ms, inside = live.work.result.now_ms, enclosures.key_around(live, steps[0].scope, scope)
+    for each in steps:
+        ref, module = StepRef(live.id, each.scope, each.step, each.attempt), live.workflow.nodes[each.node].module
+        _trace(live, Attempt(ref, each.node, module.type, each.path, None, now_ms, now_ms, inside=inside))
 
 
 def report_interruption(live: LiveRun, ref: StepRef, scope: Scope, step: OpenStep) -> None:

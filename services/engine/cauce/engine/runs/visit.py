@@ -94,8 +94,7 @@ class Visit:
         return self
 
     def load_input(self) -> Json:
-        payload = self.payload
-        self.input = loads(payload) if type(payload) is bytes else self.live.value(payload, self.node.builtin)
+        self.input = self.live.value(self.payload, self.node.builtin)
         return self.input
 
     @property

@@ -23,17 +23,6 @@ class Attempt(NamedTuple):
     """The key of the enclosure that it is in, if any."""
 
 
-class Stretch(NamedTuple):
-    """First attempts at pure nodes, which succeeded one after another."""
-
-    run: str
-    steps: list[tuple[int, str, str]]
-    """Each one's number, node and module."""
-    path: tuple[int, ...]
-    at_ms: int
-    inside: str
-
-
 class Enclosure(NamedTuple):
     """A visit or a scope that has a span of its own."""
 
@@ -74,9 +63,6 @@ class Observer:
         """Only for one that waited or failed: the rest are too many, and too quick, to be worth the time."""
 
     def trace_attempt(self, run: Run, attempt: Attempt) -> None:
-        pass
-
-    def trace_stretch(self, run: Run, stretch: Stretch) -> None:
         pass
 
     def trace_enclosure(self, run: Run, enclosure: Enclosure) -> None:

@@ -6,14 +6,13 @@ it after a restart, with nothing kept in memory. A run's `Origin` names its pare
 
 import hashlib
 import re
-from collections.abc import Iterator
 
 from cauce.engine.state.values import Run
-from cauce.engine.telemetry.observer import Attempt, Enclosure, Stretch
+from cauce.engine.telemetry.observer import Attempt, Enclosure
 from cauce.records.names import labelled, local_name
 from cauce.records.run_events import RunEnded
 from cauce.records.values import StepRef
-from cauce.service.tracing.api import Attributes, Span, SpanKind
+from cauce.service.tracing.api import Span, SpanKind
 from cauce.service.tracing.traceparent import span_id, with_span
 
 _NS_PER_MS = 1_000_000
@@ -70,18 +69,6 @@ def attempt_span(run: Run, attempt: Attempt) -> Span:
         attributes,
         attempt.error_type and error_code(attempt.error_type),
     )
-
-
-def stretch_spans(run: Run, stretch: Stretch) -> Iterator[Span]:
-    """As `attempt_span` of each."""
-    id, at_ns = stretch.run, stretch.at_ms * _NS_PER_MS
-    parent_id = _enclosure_id(id, run, stretch.inside)
-    common = {**_about(id, run), "cauce.node.attempt": 1, "cauce.node.status": "success"}
-    in_loop = {"cauce.node.iteration": stretch.path} if stretch.path else {}
-    for step, node, module in stretch.steps:
-        own = with_span(run.origin.traceparent, attempt_span_id(StepRef(id, 0, step, 1)))
-        attributes: Attributes = {**common, **in_loop, "cauce.node.id": node, "cauce.node.type": module}
-        yield Span(f"node {node}", "INTERNAL", own, parent_id, at_ns, at_ns, attributes)
 
 
 def enclosure_span(run: Run, enclosure: Enclosure) -> Span:
