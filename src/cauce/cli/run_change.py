@@ -40,14 +40,19 @@ def preview(change: Change, runs: list[Any], as_json: bool) -> None:
     remark(f"Would {change.verb} {counted(len(runs), 'run')}.")
 
 
+def tell_refusals(errors: Errors) -> None:
+    for run_id, error in errors.items():
+        if error:
+            remark(f"{run_id}: {error}")
+
+
 def report(change: Change, errors: Errors, as_json: bool) -> None:
     done = [run_id for run_id, error in errors.items() if error is None]
     refused = [{"workflowId": run_id, "message": error} for run_id, error in errors.items() if error]
     if as_json:
         print_json({change.done: done, "refused": refused})
         return
-    for refusal in refused:
-        remark(f"{refusal['workflowId']}: {refusal['message']}")
+    tell_refusals(errors)
     print_line(
         f"{change.done.capitalize()} {counted(len(done), 'run')}", f", {len(refused):,} refused." if refused else "."
     )

@@ -16,7 +16,7 @@ from cauce.cli.connection import connect
 from cauce.cli.mistakes import ApiError, Exit, fail
 from cauce.cli.options import DEV_URL, AsJson, Token, Url
 from cauce.cli.output import collect, counted, remark
-from cauce.cli.run_change import Change, Errors, note_left_out, preview, report
+from cauce.cli.run_change import Change, Errors, note_left_out, preview, report, tell_refusals
 from cauce.cli.run_filter import OF_FAILED_RUNS, OF_OTHER_RUNS, Query, filtered
 from cauce.cli.run_text import UNDER_WAY
 
@@ -158,7 +158,7 @@ def _change_named(api: "Api", change: Change, ids: list[str], manner: _Manner) -
     if change.version and (operation := _start(api, change, {"workflowIds": ids}, manner)):
         errors = _errors(api, operations.follow(api, operation), with_done=False)
         runs = [run for run in runs if run["workflowId"] not in errors]
-        _tell_refusals(errors)
+        tell_refusals(errors)
     preview(change, runs, manner.as_json)
 
 
@@ -199,7 +199,7 @@ def _see_through(api: "Api", change: Change, query: Query, operation: Any, manne
     note_left_out(change, operation["leftOut"])
     errors = _errors(api, operation, with_done=True)
     if manner.dry_run:
-        _tell_refusals(errors)
+        tell_refusals(errors)
         runs = [run for run in runs_each.find(api, change, query) if errors.get(run["workflowId"], "") is None]
         preview(change, runs, manner.as_json)
     else:
@@ -218,12 +218,6 @@ def _errors(api: "Api", operation: Any, *, with_done: bool) -> Errors:
     wanted = ("done", "refused") if with_done else ("refused",)
     runs = collect(api.items("runs", "/operations/{}/runs", operation["id"]))
     return {run["workflowId"]: run["reason"] for run in runs if run["outcome"] in wanted}
-
-
-def _tell_refusals(errors: Errors) -> None:
-    for run_id, error in errors.items():
-        if error:
-            remark(f"{run_id}: {error}")
 
 
 def _confirm(api: "Api", change: Change, query: Query) -> None:

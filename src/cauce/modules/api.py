@@ -17,7 +17,7 @@ from cauce.connectors.tools import as_tool
 from cauce.effects.http.paging import Paginate, after_page, first_page
 from cauce.effects.http.streamed_paging import after_streamed_page, first_streamed_page, is_streamed, perform_paged
 from cauce.effects.loading import preload
-from cauce.modules.http import Fields, Headers, HttpCredential, Statuses, add_headers
+from cauce.modules.http import NO_PAGING, Fields, Headers, HttpCredential, Statuses, add_headers
 from cauce.workflow.actions import Effect
 from cauce.workflow.config import Location, Mistakes, NodeConfig, Templated, hint, is_whole
 from cauce.workflow.context import Context
@@ -174,7 +174,7 @@ MODULE = Module(
     config=ApiConfig,
     run=run,
     resume=resume,
-    cannot_resume=lambda config: None if config._paginate else "this version has no `paginate`",
+    cannot_resume=lambda config: None if config._paginate else NO_PAGING,
     perform=perform,
     as_tool=as_tool,
     category="Integrations",
