@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Callable
 from copy import copy
 from functools import partial
+from typing import Self
 
 from cauce.credentials.keyring import Keyring, KeyringError
 from cauce.engine_client.api import Engines
@@ -68,7 +69,7 @@ class Backend:
         self._level = ClusterLevel(journal)
         self.file_store = RemoteFileStore(settings, settings.journal, partial(self._level.has_reached, FILES_LEVEL))
 
-    def for_namespace(self, namespace: str) -> "Backend":
+    def for_namespace(self, namespace: str) -> Self:
         other = copy(self)
         other._confine(namespace)
         return other

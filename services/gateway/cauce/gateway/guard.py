@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import aclosing
 from inspect import isasyncgen
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from msgspec import UNSET, Raw, Struct
 
@@ -16,12 +16,20 @@ from cauce.gateway.roles import Caller, Role, TokenScope, Via
 from cauce.records.audit import WHOLE_CLUSTER
 from cauce.records.names import DEFAULT_NAMESPACE
 
-if TYPE_CHECKING:
-    from cauce.gateway.operations.operation import Call, Operation
+
+class Guarded(Protocol):
+    """An operation, as far as it matters here."""
+
+    @property
+    def scope(self) -> TokenScope | None: ...
+    @property
+    def rule(self) -> Rule: ...
+    @property
+    def downloads(self) -> bool: ...
 
 
 async def admit(
-    backend: Backend, operation: "Operation", caller: Caller, chosen: str, path: Mapping[str, str] | None = None
+    backend: Backend, operation: Guarded, caller: Caller, chosen: str, path: Mapping[str, str] | None = None
 ) -> tuple[Caller, str]:
     """The caller as it stands in the namespace that it chose, and that one's name. It precedes reading the request."""
     namespace, rule = chosen.strip() or DEFAULT_NAMESPACE, operation.rule
@@ -39,13 +47,13 @@ async def admit(
     return caller, namespace
 
 
-def authorize(operation: "Operation", caller: Caller) -> None:
+def authorize(operation: Guarded, caller: Caller) -> None:
     """`Operation.invoke` asks again what `admit` has asked, so that no surface can forget to."""
     if caller.here.scopes or not operation.rule.anywhere:
         caller.require(operation.scope, operation.rule.role)
 
 
-def may_call(operation: "Operation", caller: Caller) -> bool:
+def may_call(operation: Guarded, caller: Caller) -> bool:
     try:
         authorize(operation, caller)
     except Problem:
@@ -53,11 +61,11 @@ def may_call(operation: "Operation", caller: Caller) -> bool:
     return True
 
 
-def guarded(operation: "Operation", backend: Backend, call: "Call", request: Struct, handle: Callable[[], Any]) -> Any:
-    """What `handle` gives: a coroutine or a stream."""
-    rule, caller = operation.rule, call.caller
+def guarded(operation: Guarded, backend: Backend, caller: Caller, request: Struct, handle: Callable[[], Any]) -> Any:
+    """What `handle` gives: a coroutine or a stream. `backend` is that of the call's namespace."""
+    rule = operation.rule
     if _is_audited(rule, caller):
-        return _audited(backend, rule, call, request, handle)
+        return _audited(backend, rule, caller, request, handle)
     if caller.may(TokenScope.RUN) or operation.scope is not TokenScope.READ or operation.downloads:
         return handle()
     hides_data = rule.holds_data and not caller.may(TokenScope.READ)
@@ -79,9 +87,9 @@ def _place(rule: Rule, namespace: str) -> str:
     return WHOLE_CLUSTER if rule.role is Role.ADMIN else namespace
 
 
-async def _audited(backend: Backend, rule: Rule, call: "Call", request: Struct, handle: Callable[[], Any]) -> object:
+async def _audited(backend: Backend, rule: Rule, caller: Caller, request: Struct, handle: Callable[[], Any]) -> object:
     act = Act(rule.action, str(getattr(request, rule.target, None) or ""), _details(rule, request))
-    async with backend.audit.recording(call.caller, _place(rule, call.namespace), act):
+    async with backend.audit.recording(caller, _place(rule, backend.namespace), act):
         answer = await handle()
         act.target = act.target or str(getattr(answer, rule.target, None) or "")
         act.details |= _details(rule, answer)

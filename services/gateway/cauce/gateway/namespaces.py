@@ -4,19 +4,19 @@ import asyncio
 import re
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import Generic, Protocol, Self, TypeVar
 
 from cauce.engine_client.api import NoOwner, OutcomeUnknown, Overloaded
+from cauce.gateway.allowance import Allowance
+from cauce.gateway.catalog import Catalog
 from cauce.gateway.coalescer import Coalescer
 from cauce.gateway.problems import not_found
 from cauce.history_client.errors import HistoryUnavailable
+from cauce.history_client.remote import RemoteHistory
 from cauce.records.commands import GetEntry
 from cauce.records.names import DEFAULT_NAMESPACE
 from cauce.records.namespaces import read_settings
 from cauce.records.values import EntryKind
-
-if TYPE_CHECKING:
-    from cauce.gateway.backend import Backend
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 """Safe in a header, an address and the name of a Postgres schema."""
@@ -25,18 +25,31 @@ _TRUSTED_FOR_S = 1
 _PATIENCE_S = 0.5
 
 
-class Namespaces:
-    def __init__(self, default: "Backend") -> None:
+class _Backend(Protocol):
+    namespace: str
+    allowance: Allowance
+    catalog: Catalog
+    history: RemoteHistory
+
+    def for_namespace(self, namespace: str) -> Self: ...
+    async def has_reached(self, format_level: int) -> bool: ...
+
+
+B = TypeVar("B", bound=_Backend)
+
+
+class Namespaces(Generic[B]):
+    def __init__(self, default: B) -> None:
         self.default = default
-        self._known: dict[str, Backend] = {}
+        self._known: dict[str, B] = {}
         self._trusted_until_s: dict[str, float] = {}
-        self._fetches: Coalescer[Backend] = Coalescer()
+        self._fetches: Coalescer[B] = Coalescer()
 
     async def named(self, header: str) -> str:
         """The one that a `Cauce-Namespace` header chooses, or a 404."""
         return (await self.enter(header.strip() or DEFAULT_NAMESPACE)).namespace
 
-    async def enter(self, name: str) -> "Backend":
+    async def enter(self, name: str) -> B:
         """Its backend, or a 404."""
         if name == DEFAULT_NAMESPACE:
             return self.default
@@ -52,7 +65,7 @@ class Namespaces:
                     await self._fetch(name)
         return known
 
-    def entered(self, name: str) -> "Backend":
+    def entered(self, name: str) -> B:
         """The backend of one that has just been `named`."""
         if (backend := self.default if name == DEFAULT_NAMESPACE else self._known.get(name)) is None:
             raise not_found("namespace", name)
@@ -62,7 +75,7 @@ class Namespaces:
         """It has been changed through this gateway."""
         self._trusted_until_s.pop(name, None)
 
-    async def _fetch(self, name: str) -> "Backend":
+    async def _fetch(self, name: str) -> B:
         query = GetEntry(EntryKind.NAMESPACE, name)
         if not await self.default.has_reached(2) or (entry := await self.default.catalog.find(query)) is None:
             self._known.pop(name, None)

@@ -111,7 +111,7 @@ class Operation:
         request = read_fields(fields, self.request, from_text=from_text)
         backend = backend.namespaces.entered(call.namespace)
         arguments = (backend, request, call) if self.takes_call else (backend, request)
-        return guarded(self, backend, call, request, partial(self.handler, *arguments))
+        return guarded(self, backend, call.caller, request, partial(self.handler, *arguments))
 
     @property
     def downloads(self) -> bool:
