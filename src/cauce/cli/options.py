@@ -2,7 +2,9 @@
 
 import json
 import sys
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
+from inspect import Parameter, Signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,12 +18,21 @@ if TYPE_CHECKING:
 
 DEV_URL = "http://127.0.0.1:8080"
 
+Command = Callable[..., None]
 Url = Annotated[str, typer.Option("--url", envvar="CAUCE_URL", metavar="URL", help="The gateway's HTTP address.")]
 Token = Annotated[
     str, typer.Option("--token", envvar="CAUCE_TOKEN", metavar="TOKEN", show_default=False, help="An API token.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Input = Annotated[str, typer.Option("--input", "-i", metavar="JSON", help="The input: JSON, @FILE, or - for stdin.")]
+
+
+def as_command(run: Command, like: Callable[..., object], options: Sequence[Parameter]) -> Command:
+    """Has typer call `run` with these options, under the name and the help of `like`."""
+    vars(run)["__signature__"] = Signature(options)
+    run.__annotations__ = {each.name: each.annotation for each in options}
+    run.__name__, run.__doc__ = like.__name__, like.__doc__
+    return run
 
 
 def read_json(argument: str, option: str) -> Any:

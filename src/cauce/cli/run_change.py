@@ -18,6 +18,7 @@ class Change:
     statuses: tuple[str, ...]
     """Those of the runs that it applies to."""
     version: str | None = None
+    concurrency: int | None = None
 
     @property
     def body(self) -> dict[str, str]:

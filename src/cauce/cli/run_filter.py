@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Collection
 from enum import StrEnum, auto
-from inspect import Parameter, Signature, signature
+from inspect import Parameter, signature
 from typing import Annotated, Any
 
 import typer
 
 from cauce.cli.completion import workflow_names
-from cauce.cli.options import read_time
+from cauce.cli.options import Command, as_command, read_time
 
 
 class RunStatus(StrEnum):
@@ -64,21 +64,18 @@ OF_FAILED_RUNS = ("error_type", "error_text", "failed_at", "http_status", "cause
 OF_OTHER_RUNS = ("status", "waiting_at")
 
 
-def filtered(without: Collection[str] = ()) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def filtered(without: Collection[str] = ()) -> Callable[[Command], Command]:
     """Gives a command these options in place of its parameter `query`, which gets them as those of `GET /runs`."""
     names = [name for name in _OPTIONS if name not in without]
     kind = Parameter.POSITIONAL_OR_KEYWORD
     options = [Parameter(name, kind, default=None, annotation=_OPTIONS[name]) for name in names]
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+    def decorate(command: Command) -> Command:
         def run(**given: Any) -> None:
             command(query=_query({name: given.pop(name) for name in names}), **given)
 
         own = [each for each in signature(command).parameters.values() if each.name != "query"]
-        vars(run)["__signature__"] = Signature([*options, *own])
-        run.__annotations__ = {each.name: each.annotation for each in (*options, *own)}
-        run.__name__, run.__doc__ = command.__name__, command.__doc__
-        return run
+        return as_command(run, command, [*options, *own])
 
     return decorate
 

@@ -2,9 +2,10 @@
 
 import sys
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from inspect import signature
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +15,7 @@ from cauce.cli import operations, runs_each
 from cauce.cli.completion import run_ids
 from cauce.cli.connection import connect
 from cauce.cli.mistakes import ApiError, Exit, fail
-from cauce.cli.options import DEV_URL, AsJson, Token, Url
+from cauce.cli.options import DEV_URL, AsJson, Command, Token, Url, as_command
 from cauce.cli.output import collect, counted, remark
 from cauce.cli.run_change import Change, Errors, note_left_out, preview, report, tell_refusals
 from cauce.cli.run_filter import OF_FAILED_RUNS, OF_OTHER_RUNS, Query, filtered
@@ -32,6 +33,10 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first. Only a
 Rate = Annotated[float | None, typer.Option(min=0.001, help="Runs a second, with a filter. 200 by default.")]
 Detach = Annotated[bool, typer.Option("--detach", help="With a filter, print the operation's id and do not wait.")]
 Version = Annotated[int | None, typer.Option(min=1, help="Move each run to exactly this version.")]
+Latest = Annotated[bool, typer.Option("--latest", help="Move each run to its workflow's current version.")]
+Concurrency = Annotated[
+    int | None, typer.Option(min=1, help="How many retried runs may be queued or running. 200 by default.")
+]
 
 _RUNS_PREVIEWED = 10
 
@@ -43,11 +48,21 @@ class _Manner:
     detach: bool
     as_json: bool
     rate: float | None
-    concurrency: int | None = None
 
 
-@filtered(without=OF_FAILED_RUNS)
-def cancel(
+def _on_chosen_runs(describe: Callable[..., Change]) -> Command:
+    """Makes a command that has the options of `describe` and of `_choose_and_change`."""
+    own = signature(describe).parameters
+    _, query, *shared = signature(_choose_and_change).parameters.values()
+
+    def run(**given: Any) -> None:
+        _choose_and_change(describe(**{name: given.pop(name) for name in own}), **given)
+
+    return as_command(run, describe, [query, *own.values(), *shared])
+
+
+def _choose_and_change(
+    change: Change,
     query: Query,
     ids: RunIds = None,
     everything: Everything = False,
@@ -59,62 +74,33 @@ def cancel(
     token: Token = "",
     as_json: AsJson = False,
 ) -> None:
-    """Cancel runs and their children, by id or by filter."""
-    change = Change("cancel", "cancelled", UNDER_WAY)
     manner = _Manner(dry_run=dry_run, yes=yes, detach=detach, as_json=as_json, rate=rate)
     _check_choice(change, ids, query, everything, manner)
     with connect(url, token) as api:
         _change(api, change, ids, query, manner)
+
+
+@filtered(without=OF_FAILED_RUNS)
+@_on_chosen_runs
+def cancel() -> Change:
+    """Cancel runs and their children, by id or by filter."""
+    return Change("cancel", "cancelled", UNDER_WAY)
 
 
 @filtered(without=OF_OTHER_RUNS)
-def retry(
-    query: Query,
-    ids: RunIds = None,
-    everything: Everything = False,
-    latest: Annotated[bool, typer.Option("--latest", help="Move each run to its workflow's current version.")] = False,
-    version: Version = None,
-    dry_run: DryRun = False,
-    yes: Yes = False,
-    rate: Rate = None,
-    concurrency: Annotated[
-        int | None, typer.Option(min=1, help="How many retried runs may be queued or running. 200 by default.")
-    ] = None,
-    detach: Detach = False,
-    url: Url = DEV_URL,
-    token: Token = "",
-    as_json: AsJson = False,
-) -> None:
+@_on_chosen_runs
+def retry(latest: Latest = False, version: Version = None, concurrency: Concurrency = None) -> Change:
     """Resume failed runs from the failed node, by id or by filter."""
     if latest and version:
         fail("give either --latest or --version", Exit.USAGE)
-    change = Change("retry", "retried", ("error",), "latest" if latest else str(version or "") or None)
-    manner = _Manner(dry_run=dry_run, yes=yes, detach=detach, as_json=as_json, rate=rate, concurrency=concurrency)
-    _check_choice(change, ids, query, everything, manner)
-    with connect(url, token) as api:
-        _change(api, change, ids, query, manner)
+    return Change("retry", "retried", ("error",), "latest" if latest else str(version or "") or None, concurrency)
 
 
 @filtered(without=OF_FAILED_RUNS)
-def migrate(
-    query: Query,
-    ids: RunIds = None,
-    everything: Everything = False,
-    version: Version = None,
-    dry_run: DryRun = False,
-    yes: Yes = False,
-    rate: Rate = None,
-    detach: Detach = False,
-    url: Url = DEV_URL,
-    token: Token = "",
-    as_json: AsJson = False,
-) -> None:
+@_on_chosen_runs
+def migrate(version: Version = None) -> Change:
     """Move runs that have not ended to their workflow's current version, by id or by filter."""
-    change = Change("migrate", "migrated", UNDER_WAY, str(version or "latest"))
-    manner = _Manner(dry_run=dry_run, yes=yes, detach=detach, as_json=as_json, rate=rate)
-    _check_choice(change, ids, query, everything, manner)
-    with connect(url, token) as api:
-        _change(api, change, ids, query, manner)
+    return Change("migrate", "migrated", UNDER_WAY, str(version or "latest"))
 
 
 def _check_choice(change: Change, ids: list[str] | None, query: Query, everything: bool, manner: _Manner) -> None:
@@ -124,7 +110,7 @@ def _check_choice(change: Change, ids: list[str] | None, query: Query, everythin
         fail("give either ids or a filter" if ids else "give ids, a filter such as --workflow, or --all", Exit.USAGE)
     if change.version not in (None, "latest") and not (ids or query.keys() & {"workflow", "cause"}):
         fail("each workflow numbers its own versions, so --version needs ids or --workflow", Exit.USAGE)
-    if ids and (manner.rate or manner.concurrency or manner.detach):
+    if ids and (manner.rate or change.concurrency or manner.detach):
         fail("--rate, --concurrency and --detach need a filter", Exit.USAGE)
 
 
@@ -175,7 +161,7 @@ def _change_each(api: "Api", change: Change, chosen: dict[str, Any], manner: _Ma
 
 def _start(api: "Api", change: Change, query: Query, manner: _Manner) -> Any:
     """None if requests for single runs must do: below format level 2, or for a dry run by a token that only reads."""
-    pace = {key: value for key in ("rate", "concurrency") if (value := getattr(manner, key))}
+    pace = {key: value for key, value in (("rate", manner.rate), ("concurrency", change.concurrency)) if value}
     request = {"id": str(uuid.uuid4()), "action": change.verb, "filter": query, "dryRun": manner.dry_run}
     try:
         return api.send("POST", "/operations", body=request | change.body | pace, repeatable=True)
