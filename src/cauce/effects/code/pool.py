@@ -10,16 +10,14 @@ import sys
 from contextlib import suppress
 from typing import Self
 
-from cauce.effects.idle import IdleSet
+from cauce.effects.process_pool import ProcessPool
 from cauce.effects.stored import with_rows_in_json
-from cauce.fairness.pool import Pool
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.limits import Limits
 from cauce.workflow.module import EffectContext
 from cauce.workflow.values import Json, dumps, parse_json
 
 _MAX_WORKERS = 4
-"""For the busy workflows. One more is kept for a workflow that has none."""
 _ENVELOPE_BYTES = 64
 _FRAME = re.compile(r"\(<input>:(\d+)")
 _SYNTAX_PLACE = re.compile(r"<input>:(\d+)")
@@ -28,8 +26,11 @@ _OUT_OF_MEMORY = ("InternalError: out of memory", "InternalError: string too lon
 
 
 async def run_script(request: Json, context: EffectContext) -> Json:
-    pool = await context.shared(_Pool)
-    line = await pool.ask(await with_rows_in_json(dumps(request), context, only_batches=True), context)
+    pool = await context.shared(_pool)
+    question = await with_rows_in_json(dumps(request), context, only_batches=True)
+    async with pool.worker(context) as worker:
+        line = await worker.ask(question, context.limits)
+        await context.reserve(len(line))
     try:
         outcome = parse_json(line, context.limits)
     except ValueError as error:
@@ -77,7 +78,7 @@ class _Worker:
         return cls(process, reader, writer)
 
     @property
-    def alive(self) -> bool:
+    def is_fit(self) -> bool:
         return self._process.poll() is None
 
     async def ask(self, request: bytes, limits: Limits) -> bytes:
@@ -100,28 +101,5 @@ class _Worker:
         asyncio.get_running_loop().run_in_executor(None, self._process.wait)
 
 
-class _Pool:
-    def __init__(self) -> None:
-        self._slots = Pool(_MAX_WORKERS + 1, reserve=1)
-        self._idle = IdleSet(_Worker.stop)
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        self._idle.close()
-
-    async def ask(self, request: bytes, context: EffectContext) -> bytes:
-        limits = context.limits
-        async with context.turn_at(self._slots):
-            while (worker := self._idle.take()) and not worker.alive:
-                worker.stop()
-            worker = worker or await _Worker.start(limits)
-            try:
-                answer = await worker.ask(request, limits)
-            except BaseException:
-                worker.stop()
-                raise
-            self._idle.put(worker)
-            await context.reserve(len(answer))
-            return answer
+def _pool() -> ProcessPool[_Worker]:
+    return ProcessPool(_Worker.start, _MAX_WORKERS)

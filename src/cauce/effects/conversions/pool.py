@@ -16,8 +16,7 @@ import msgspec
 import psutil
 
 from cauce.effects.conversions.worker import LENGTH_BYTES, OUT_OF_MEMORY, frame
-from cauce.effects.idle import IdleSet
-from cauce.fairness.pool import Pool
+from cauce.effects.process_pool import ProcessPool
 from cauce.file_store.files import Files
 from cauce.file_store.writer import PIECE_BYTES, Writer
 from cauce.workflow.errors import ErrorType, NodeError
@@ -26,14 +25,15 @@ from cauce.workflow.module import EffectContext
 from cauce.workflow.values import Json, dumps
 
 _MAX_WORKERS = 2
-"""For the busy workflows. One more is kept for a workflow that has none."""
 _KEPT_BYTES = 128 * MIB
 """A worker that has grown past this is not used again."""
 
 
 async def convert_in_worker(type: str, request: Json, context: EffectContext) -> Json:
-    pool = await context.shared(_Pool)
-    match await pool.ask(frame(type, dumps(request)), context):
+    pool = await context.shared(_pool)
+    async with pool.worker(context) as worker:
+        outcome = await worker.ask(frame(type, dumps(request)), context)
+    match outcome:
         case ["done", output]:
             await context.reserve(len(output))
             return msgspec.Raw(output)
@@ -155,29 +155,5 @@ class _Worker:
         raise NodeError(ErrorType.FILE_ERROR, f"the conversion's process ended with status {status}", retryable=True)
 
 
-class _Pool:
-    def __init__(self) -> None:
-        self._slots = Pool(_MAX_WORKERS + 1, reserve=1)
-        self._idle = IdleSet(_Worker.stop)
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        self._idle.close()
-
-    async def ask(self, request: bytes, context: EffectContext) -> list[Any]:
-        async with context.turn_at(self._slots):
-            while (worker := self._idle.take()) and not worker.is_fit:
-                worker.stop()
-            worker = worker or await _Worker.start(context.limits)
-            try:
-                outcome = await worker.ask(request, context)
-            except BaseException:
-                worker.stop()
-                raise
-            if worker.is_fit:
-                self._idle.put(worker)
-            else:
-                worker.stop()
-            return outcome
+def _pool() -> ProcessPool[_Worker]:
+    return ProcessPool(_Worker.start, _MAX_WORKERS)
