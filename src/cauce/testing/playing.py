@@ -28,6 +28,7 @@ from cauce.offline.script import (
     is_paged,
 )
 from cauce.records.approvals import APPROVAL_LINK
+from cauce.records.failures import failure_of
 from cauce.records.run_events import StepOpened
 from cauce.records.values import Failure, Origin, WaitKind
 from cauce.testing.cases import Case, Result
@@ -183,8 +184,7 @@ def _outcome_of(work: Callable[[], bytes], moment: Moment) -> Outcome:
     try:
         return Outcome(moment, work())
     except NodeError as error:
-        failure = Failure(str(error.type), error.message, details=dumps(error.details))
-        return Outcome(moment, failure=failure, retryable=error.retryable)
+        return Outcome(moment, failure=failure_of(error), retryable=error.retryable)
 
 
 def _asked(opened: StepOpened) -> dict[str, Json]:

@@ -14,13 +14,13 @@ from cauce.engine.state.values import Job
 from cauce.engine.workers.jobs import Perform
 from cauce.engine.workers.renewals import AskProvider
 from cauce.engine.workers.trials import RunTrial
+from cauce.records.failures import failure_of
 from cauce.records.names import qualified
 from cauce.records.shares import share_of
 from cauce.records.trials import TRIAL_TIMEOUT_MS, TryCredential
-from cauce.records.values import Failure
 from cauce.rehearsal_client.frames import Errand, ErrandDone, RunErrand
 from cauce.workflow.errors import NodeError
-from cauce.workflow.values import Json, dumps
+from cauce.workflow.values import Json
 
 _PROVIDER_TIMEOUT_MS = 20_000
 
@@ -90,8 +90,7 @@ def real_errands(runner: EffectRunner, environment: Environment, capacity: Capac
                 grant=grant,
             )
         except NodeError as error:
-            failure = Failure(str(error.type), error.message, details=dumps(error.details))
-            return ErrandDone(b"null", failure, error.retryable, error.retry_after_ms)
+            return ErrandDone(b"null", failure_of(error), error.retryable, error.retry_after_ms)
         finally:
             grant.release()
         return ErrandDone(output)

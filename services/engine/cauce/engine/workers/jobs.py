@@ -16,17 +16,17 @@ from cauce.engine.workers.following import listener_for
 from cauce.engine.workers.renewals import AskProvider
 from cauce.engine.workers.trials import RunTrial
 from cauce.engine.workers.vault import JobSecrets, Obstacle, Vault
+from cauce.records.failures import failure_of
 from cauce.records.internal import BeginJob, FinishStep, RefuseStep
 from cauce.records.names import local_name, namespace_of
 from cauce.records.permits import DeferJob, ReviewPermit
 from cauce.records.replies import Done
 from cauce.records.trials import TryCredential
-from cauce.records.values import Failure
 from cauce.service.tracing.traceparent import trace_id
 from cauce.stream.lanes import Lane, Lanes, in_lane, item_of
 from cauce.stream.processor import PartitionHandle
 from cauce.workflow.errors import ErrorType, NodeError
-from cauce.workflow.values import Json, dumps
+from cauce.workflow.values import Json
 
 log = logging.getLogger(__name__)
 
@@ -196,8 +196,7 @@ class JobWorker:
 
 
 def _failed(job: Job, error: NodeError) -> FinishStep:
-    failure = Failure(str(error.type), error.message, details=dumps(error.details))
-    return FinishStep(job.step, b"null", failure, error.retryable, error.retry_after_ms)
+    return FinishStep(job.step, b"null", failure_of(error), error.retryable, error.retry_after_ms)
 
 
 def _size_bytes(outcome: FinishStep | RefuseStep) -> int:
