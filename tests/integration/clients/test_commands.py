@@ -168,19 +168,24 @@ def test_bulk_retry_leaves_children_to_their_parents(cauce, cluster):
 
 
 def test_bulk_retry_counts_the_children_that_a_sibling_has_resumed(cauce, cluster):
-    all_have_started = node("delay", duration="1s")
-    child = cluster.deploy(chain(all_have_started, node("fail", message="no")))
-    each = node("iterator", items=list(range(30)), concurrency=30)
-    [parent] = started(cauce, cluster.deploy(chain(each, node("subworkflow", workflow=child), node("merge"))), 1)
+    child, key = cluster.deploy(chain(node("transform", output="{{missing}}"))), unique("k")
+    # A parent that fails stops its other children. So it waits to retry these, and only the last one fails it.
+    patient = node("subworkflow", workflow=child, retries=1, retryDelay="5m")
+    workflow = chain(node("start"), node("iterator", items=list(range(29)), concurrency=29), patient, node("merge"))
+    workflow["modules"]["n0"]["config"]["nextModule"] = ["n1", "gate"]
+    workflow["modules"]["gate"] = node("wait", message="go", key=key, nextModule="last")
+    workflow["modules"]["last"] = node("subworkflow", workflow=child)
+    [parent] = started(cauce, cluster.deploy(workflow), 1)
 
-    def statuses():
-        return [run["status"] for run in parsed(cauce("runs", "list", "-w", child, "-n", 0, "--json"))["runs"]]
+    def failed():
+        return len(parsed(cauce("runs", "list", "-w", child, "--status", "error", "-n", 0, "--json"))["runs"])
 
-    # Those that had not failed yet when their parent did are stopped with it.
-    wait_for(lambda: len(found := statuses()) == 30 and set(found) <= {"error", "cancelled"})
-    failed = statuses().count("error")
-    cluster.deploy(chain(all_have_started, node("end"), name=child))
-    assert cauce("runs", "retry", "--workflow", child, "--latest").stdout.startswith(f"Retried {failed} run")
+    wait_for(lambda: failed() == 29)
+    cluster.http.post("/api/v1/messages", json={"message": "go", "key": key}).raise_for_status()
+    cluster.wait_for_run(parent, ("error",))
+    wait_for(lambda: failed() == 30)
+    cluster.deploy(chain(name=child))
+    assert cauce("runs", "retry", "--workflow", child, "--latest").stdout == "Retried 30 runs.\n"
     cluster.wait_for_run(parent, ("success",))
 
 
