@@ -15,7 +15,6 @@ from cauce.workflow.limits import DAY_S
 from cauce.workflow.module import EffectContext
 from cauce.workflow.templates import to_text
 from cauce.workflow.values import Json, dumps
-from cauce.workflow.wording import show
 
 
 async def call(request: ApiRequest, context: EffectContext) -> Json:
@@ -57,26 +56,19 @@ async def _send(context: EffectContext, last: dict[str, Json], request: ApiReque
     errors = msgspec.convert(request.get("errors", {}), Errors)
     in_full: ApiRequest = {**request, "fullResponse": True}
     try:
-        answer = await exchange(in_full, context)
+        answer = await exchange(in_full, context, needs_json=_reads_fields(request))
     except NodeError as error:
         if isinstance(error.details, dict):
             _explain(error, errors, request)
         raise
-    if _reads_fields(request) and isinstance(answer["body"], str):
-        message = f"{_shown(request)} answered {show(answer['body'])} in place of JSON"
-        raise NodeError(ErrorType.HTTP_ERROR, message, retryable=request["method"] == "GET")
     if errors.ok and _at(answer["body"], errors.ok) is False:
         headers = {name: value for name, value in answer["headers"].items() if name != "set-cookie"}
-        message = f"{_shown(request)} failed"
+        message = f"{request['method']} {request['url'].partition('?')[0]} failed"
         failure = NodeError(ErrorType.HTTP_ERROR, message, answer | {"headers": headers}, refused=True)
         _explain(failure, errors, request)
         raise failure
     last.update(answer)
     return answer["body"]
-
-
-def _shown(request: ApiRequest) -> str:
-    return f"{request['method']} {request['url'].partition('?')[0]}"
 
 
 def _explain(error: NodeError, errors: Errors, request: ApiRequest) -> None:

@@ -14,14 +14,13 @@ from cauce.connectors.model import Body, Operation
 from cauce.connectors.rendering import Rendering
 from cauce.connectors.request import ApiRequest, build_request
 from cauce.connectors.tools import as_tool
-from cauce.effects.http.paging import Paginate, after_page, first_page
-from cauce.effects.http.streamed_paging import after_streamed_page, first_streamed_page, is_streamed, perform_paged
+from cauce.effects.http.paging import Paginate
+from cauce.effects.http.rounds import NO_PAGING, first_round, next_round
+from cauce.effects.http.streamed_paging import perform_paged
 from cauce.effects.loading import preload
-from cauce.modules.http import NO_PAGING, Fields, Headers, HttpCredential, Statuses, add_headers
-from cauce.workflow.actions import Effect
+from cauce.modules.http import Fields, Headers, HttpCredential, Statuses, add_headers
 from cauce.workflow.config import Location, Mistakes, NodeConfig, Templated, hint, is_whole
 from cauce.workflow.context import Context
-from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.marks import Caution
 from cauce.workflow.module import EffectContext, Module, Result, Resumption
 from cauce.workflow.scalars import parse_key, parse_name
@@ -148,18 +147,11 @@ def _render_body(config: ApiConfig, context: Context) -> Json:
 
 
 def run(data: Json, config: ApiConfig, context: Context) -> Result:
-    request = request_of(config, context)
-    if config._paginate and config.stream:
-        return first_streamed_page(request, config._paginate, context)
-    return first_page(request, config._paginate) if config._paginate else {"_action": Effect(request)}
+    return first_round(request_of(config, context), config._paginate, context)
 
 
 def resume(data: Json, config: ApiConfig, context: Context, resumption: Resumption) -> Result:
-    if config._paginate is None:
-        raise NodeError(ErrorType.UNKNOWN_ERROR, "the node was fetching pages, and this version has no `paginate`")
-    if is_streamed(resumption):
-        return after_streamed_page(config._paginate, context, resumption)
-    return after_page(config._paginate, context, resumption)
+    return next_round(config._paginate, context, resumption)
 
 
 async def perform(request: ApiRequest, context: EffectContext) -> Json:

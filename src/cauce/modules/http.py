@@ -9,12 +9,12 @@ from pydantic import AfterValidator, Field, PlainValidator, model_validator
 from cauce.credentials.redaction import names_a_secret
 from cauce.credentials.registry import types_for_http
 from cauce.effects.files import one_line
-from cauce.effects.http.paging import Paginate, after_page, first_page
+from cauce.effects.http.paging import Paginate
 from cauce.effects.http.rendering import render_body
 from cauce.effects.http.request import ADDED_HEADERS, BodyType, HttpRequest, add_query, encode_fields, fields_of
-from cauce.effects.http.streamed_paging import after_streamed_page, first_streamed_page, is_streamed, perform_paged
+from cauce.effects.http.rounds import NO_PAGING, first_round, next_round
+from cauce.effects.http.streamed_paging import perform_paged
 from cauce.effects.loading import preload
-from cauce.workflow.actions import Effect
 from cauce.workflow.config import (
     Choice,
     CredentialName,
@@ -80,8 +80,6 @@ Statuses = Annotated[tuple[int | str, ...] | None, PlainValidator(_statuses, jso
 Fields = Annotated[Templated, AfterValidator(_gives_object), Caution(_secrets_in_fields)]
 Headers = Annotated[Fields, AfterValidator(_names_headers)]
 HttpCredential = Annotated[CredentialName | None, Takes(lambda _: types_for_http())]
-
-NO_PAGING = "this version has no `paginate`"
 
 
 class HttpConfig(NodeConfig):
@@ -182,17 +180,11 @@ def run(data: Json, config: HttpConfig, context: Context) -> Result:
         request["stream"] = True
     if config.retry_on is not None:
         request["retryOn"] = list(config.retry_on)
-    if config.paginate and config.stream:
-        return first_streamed_page(request, config.paginate, context)
-    return first_page(request, config.paginate) if config.paginate else {"_action": Effect(request)}
+    return first_round(request, config.paginate, context)
 
 
 def resume(data: Json, config: HttpConfig, context: Context, resumption: Resumption) -> Result:
-    if config.paginate is None:
-        raise NodeError(ErrorType.UNKNOWN_ERROR, f"the node was fetching pages, and {NO_PAGING}")
-    if is_streamed(resumption):
-        return after_streamed_page(config.paginate, context, resumption)
-    return after_page(config.paginate, context, resumption)
+    return next_round(config.paginate, context, resumption)
 
 
 def add_headers(request: HttpRequest, given: Json) -> None:

@@ -53,7 +53,9 @@ async def test_an_answer_is_read_before_it_is_stored(call, nodes, api):
     api.route("/chat.postMessage", reply({"ok": False, "error": "not_in_channel"}), reply(b"<html>"), reply())
     post = partial(call, "slack.postMessage", body={"channel": "c", "text": "t"}, stream=True)
     assert (await post(outcome=nodes.failure)).message.endswith("not_in_channel")
-    assert (await post(outcome=nodes.failure)).message.endswith("in place of JSON")
+    accepted = await post(outcome=nodes.failure)
+    assert accepted.message.endswith("in place of JSON")
+    assert (accepted.retryable, accepted.details["status"]) == (False, 200)
     assert await content_of(nodes.files, await post()) == b'{"ok":true}'
 
 

@@ -128,6 +128,11 @@ def test_a_page_that_is_not_the_lists_never_ends_it(api, stream):
     assert failure.message.endswith('answered "<h1>Back soon</h1>" in place of JSON')
 
 
+def test_a_list_that_is_filtered_is_fetched_again_if_it_came_as_text(api):
+    url = api.route("/a", reply(b"Back soon"), reply([1, 2]))
+    assert fetch(url, {"items": "{{_page.body.filter(n => n > 1)}}"}, retryDelay=0) == [2]
+
+
 @pytest.mark.parametrize("items", [["{{_page.body}}"], "{{_page.body.split(' ')}}"])
 def test_pages_of_text(api, items):
     url = api.route("/a", reply(b"one", headers={"Link": "</a?p=2>; rel=next"}), reply(b"two"))

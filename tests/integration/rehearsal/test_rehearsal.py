@@ -227,7 +227,7 @@ def test_pages_are_rounds_of_one_visit(cluster, api, tmp_path):
     assert exported["results"]["rows"][1] == {"output": ["a"], "headers": {"link": "</list?at=1>; rel=next"}}
     assert exported["expect"]["path"] == ["rows"]
     for paginate, kind in (
-        ({"items": "{{_page.body[0] ? [_page.body[0]] : []}}"}, "output"),
+        ({"items": "{{_page.body.slice(0, 1)}}"}, "output"),
         ({"while": "{{false}}"}, "request"),
     ):
         [group] = rehearse(cluster, workflow, edited(workflow, "rows", paginate=paginate))["groups"]

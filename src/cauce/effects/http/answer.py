@@ -33,11 +33,14 @@ def read_body(answer: Answer, limits: Limits) -> Json:
     return File(filename_of(answer), content_type or BINARY, answer.body).to_json()
 
 
-def require_json(answer: Answer, body: Json) -> None:
-    """For a caller that needs the fields of `body`. A page about maintenance, or JSON that was cut, may soon pass."""
+def require_json(answer: Answer, body: Json, *, only_read: bool) -> None:
+    """For a caller that needs the fields of `body`.
+
+    A page about maintenance, or JSON that was cut, may soon pass. But a write has been accepted, and is not sent again.
+    """
     if isinstance(body, str) or is_file(body):
         message = f"{answer.request} answered {show(body)} in place of JSON"
-        raise NodeError(ErrorType.HTTP_ERROR, message, details_of(answer, body), retryable=True)
+        raise NodeError(ErrorType.HTTP_ERROR, message, details_of(answer, body), retryable=only_read)
 
 
 def raise_for_status(answer: Answer, limits: Limits, retry_on: Collection[int | str] | None = None) -> None:

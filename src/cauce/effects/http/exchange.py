@@ -16,24 +16,25 @@ _JSON_GROWTH = 7
 """No text takes more than six times its bytes as JSON."""
 
 
-async def exchange(request: HttpRequest, context: EffectContext) -> Json:
+async def exchange(request: HttpRequest, context: EffectContext, *, needs_json: bool = False) -> Json:
     try:
         call = await prepare(request, context)
     except NodeError as error:
         error.refused = True
         raise
     answer = await _final_answer(call, request, context)
-    output, limit_bytes = _output(answer, request, context), context.limits.max_payload_bytes
+    output, limit_bytes = _output(answer, request, context, needs_json), context.limits.max_payload_bytes
     if _JSON_GROWTH * len(answer.body) > limit_bytes and may_be_stored(answer) and len(dumps(output)) > limit_bytes:
-        return _output(await with_body_stored(answer, context), request, context)
+        return _output(await with_body_stored(answer, context), request, context, needs_json)
     return output
 
 
-def _output(answer: Answer, request: HttpRequest, context: EffectContext) -> Json:
+def _output(answer: Answer, request: HttpRequest, context: EffectContext, needs_json: bool) -> Json:
     body = read_body(answer, context.limits)
-    if request.get("paged"):
-        if not request.get("textPages"):
-            require_json(answer, body)
+    is_page = request.get("paged", False)
+    if needs_json or (is_page and not request.get("textPages")):
+        require_json(answer, body, only_read=is_page or request["method"] == "GET")
+    if is_page:
         url = str(answer.request).partition(" ")[2]
         return {"status": answer.status, "headers": answer.headers, "body": body, "url": url}
     if request.get("fullResponse"):

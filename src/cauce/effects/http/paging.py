@@ -1,7 +1,6 @@
 """Fetches a list page by page. Each page is a step of its own, so none is fetched twice."""
 
 import hashlib
-import re
 from collections.abc import Iterator
 from typing import Annotated, TypedDict
 
@@ -16,12 +15,10 @@ from cauce.workflow.context import Context
 from cauce.workflow.errors import ErrorType, NodeError
 from cauce.workflow.module import Result, Resumption
 from cauce.workflow.templates import Escape, Template, bind, compile_template
+from cauce.workflow.templates.text_use import makes_list_of_text
 from cauce.workflow.templates.values import is_truthy
 from cauce.workflow.values import MISSING, Json, check_size, dumps
 from cauce.workflow.wording import show
-
-_WHOLE_BODY = re.compile(r"_page\.body\b(?!\s*(?:\??\.\w+\b(?!\()|(?:\?\.)?\[))")
-_USUAL_ITEMS = "{{_page.body}}"
 
 
 def _is_object(template: Template) -> Template:
@@ -34,7 +31,7 @@ _Overlay = Annotated[Templated, AfterValidator(_is_object)]
 
 
 class Paginate(Section):
-    items: Templated = Field(default=_USUAL_ITEMS, validate_default=True, description="The page's items.")
+    items: Templated = Field(default="{{_page.body}}", validate_default=True, description="The page's items.")
     url: TemplatedText | None = Field(default=None, description="The next page's address.")
     query: _Overlay | None = Field(default=None, description="Parameters that change for the next page.")
     body: _Overlay | None = Field(default=None, description="Fields of the body that change for the next page.")
@@ -55,7 +52,7 @@ class _Progress(TypedDict):
 def first_progress(request: HttpRequest, paginate: Paginate) -> _Progress:
     request = request | {"paged": True}
     # Text is refused by the effect, since a retry fetches only a page whose effect has failed.
-    if paginate.items.source != _USUAL_ITEMS and _WHOLE_BODY.search(dumps(paginate.items.source).decode()):
+    if makes_list_of_text(paginate.items.source, "_page", "body"):
         request["textPages"] = True
     return _Progress(request=request, number=1, count=0, bytes=0, landmark=_digest(request))
 
