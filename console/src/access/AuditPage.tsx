@@ -3,7 +3,7 @@ import { type AuditEvent, exportAudit, useAudit } from "../api/access";
 import { NAMESPACE } from "../api/namespace";
 import { print } from "../json/print";
 import { isObject } from "../json/value";
-import { useAddress } from "../shell/address";
+import { useAddress } from "../navigation/address";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { dateTime } from "../ui/format";

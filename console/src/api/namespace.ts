@@ -1,5 +1,5 @@
 /** The namespace is part of the page's address, so a link or a second tab keeps its own. Changing it loads the page anew. */
-export const DEFAULT_NAMESPACE = "default";
+const DEFAULT_NAMESPACE = "default";
 
 export const NAMESPACE = /^\/ns\/([a-z0-9_-]+)(?:\/|$)/.exec(location.pathname)?.[1] ?? DEFAULT_NAMESPACE;
 

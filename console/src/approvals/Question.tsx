@@ -7,7 +7,7 @@ import { currentUser, useLock } from "../api/client";
 import { uploadFile } from "../api/files";
 import { ApiError, hasStatus } from "../api/http";
 import type { Json } from "../json/value";
-import { runPage } from "../shell/routes";
+import { runPage } from "../navigation/routes";
 import type { Tone } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { dateTime } from "../ui/format";

@@ -1,10 +1,7 @@
+import { Tile } from "../ui/Tile";
 import { appearance } from "../workflow/appearance";
 
 export function TypeIcon({ type }: { type: string }) {
   const { Icon, tone } = appearance(type);
-  return (
-    <span className="tile" data-tone={tone}>
-      <Icon />
-    </span>
-  );
+  return <Tile icon={Icon} tone={tone} />;
 }

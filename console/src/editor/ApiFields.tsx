@@ -1,11 +1,11 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, use, useId, useState } from "react";
 import { operationQuery, useConnectors, useOperationSearch } from "../api/connectors";
+import { CredentialOffers } from "../credentials/CredentialOffers";
 import { FormContext } from "../forms/context";
 import { SchemaForm } from "../forms/SchemaForm";
 import { Section } from "../forms/Section";
 import { asObject, asText, isObject, type Json, type JsonObject, type Path, setIn } from "../json/value";
-import { CredentialOffers } from "../pages/CredentialOffers";
 import { Button } from "../ui/Button";
 import { Field, Select, TextInput } from "../ui/inputs";
 import { useDebounced } from "../ui/useDebounced";

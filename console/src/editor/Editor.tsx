@@ -5,8 +5,9 @@ import { useMemo, useState } from "react";
 import { Link } from "wouter";
 import { renameNodes } from "../api/workflows";
 import { pretty } from "../json/print";
-import { runPage } from "../shell/routes";
+import { runPage } from "../navigation/routes";
 import { Button, IconButton } from "../ui/Button";
+import { download } from "../ui/download";
 import { MOD } from "../ui/keys";
 import { Notice } from "../ui/Notice";
 import { Status } from "../ui/Status";
@@ -21,7 +22,6 @@ import { NodeInspector } from "./NodeInspector";
 import { ProblemList } from "./ProblemList";
 import { TriggerSettings } from "./TriggerSettings";
 import { WorkflowSettings } from "./WorkflowSettings";
-import { download } from "../ui/download";
 
 export function Editor({ traced }: { traced: boolean }) {
   const { name, store, catalog, verdict, lastRun } = useWorkbench();

@@ -11,6 +11,7 @@ import { Field, Select } from "../ui/inputs";
 import { Notice } from "../ui/Notice";
 import { SidePanel } from "../ui/SidePanel";
 import { Loaded } from "../ui/states";
+import { Tile } from "../ui/Tile";
 import { titleOf } from "../workflow/appearance";
 import { describeCron } from "../workflow/cron";
 import { idMaker } from "../workflow/edits";
@@ -37,11 +38,7 @@ export function TriggerSettings({ onClose }: { onClose: () => void }) {
   return (
     <SidePanel
       label="Triggers"
-      icon={
-        <span className="tile" data-tone="green">
-          <Zap />
-        </span>
-      }
+      icon={<Tile icon={Zap} tone="green" />}
       title="Triggers"
       subtitle={name}
       onClose={onClose}

@@ -6,6 +6,7 @@ import { Section } from "../forms/Section";
 import { asText, setIn } from "../json/value";
 import { SidePanel } from "../ui/SidePanel";
 import { Loaded } from "../ui/states";
+import { Tile } from "../ui/Tile";
 import { describeCron } from "../workflow/cron";
 import { fieldsOf, type Schema } from "../workflow/schema";
 import { useEditor, useWorkbench } from "./context";
@@ -30,11 +31,7 @@ export function WorkflowSettings({ onClose }: { onClose: () => void }) {
   return (
     <SidePanel
       label="Workflow settings"
-      icon={
-        <span className="tile" data-tone="accent">
-          <Settings2 />
-        </span>
-      }
+      icon={<Tile icon={Settings2} />}
       title="Workflow settings"
       subtitle={name}
       onClose={onClose}

@@ -4,7 +4,7 @@ import { useLocation } from "wouter";
 import { hasStatus } from "../api/http";
 import { type Action, type Plan, startOperation, stopOperation, useMatchCount, useOperation } from "../api/operations";
 import { cancelRun, randomId, refreshRuns, retryRun } from "../api/runs";
-import { operationPage } from "../shell/routes";
+import { operationPage } from "../navigation/routes";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { plural, sentence } from "../ui/format";

@@ -1,8 +1,8 @@
 import { Wrench } from "lucide-react";
 import { Link } from "wouter";
 import { type Operation, useOperations } from "../api/operations";
-import { useAddress } from "../shell/address";
-import { operationPage } from "../shell/routes";
+import { useAddress } from "../navigation/address";
+import { operationPage } from "../navigation/routes";
 import { Button } from "../ui/Button";
 import { Card, Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";

@@ -11,8 +11,8 @@ import {
   useOperation,
   useTargets,
 } from "../api/operations";
-import { useAddress } from "../shell/address";
-import { runPage } from "../shell/routes";
+import { useAddress } from "../navigation/address";
+import { runPage } from "../navigation/routes";
 import { Badge, type Tone } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { count, dateTime, plural, sentence } from "../ui/format";

@@ -1,7 +1,7 @@
 import "./operations.css";
 import { Link } from "wouter";
 import { type Operation, settled } from "../api/operations";
-import { runPage } from "../shell/routes";
+import { runPage } from "../navigation/routes";
 import { Badge, type Tone } from "../ui/Badge";
 import { count, plural, sentence } from "../ui/format";
 import { Notice } from "../ui/Notice";

@@ -5,7 +5,7 @@ import { type Run, type Step, useSteps } from "../api/runs";
 import { Attached } from "../files/Attached";
 import { pretty, print } from "../json/print";
 import { asArray, getIn, type Json } from "../json/value";
-import { useAddress } from "../shell/address";
+import { useAddress } from "../navigation/address";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { plural } from "../ui/format";

@@ -15,7 +15,7 @@ import {
   useStarter,
 } from "../api/runs";
 import { workflowQuery } from "../api/workflows";
-import { runPage } from "../shell/routes";
+import { runPage } from "../navigation/routes";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
 import { list } from "../ui/format";

@@ -1,12 +1,12 @@
 import "./runs.css";
 import { Activity, SearchX } from "lucide-react";
 import { useEffect, useState } from "react";
-import { pagePath } from "../api/namespace";
 import { type Query, withQuery } from "../api/http";
+import { pagePath } from "../api/namespace";
 import { type RunSummary, useRunCount, useRuns } from "../api/runs";
+import { useAddress } from "../navigation/address";
+import { rememberRunList } from "../navigation/routes";
 import { OpenOperations } from "../operations/OperationList";
-import { useAddress } from "../shell/address";
-import { rememberRunList } from "../shell/routes";
 import { Button } from "../ui/Button";
 import { dateTime, plural } from "../ui/format";
 import { Card } from "../ui/Page";

@@ -2,10 +2,11 @@ import { Activity, MessagesSquare } from "lucide-react";
 import { Link } from "wouter";
 import { type Run, useActivity, useRuns } from "../api/runs";
 import { Payload } from "../code/Payload";
-import { runPage, runsPage } from "../shell/routes";
+import { runPage, runsPage } from "../navigation/routes";
 import { dateTime } from "../ui/format";
 import { SidePanel } from "../ui/SidePanel";
 import { StatusIcon } from "../ui/Status";
+import { Tile } from "../ui/Tile";
 import type { WorkflowNode } from "../workflow/nodes";
 import { talksToAModel } from "../workflow/tools";
 import { Elapsed } from "./Elapsed";
@@ -23,11 +24,7 @@ export function RunSummary({ run, nodes, onSelect }: Props) {
   return (
     <SidePanel
       label="Run"
-      icon={
-        <span className="tile" data-tone="accent">
-          <Activity />
-        </span>
-      }
+      icon={<Tile icon={Activity} />}
       title="The whole run"
       subtitle="Pick a node or a step to see its data"
     >

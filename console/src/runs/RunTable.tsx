@@ -1,8 +1,8 @@
 import "./runs.css";
 import { Link } from "wouter";
 import type { RunSummary } from "../api/runs";
-import { PausedMark } from "../pages/Holds";
-import { runPage } from "../shell/routes";
+import { PausedMark } from "../holds/Holds";
+import { runPage } from "../navigation/routes";
 import { Status } from "../ui/Status";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";

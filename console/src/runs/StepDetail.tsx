@@ -2,7 +2,7 @@ import "./runs.css";
 import { Link } from "wouter";
 import type { Run, Step } from "../api/runs";
 import { Payload } from "../code/Payload";
-import { runPage } from "../shell/routes";
+import { runPage } from "../navigation/routes";
 import { Badge } from "../ui/Badge";
 import { dateTime } from "../ui/format";
 import { Status, StatusIcon } from "../ui/Status";

@@ -1,6 +1,6 @@
 import { Link } from "wouter";
 import type { RunSummary } from "../api/runs";
-import { runsPage } from "../shell/routes";
+import { runsPage } from "../navigation/routes";
 
 /** Each leads to the runs that have it too. */
 export function Tags({ of: { tags } }: { of: RunSummary }) {

@@ -1,7 +1,7 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { useEffect, useRef } from "react";
 import { elapsedMs, type Run, type Step, useSteps } from "../api/runs";
-import { useAddress } from "../shell/address";
+import { useAddress } from "../navigation/address";
 import { plural } from "../ui/format";
 import { Select, TextInput } from "../ui/inputs";
 import { Loaded } from "../ui/states";

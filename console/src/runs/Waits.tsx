@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { Run, Wait } from "../api/runs";
 import { Question } from "../approvals/Question";
-import { inboxPage, runPage } from "../shell/routes";
+import { inboxPage, runPage } from "../navigation/routes";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { Notice } from "../ui/Notice";

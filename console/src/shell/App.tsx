@@ -6,18 +6,18 @@ import { unfit, useSession } from "../api/client";
 import { useStaleSinceMs } from "../api/freshness";
 import { hasStatus, useToken } from "../api/http";
 import { homeElsewhere, pagePath } from "../api/namespace";
+import { ClusterPage } from "../cluster/ClusterPage";
 import { OperationsPage } from "../operations/OperationList";
 import { OperationPage } from "../operations/OperationPage";
-import { ClusterPage } from "../pages/ClusterPage";
-import { OverviewPage } from "../pages/OverviewPage";
-import { TriggersPage } from "../pages/TriggersPage";
-import { WorkflowsPage } from "../pages/WorkflowsPage";
+import { OverviewPage } from "../overview/OverviewPage";
 import { RunList } from "../runs/RunList";
+import { TriggersPage } from "../triggers/TriggersPage";
 import { classes } from "../ui/classes";
 import { Page } from "../ui/Page";
 import { Empty, Loaded, Loading } from "../ui/states";
 import { Toasts } from "../ui/toasts";
 import { useLastError } from "../ui/useLastError";
+import { WorkflowsPage } from "../workbench/WorkflowsPage";
 import { ErrorBoundary } from "./ErrorBoundary";
 import { Outage } from "./Outage";
 import { Sidebar } from "./Sidebar";
@@ -26,11 +26,11 @@ import { SignIn } from "./SignIn";
 // These bring the graph and the code editor, which are most of the console's weight.
 const WorkflowPage = lazy(() => import("../workbench/WorkflowPage"));
 const RunPage = lazy(() => import("../runs/RunPage"));
-const ConnectorsPage = lazy(() => import("../pages/ConnectorsPage"));
+const ConnectorsPage = lazy(() => import("../connectors/ConnectorsPage"));
 const InboxPage = lazy(() => import("../approvals/InboxPage"));
 const AccessPage = lazy(() => import("../access/AccessPage"));
 const AuditPage = lazy(() => import("../access/AuditPage"));
-const CredentialsPage = lazy(() => import("../pages/CredentialsPage"));
+const CredentialsPage = lazy(() => import("../credentials/CredentialsPage"));
 
 /** The router's own parameters are only partly decoded, and a run's id may be any text. */
 const subject = () => decodeURIComponent(pagePath().split("/")[2]!);

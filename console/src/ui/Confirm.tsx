@@ -19,3 +19,7 @@ export function Confirm({ title, label, danger, action, onClose, children }: Pro
     </Dialog>
   );
 }
+
+export function ConfirmDelete({ name, ...rest }: { name: string } & Pick<Props, "action" | "onClose" | "children">) {
+  return <Confirm danger title={`Delete ${name}?`} label="Delete" {...rest} />;
+}

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { useScrollMemory } from "../shell/address";
+import { useScrollMemory } from "../navigation/address";
 
 export function Title({ text }: { text: string }) {
   return <title>{`${text} · Cauce`}</title>;

@@ -3,6 +3,7 @@ import { CircleAlert, LoaderCircle, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Tone } from "./Badge";
 import { Button } from "./Button";
+import { Tile } from "./Tile";
 import { type Attempted, useLastError } from "./useLastError";
 
 interface EmptyProps {
@@ -13,12 +14,10 @@ interface EmptyProps {
   children?: ReactNode;
 }
 
-export function Empty({ icon: Icon, title, tone = "accent", action, children }: EmptyProps) {
+export function Empty({ icon, title, tone, action, children }: EmptyProps) {
   return (
     <div className="state">
-      <span className="tile large" data-tone={tone}>
-        <Icon />
-      </span>
+      <Tile large icon={icon} tone={tone} />
       <h2>{title}</h2>
       {children && <p>{children}</p>}
       {action}

@@ -4,7 +4,7 @@ import { BASE } from "../api/namespace";
 import { type Difference, rehearse, type Report } from "../api/rehearsal";
 import { useNodes } from "../editor/context";
 import type { JsonObject } from "../json/value";
-import { runPage } from "../shell/routes";
+import { runPage } from "../navigation/routes";
 import { Button } from "../ui/Button";
 import { count, plural } from "../ui/format";
 import { Select } from "../ui/inputs";

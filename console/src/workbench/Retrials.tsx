@@ -1,8 +1,8 @@
 import "./retrials.css";
 import { BASE } from "../api/namespace";
 import type { Report, Retrial, Talk } from "../api/rehearsal";
+import { runPage } from "../navigation/routes";
 import { usageText } from "../runs/usage";
-import { runPage } from "../shell/routes";
 import { count, plural } from "../ui/format";
 import { Notice } from "../ui/Notice";
 import { Card } from "../ui/Page";

@@ -1,14 +1,15 @@
 import { CalendarClock, Unplug } from "lucide-react";
-import { publicPath } from "../api/namespace";
 import { useSession } from "../api/client";
 import { path } from "../api/http";
+import { publicPath } from "../api/namespace";
 import { useTriggers } from "../api/triggers";
 import { useSchedules, type Workflow } from "../api/workflows";
+import { useWorkbench } from "../editor/context";
 import { print } from "../json/print";
 import { object } from "../json/value";
 import { BackfillButton } from "../operations/Backfill";
-import { LastFiring, ScheduleSwitch, useFiring } from "../pages/ScheduleState";
-import { TriggerTable } from "../pages/TriggerTable";
+import { LastFiring, ScheduleSwitch, useFiring } from "../triggers/ScheduleState";
+import { TriggerTable } from "../triggers/TriggerTable";
 import { Snippet } from "../ui/Copy";
 import { dateTime, sentence } from "../ui/format";
 import { Field } from "../ui/inputs";
@@ -18,7 +19,6 @@ import { Time } from "../ui/Time";
 import { describeCron } from "../workflow/cron";
 import { triggersOf } from "../workflow/triggers";
 import { curlLine, webhookOf } from "../workflow/webhook";
-import { useWorkbench } from "../editor/context";
 import { Forms } from "./Forms";
 
 const MAX_EXAMPLE_CHARS = 400;

@@ -7,7 +7,7 @@ import { jsonEditing } from "../code/extensions";
 import { parse } from "../json/parse";
 import { pretty, print } from "../json/print";
 import { Button, IconButton } from "../ui/Button";
-import { Confirm } from "../ui/Confirm";
+import { ConfirmDelete } from "../ui/Confirm";
 import { Dialog } from "../ui/Dialog";
 import { Field, TextInput } from "../ui/inputs";
 import { Card } from "../ui/Page";
@@ -67,15 +67,13 @@ export function Variables({ name }: { name: string }) {
       </Loaded>
       {editing && <VariableDialog name={name} variable={editing} onClose={() => setEditing(undefined)} />}
       {deleting !== undefined && (
-        <Confirm
-          danger
-          title={`Delete ${deleting}?`}
-          label="Delete"
+        <ConfirmDelete
+          name={deleting}
           action={() => deleteVariable(name, deleting)}
           onClose={() => setDeleting(undefined)}
         >
           Its value cannot be brought back.
-        </Confirm>
+        </ConfirmDelete>
       )}
     </Card>
   );

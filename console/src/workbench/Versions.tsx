@@ -3,18 +3,18 @@ import { useState } from "react";
 import { useLocation } from "wouter";
 import { useLock } from "../api/client";
 import { deleteWorkflow, deploy, useVersion, useVersions, type Workflow } from "../api/workflows";
-import { useAddress } from "../shell/address";
+import { Payload } from "../code/Payload";
+import { dropDraft } from "../editor/drafts";
+import { useAddress } from "../navigation/address";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
-import { Confirm } from "../ui/Confirm";
+import { Confirm, ConfirmDelete } from "../ui/Confirm";
 import { Select } from "../ui/inputs";
 import { Card } from "../ui/Page";
 import { Loaded } from "../ui/states";
 import { Time } from "../ui/Time";
 import { toast } from "../ui/toasts";
-import { Payload } from "../code/Payload";
 import { DefinitionChanges } from "./DefinitionChanges";
-import { dropDraft } from "../editor/drafts";
 
 export function Versions({ current }: { current: Workflow }) {
   const versions = useVersions(current);
@@ -132,9 +132,9 @@ function DeleteButton({ name }: { name: string }) {
         Delete workflow
       </Button>
       {asking && (
-        <Confirm danger title={`Delete ${name}?`} label="Delete" action={remove} onClose={() => setAsking(false)}>
+        <ConfirmDelete name={name} action={remove} onClose={() => setAsking(false)}>
           Its webhook, schedule and triggers stop. Runs under way go on, and past runs stay in history.
-        </Confirm>
+        </ConfirmDelete>
       )}
     </div>
   );

@@ -2,16 +2,16 @@ import { Play, Rocket } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
 import { useLock } from "../api/client";
-import { PauseButton, PausedMark } from "../pages/Holds";
-import { workflowPage } from "../shell/routes";
+import { useEditor, useWorkbench } from "../editor/context";
+import { isDirty } from "../editor/store";
+import { PauseButton, PausedMark } from "../holds/Holds";
+import { workflowPage } from "../navigation/routes";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { sentence } from "../ui/format";
 import { MOD, useShortcuts } from "../ui/keys";
 import { toast } from "../ui/toasts";
-import { useEditor, useWorkbench } from "../editor/context";
 import { DeployDialog } from "./DeployDialog";
-import { isDirty } from "../editor/store";
 
 const TABS = ["", "runs", "versions", "triggers", "variables"];
 

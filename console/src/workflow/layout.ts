@@ -23,7 +23,7 @@ export const heightOf = (node: WorkflowNode) =>
 export const labelWidth = ({ label }: Port) => (label ? onGrid(6 * label.length + 8) : 0);
 
 /** A node with the labels of its ports. */
-export const reachOf = (node: WorkflowNode) => NODE_WIDTH + Math.max(0, ...sidePorts(node).map(labelWidth));
+const reachOf = (node: WorkflowNode) => NODE_WIDTH + Math.max(0, ...sidePorts(node).map(labelWidth));
 
 export function portPoint(node: WorkflowNode, portId: string): Point {
   if (portId === ERROR_PORT) return { x: NODE_WIDTH - 40, y: heightOf(node) };

@@ -38,7 +38,7 @@ export interface WorkflowNode {
   ports: Port[];
 }
 
-export const NEXT_PORT = "nextModule";
+const NEXT_PORT = "nextModule";
 export const ERROR_PORT = "errorPath";
 export const TOOLS = "tools";
 

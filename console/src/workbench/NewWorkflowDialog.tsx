@@ -2,7 +2,7 @@ import { useState } from "react";
 import { useLocation } from "wouter";
 import { publicPath } from "../api/namespace";
 import { saveDraft } from "../editor/drafts";
-import { workflowPage } from "../shell/routes";
+import { workflowPage } from "../navigation/routes";
 import { Dialog } from "../ui/Dialog";
 import { Field, TextInput } from "../ui/inputs";
 import { emptyWorkflow } from "../workflow/edits";

@@ -2,9 +2,10 @@ import { KeyRound, Pencil, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import { useLock } from "../api/client";
 import { type Credential, deleteCredential, useCredentials, useTestableTypes } from "../api/credentials";
+import { PauseButton, PausedMark } from "../holds/Holds";
 import { Badge } from "../ui/Badge";
 import { Button, IconButton } from "../ui/Button";
-import { Confirm } from "../ui/Confirm";
+import { ConfirmDelete } from "../ui/Confirm";
 import { Card, Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
@@ -13,7 +14,6 @@ import { ConnectDialog, ConsentState } from "./Consent";
 import { CredentialDialog } from "./CredentialDialog";
 import { CredentialTest } from "./CredentialTest";
 import { CredentialUses } from "./CredentialUses";
-import { PauseButton, PausedMark } from "./Holds";
 
 export default function CredentialsPage() {
   const credentials = useCredentials(5000);
@@ -125,18 +125,12 @@ export default function CredentialsPage() {
         <CredentialTest name={testing.name} forHttp={testOf(testing)!.forHttp} onClose={() => setTesting(undefined)} />
       )}
       {deleting && (
-        <Confirm
-          danger
-          title={`Delete ${deleting}?`}
-          label="Delete"
-          action={() => deleteCredential(deleting)}
-          onClose={() => setDeleting(undefined)}
-        >
+        <ConfirmDelete name={deleting} action={() => deleteCredential(deleting)} onClose={() => setDeleting(undefined)}>
           <p>
             Used by: <CredentialUses name={deleting} />
           </p>
           <p>Nodes and webhooks that use it will fail, also in runs that are under way on older versions.</p>
-        </Confirm>
+        </ConfirmDelete>
       )}
     </Page>
   );

@@ -3,7 +3,7 @@ import { useLock } from "../api/client";
 import { useStaleSinceMs } from "../api/freshness";
 import { isOut, useServices } from "../api/services";
 import { type Schedule, switchSchedule } from "../api/workflows";
-import { runPage } from "../shell/routes";
+import { runPage } from "../navigation/routes";
 import { Badge } from "../ui/Badge";
 import { refusing } from "../ui/Button";
 import { Status } from "../ui/Status";

@@ -4,12 +4,13 @@ import { Link } from "wouter";
 import { type Activity, type Overview, useOverview } from "../api/cluster";
 import type { Query } from "../api/http";
 import { useRuns } from "../api/runs";
+import { PausedMark } from "../holds/Holds";
+import { useAddress } from "../navigation/address";
+import { runsPage } from "../navigation/routes";
 import { Causes } from "../runs/Causes";
 import { PERIODS_MS, startOf } from "../runs/periods";
 import { RunTable } from "../runs/RunTable";
 import { costText, tokensText } from "../runs/usage";
-import { useAddress } from "../shell/address";
-import { runsPage } from "../shell/routes";
 import { count, duration, percent } from "../ui/format";
 import { Card, Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
@@ -17,7 +18,6 @@ import { type Column, Table } from "../ui/Table";
 import { Tabs } from "../ui/Tabs";
 import { useNowMs } from "../ui/Time";
 import { Chart, type Slot } from "./Chart";
-import { PausedMark } from "./Holds";
 import { Incidents } from "./Incidents";
 
 /** The list of exactly the runs behind a figure. */

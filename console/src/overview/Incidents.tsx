@@ -1,6 +1,6 @@
 import { Link } from "wouter";
 import { useRaisedRules } from "../api/incidents";
-import { workflowPage } from "../shell/routes";
+import { workflowPage } from "../navigation/routes";
 import { Card } from "../ui/Page";
 import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";

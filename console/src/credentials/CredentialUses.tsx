@@ -2,7 +2,7 @@ import { Fragment } from "react";
 import { Link } from "wouter";
 import { useCredentialUses } from "../api/credentials";
 import { withQuery } from "../api/http";
-import { workflowPage } from "../shell/routes";
+import { workflowPage } from "../navigation/routes";
 import { count } from "../ui/format";
 import { useLastError } from "../ui/useLastError";
 

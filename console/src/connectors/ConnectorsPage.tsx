@@ -2,14 +2,14 @@ import { Trash2, Upload } from "lucide-react";
 import { useState } from "react";
 import { useLock } from "../api/client";
 import { type Connector, deleteConnector, useConnectors } from "../api/connectors";
+import { CredentialOffers } from "../credentials/CredentialOffers";
 import { Badge } from "../ui/Badge";
 import { Button, IconButton } from "../ui/Button";
-import { Confirm } from "../ui/Confirm";
+import { ConfirmDelete } from "../ui/Confirm";
 import { Card, Page } from "../ui/Page";
 import { Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
 import { ConnectorDialog } from "./ConnectorDialog";
-import { CredentialOffers } from "./CredentialOffers";
 
 export default function ConnectorsPage() {
   const connectors = useConnectors();
@@ -60,15 +60,9 @@ export default function ConnectorsPage() {
       </Card>
       {adding && <ConnectorDialog existing={connectors.data ?? []} onClose={() => setAdding(false)} />}
       {deleting && (
-        <Confirm
-          danger
-          title={`Delete ${deleting}?`}
-          label="Delete"
-          action={() => deleteConnector(deleting)}
-          onClose={() => setDeleting(undefined)}
-        >
+        <ConfirmDelete name={deleting} action={() => deleteConnector(deleting)} onClose={() => setDeleting(undefined)}>
           Workflows that use it go on working, but cannot be deployed again without it.
-        </Confirm>
+        </ConfirmDelete>
       )}
     </Page>
   );

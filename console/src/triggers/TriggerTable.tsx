@@ -1,8 +1,8 @@
 import { Link } from "wouter";
 import { switchTrigger, type TriggerState } from "../api/triggers";
 import type { Schedule } from "../api/workflows";
+import { workflowPage } from "../navigation/routes";
 import { BackfillButton } from "../operations/Backfill";
-import { workflowPage } from "../shell/routes";
 import { dateTime, duration, plural, sentence } from "../ui/format";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
