@@ -133,7 +133,10 @@ def test_the_ingress_exposes_only_what_outsiders_need():
     [ingress], [settings] = objects("production", "Ingress"), objects("production", "ConfigMap")
     [rule] = ingress["spec"]["rules"]
     paths = [path["path"] for path in rule["http"]["paths"]]
-    assert paths == ["/webhooks", "/approvals", "/forms", "/auth", "/chat", CALLBACK_PATH]
+    assert paths == ["/webhooks", "/approvals", "/forms", "/auth", "/chat", "/oauth"]
+    # A namespace's addresses have one more segment, as in /oauth/billing/callback.
+    assert {path["pathType"] for path in rule["http"]["paths"]} == {"Prefix"}
+    assert CALLBACK_PATH.startswith("/oauth/")
     assert settings["data"]["CAUCE_PUBLIC_URL"] == f"https://{rule['host']}"
     [gateway] = (each for each in containers_of("production", UNUSED_DATABASE) if each.service == "gateway")
     assert gateway.env["CAUCE_HTTP_LISTEN"] == f"0.0.0.0:{gateway.routes['cauce-gateway:8080']}"

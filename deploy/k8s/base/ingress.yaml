@@ -31,7 +31,7 @@ spec:
             pathType: Prefix
             backend:
               service: {name: cauce-gateway, port: {name: http}}
-          - path: /oauth/callback
-            pathType: Exact
+          - path: /oauth
+            pathType: Prefix
             backend:
               service: {name: cauce-gateway, port: {name: http}}

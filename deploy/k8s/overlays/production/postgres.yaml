@@ -19,6 +19,7 @@ spec:
     parameters:
       max_connections: "200"
       shared_buffers: 1GB
+  # The operator then refuses to change `imageName` and `parameters` in one update.
   primaryUpdateMethod: switchover
   affinity:
     podAntiAffinityType: required
