@@ -21,6 +21,7 @@ from threading import Event, Thread
 import psutil
 import psycopg
 
+from benchmarks.usage import MIB, cpu_seconds
 from tests.support.cluster import DevCluster
 from tests.support.definitions import chain, node
 
@@ -29,7 +30,6 @@ COLUMNS = ("id", "day", "customer", "total", "note")
 TABLE = "create table orders (id bigint primary key, day date, customer text, total numeric, note text)"
 INSERT = "insert into orders select * from json_populate_recordset(null::orders, {}) on conflict do nothing"
 SELECT = "select * from orders order by id"
-MIB = 2**20
 
 
 def write_sample(path: Path, size_bytes: int) -> int:
@@ -123,20 +123,11 @@ def new_database(cluster: DevCluster, name: str) -> str:
     return url
 
 
-def processor_s() -> float:
-    """Of this process and all below it, Postgres among them."""
-    total_s = 0.0
-    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
-        with suppress(psutil.Error):
-            total_s += sum(process.cpu_times()[:4])
-    return total_s
-
-
 def timed(work: Callable[[], object], source: Path, target: Path) -> tuple[float, float]:
-    """Seconds on the clock, and of the processors."""
-    began_s, spent_s = time.perf_counter(), processor_s()
+    """Seconds on the clock, and of the processors in this process and all below it, Postgres among them."""
+    began_s, spent_s = time.perf_counter(), cpu_seconds(os.getpid())
     work()
-    seconds = time.perf_counter() - began_s, processor_s() - spent_s
+    seconds = time.perf_counter() - began_s, cpu_seconds(os.getpid()) - spent_s
     if not filecmp.cmp(source, target, shallow=False):
         raise SystemExit(f"{target.name} differs from the file that went in")
     target.unlink()

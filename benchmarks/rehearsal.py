@@ -11,8 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import psutil
-
+from benchmarks.usage import cpu_seconds
 from tests.support.cluster import DevCluster
 from tests.support.local import wait_for
 from tests.support.mock_api import MockApi
@@ -28,8 +27,8 @@ def ten_nodes(url: str) -> dict[str, Any]:
 
 
 def cpu_s(cluster: DevCluster) -> float:
-    """With that of the processes which the services have started and seen end."""
-    return sum(sum(psutil.Process(pid).cpu_times()[:4]) for pid in cluster.pids())
+    """With that of the processes which the services have started."""
+    return sum(map(cpu_seconds, cluster.pids()))
 
 
 def main(runs: int) -> None:

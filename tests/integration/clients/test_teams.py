@@ -8,7 +8,6 @@ from typer.testing import CliRunner
 from cauce.cli.main import app
 from cauce.client import Client, NotFound, Worker
 from tests.support.definitions import chain, node, unique
-from tests.support.mock_api import MockApi
 from tests.support.namespaces import Space
 
 GREET = "# A comment.\nname: greet\nstart: a\nmodules:\n  a: {type: transform, config: {output: hello}}\n"
@@ -37,10 +36,9 @@ def shop(url, path="/orders", id="list"):
 
 
 @pytest.fixture
-def api():
-    with MockApi() as server:
-        server.route("/orders")
-        yield server
+def api(api):
+    api.route("/orders")
+    return api
 
 
 @pytest.fixture

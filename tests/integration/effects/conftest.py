@@ -4,19 +4,12 @@ import pytest
 import trustme
 
 from tests.support.effects import open_nodes
-from tests.support.mock_api import MockApi
 
 
 @pytest.fixture
 async def nodes():
     async with open_nodes() as opened:
         yield opened
-
-
-@pytest.fixture
-def api():
-    with MockApi() as server:
-        yield server
 
 
 @pytest.fixture(scope="session")

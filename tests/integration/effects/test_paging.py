@@ -14,12 +14,6 @@ from tests.support.mock_api import MockApi, reply
 BY_CURSOR = {"items": "{{_page.body.data}}", "query": {"cursor": "{{_page.body.next}}"}}
 
 
-@pytest.fixture
-def api():
-    with MockApi() as server:
-        yield server
-
-
 def fetch(url, paginate, limits=LIMITS, **config):
     """The items, or the failure."""
     workflow = compile_workflow(definition({"a": node("http", url=url, paginate=paginate, **config)}), limits)

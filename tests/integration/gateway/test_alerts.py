@@ -4,14 +4,8 @@ import pytest
 
 from tests.support.definitions import chain, node, unique
 from tests.support.local import wait_for
-from tests.support.mock_api import MockApi, reply
+from tests.support.mock_api import reply
 from tests.support.namespaces import Space
-
-
-@pytest.fixture
-def api():
-    with MockApi() as running:
-        yield running
 
 
 class Pager:

@@ -7,16 +7,9 @@ import pytest
 
 from tests.support.definitions import definition, node, unique
 from tests.support.local import wait_for
-from tests.support.mock_api import MockApi
 from tests.support.providers import API_KEY, NUMBER, PATHS, says
 
 SESSION = "a-session-that-is-long"
-
-
-@pytest.fixture
-def api():
-    with MockApi() as server:
-        yield server
 
 
 def model(cluster, api, *answers):

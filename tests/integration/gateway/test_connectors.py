@@ -14,15 +14,9 @@ from tests.support.connectors import INTEGER, openapi, param
 from tests.support.definitions import chain, node, unique
 from tests.support.gateway import bearer
 from tests.support.local import wait_for
-from tests.support.mock_api import MockApi, reply
+from tests.support.mock_api import reply
 
 EXAMPLES = Path(__file__).parents[3] / "examples/workflows"
-
-
-@pytest.fixture
-def api():
-    with MockApi() as server:
-        yield server
 
 
 @pytest.fixture

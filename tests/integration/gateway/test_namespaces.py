@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.definitions import chain, definition, node, unique
 from tests.support.local import wait_for
-from tests.support.mock_api import MockApi, reply
+from tests.support.mock_api import reply
 from tests.support.namespaces import Space
 
 SEPARATOR = "\x1f"
@@ -27,10 +27,9 @@ def default(cluster):
 
 
 @pytest.fixture
-def api():
-    with MockApi() as server:
-        server.route("/x")
-        yield server
+def api(api):
+    api.route("/x")
+    return api
 
 
 def test_the_same_name_id_and_key_are_different_things(cluster, team, default):

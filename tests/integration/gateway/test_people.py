@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.definitions import chain, definition, node, unique
 from tests.support.local import wait_for
-from tests.support.mock_api import MockApi, reply
+from tests.support.mock_api import reply
 
 SCRIPT = "<script>alert(1)</script>"
 LARGE = bytes(2**21)
@@ -17,10 +17,9 @@ REASON = {"properties": {"limit": {"type": "integer", "minimum": 1}, "why": {"ty
 
 
 @pytest.fixture
-def api():
-    with MockApi() as server:
-        server.route("/mail")
-        yield server
+def api(api):
+    api.route("/mail")
+    return api
 
 
 def start(cluster, workflow, input=None):

@@ -18,7 +18,7 @@ from tests.support.collector import running_collector
 from tests.support.definitions import definition, node
 from tests.support.gateway import ADMIN_TOKEN, bearer
 from tests.support.local import PATIENCE_S, wait_for
-from tests.support.mock_api import MockApi, reply
+from tests.support.mock_api import reply
 from tests.support.monitoring import MONITORING, alerts, dashboard_queries
 
 CALLER = "b" * 16
@@ -51,12 +51,6 @@ def stack(postgres, collector):
     with TracedStack(postgres.create_database(), collector) as running:
         running.scheduler = running.launch("scheduler")
         running.deploy(definition({"only": node("start")}, name="simple"))
-        yield running
-
-
-@pytest.fixture
-def api():
-    with MockApi() as running:
         yield running
 
 
