@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from cauce.credentials.redaction import MASK
 from cauce.gateway.problems import Problem
-from cauce.gateway.tokens import Caller, TokenScope
+from cauce.gateway.roles import Caller, TokenScope
 from cauce.records.values import WaitKind
 from cauce.workflow.values import Json, dumps, loads
 

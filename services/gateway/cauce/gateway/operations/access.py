@@ -19,8 +19,8 @@ from cauce.gateway.operations.operation import (
     to_time,
 )
 from cauce.gateway.problems import Problem, checked, invalid, not_found
-from cauce.gateway.roles import Role, Via
-from cauce.gateway.tokens import DEVELOPER, StoredToken, TokenScope, new_token, read_token
+from cauce.gateway.roles import Role, TokenScope, Via
+from cauce.gateway.tokens import DEVELOPER, StoredToken, new_token, read_token
 from cauce.records.commands import GetEntry
 from cauce.records.names import DEFAULT_NAMESPACE
 from cauce.records.values import CatalogEntry, EntryKind

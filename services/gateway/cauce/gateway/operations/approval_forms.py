@@ -10,7 +10,7 @@ from cauce.gateway.pages import controls
 from cauce.gateway.pages.fields import Fields
 from cauce.gateway.pages.shown import Display, Shown
 from cauce.gateway.problems import all_invalid
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.workflow.values import Json, dumps, loads
 
 

@@ -8,7 +8,7 @@ from cauce.gateway.approvals import answer_approval, fields_check, find_approval
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Call, Paged, Request, Text, View, operation, to_time
 from cauce.gateway.problems import all_invalid
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.history_client.queries import ListApprovals
 from cauce.records import approvals as records
 from cauce.workflow.values import Json, encode_payload

@@ -7,8 +7,7 @@ from msgspec import Raw
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Call, Paged, Text, View, operation, to_ms, to_time
 from cauce.gateway.problems import Problem
-from cauce.gateway.roles import Role
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import Role, TokenScope
 from cauce.history_client.queries import ListAudit
 from cauce.records.audit import WHOLE_CLUSTER, AuditEntry, Outcome
 from cauce.records.names import DEFAULT_NAMESPACE

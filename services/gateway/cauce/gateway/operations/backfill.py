@@ -14,7 +14,7 @@ from cauce.engine_client.api import Overloaded
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import HOUR_MS, Request, Text, View, operation, to_ms
 from cauce.gateway.problems import Problem, as_problem, expect, invalid, not_found
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.records.backfill import StartBackfill
 from cauce.records.commands import GetEntry, ListSchedules
 from cauce.records.replies import RunAccepted, Schedules

@@ -14,9 +14,8 @@ from cauce.gateway.operations.finding import Filter
 from cauce.gateway.operations.operation import Call, Paged, Request, Text, View, operation, read_fields, to_time
 from cauce.gateway.operations.runs import version_number
 from cauce.gateway.problems import Problem, checked, expect, invalid, not_found
-from cauce.gateway.roles import Role
+from cauce.gateway.roles import Role, TokenScope
 from cauce.gateway.starter import ENDED
-from cauce.gateway.tokens import TokenScope
 from cauce.history_client.views import RunFilter
 from cauce.records import operations as records
 from cauce.records.migration import LATEST

@@ -10,7 +10,7 @@ from cauce.gateway.health import HISTORY_CONSUMER
 from cauce.gateway.operations.log_records import LogRecord, decode_entry
 from cauce.gateway.operations.operation import Natural, Request, Text, View, operation
 from cauce.gateway.problems import Problem
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.journal_client.api import Head
 from cauce.journal_client.errors import Compacted
 from cauce.logstream.records import NEWEST_LEVEL

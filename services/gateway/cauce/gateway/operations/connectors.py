@@ -15,7 +15,7 @@ from cauce.gateway.backend import Backend
 from cauce.gateway.offload import EDITING
 from cauce.gateway.operations.operation import Body, Request, Text, View, operation, to_time
 from cauce.gateway.problems import FieldError, Problem, checked, invalid, not_found
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.records.connectors import StoredConnector
 from cauce.workflow.scalars import parse_name
 from cauce.workflow.values import Json, dumps

@@ -16,7 +16,7 @@ from cauce.gateway.backend import Backend
 from cauce.gateway.consent import authorization_url, redirect_uri
 from cauce.gateway.operations.operation import Body, Natural, Paged, Request, Text, View, operation, to_time
 from cauce.gateway.problems import Problem, checked, expect, invalid, not_found
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.records.commands import GetEntry
 from cauce.records.names import DEFAULT_NAMESPACE
 from cauce.records.routing import CATALOG_PARTITION

@@ -9,7 +9,7 @@ from cauce.gateway.operations.operation import Call, Text, View, operation
 from cauce.gateway.operations.runs import Launch, RunId, StartedRun, check_owner, show_started
 from cauce.gateway.operations.workflows import Draft as Source
 from cauce.gateway.problems import all_invalid, expect, not_found
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.gateway.triggers import Trigger
 from cauce.history_client.views import RunSummary
 from cauce.records.commands import GetEntry, Until

@@ -13,7 +13,7 @@ from cauce.gateway.offload import EDITING
 from cauce.gateway.operations.operation import Body, Natural, Request, View, operation
 from cauce.gateway.operations.workflows import Draft, WorkflowName
 from cauce.gateway.problems import FieldError, checked, invalid
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.gateway.warnings import warnings_about
 from cauce.records.names import DEFAULT_NAMESPACE
 from cauce.service.clock import now_ms

@@ -9,7 +9,7 @@ from msgspec import Meta, Raw
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Body, Call, Download, Paged, Request, Text, View, operation
 from cauce.gateway.problems import invalid, not_found
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.gateway.uploads import file_too_large, store_upload
 from cauce.workflow.limits import MIB
 

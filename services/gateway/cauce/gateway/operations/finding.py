@@ -19,7 +19,7 @@ from cauce.gateway.operations.operation import (
 )
 from cauce.gateway.operations.run_views import RunSummary, summarize_run
 from cauce.gateway.problems import invalid
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.history_client.views import RunFilter
 from cauce.records.values import RunStatus
 from cauce.workflow.wording import show

@@ -8,7 +8,7 @@ from datetime import datetime
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Request, Text, View, operation, to_time
 from cauce.gateway.problems import Problem, not_found
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.records.commands import GetEntry
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.values import EntryKind, hold_name

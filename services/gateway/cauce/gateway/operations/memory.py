@@ -5,7 +5,7 @@ from msgspec import Raw, field
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Duration, Request, Text, View, duration_ms, operation
 from cauce.gateway.problems import Problem, checked, expect, not_found
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.logstream.records import Reply
 from cauce.records.commands import CreateVariable, GetVariables, PublishMessage, PutVariable
 from cauce.records.replies import Done, Published, Reason, Rejected, Variables

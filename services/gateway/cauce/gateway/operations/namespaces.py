@@ -21,9 +21,9 @@ from cauce.gateway.operations.operation import (
     to_time,
 )
 from cauce.gateway.problems import Problem, checked, expect, invalid, not_found
-from cauce.gateway.roles import EVERY_NAMESPACE, Role
+from cauce.gateway.roles import EVERY_NAMESPACE, Role, TokenScope
 from cauce.gateway.starter import ENDED
-from cauce.gateway.tokens import TokenScope, read_token
+from cauce.gateway.tokens import read_token
 from cauce.history_client.views import RunFilter
 from cauce.records.commands import GetEntry
 from cauce.records.names import DEFAULT_NAMESPACE

@@ -16,7 +16,7 @@ from cauce.gateway.backend import Backend
 from cauce.gateway.guard import authorize, guarded
 from cauce.gateway.policy import Rule, rule_for
 from cauce.gateway.problems import checked, invalid
-from cauce.gateway.tokens import Caller, TokenScope
+from cauce.gateway.roles import Caller, TokenScope
 from cauce.records.names import DEFAULT_NAMESPACE
 from cauce.workflow.scalars import parse_duration_ms
 from cauce.workflow.values import Json

@@ -5,8 +5,7 @@ from datetime import datetime
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Call, Request, Text, View, operation, to_time
 from cauce.gateway.problems import Problem, invalid, not_found
-from cauce.gateway.roles import EVERY_NAMESPACE, Role
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import EVERY_NAMESPACE, Role, TokenScope
 from cauce.workflow.levels import above_level
 
 _MOST_MEMBERS = 200

@@ -10,7 +10,7 @@ from cauce.gateway.operations.operation import View, operation
 from cauce.gateway.operations.rehearsal import rehearse
 from cauce.gateway.operations.workflows import Draft
 from cauce.gateway.problems import FieldError, invalid
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.gateway.warnings import warnings_about
 from cauce.records.commands import GetEntry
 from cauce.records.routing import CATALOG_PARTITION

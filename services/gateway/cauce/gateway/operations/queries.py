@@ -24,8 +24,8 @@ from cauce.gateway.operations.operation import (
 from cauce.gateway.operations.run_views import Run, Step, show_run
 from cauce.gateway.operations.runs import RunId
 from cauce.gateway.problems import Problem, not_found
+from cauce.gateway.roles import TokenScope
 from cauce.gateway.starter import ENDED
-from cauce.gateway.tokens import TokenScope
 from cauce.history_client.views import StepFilter, StepStatus
 from cauce.service.clock import now_ms
 from cauce.workflow.usage import Usage

@@ -14,7 +14,7 @@ from cauce.gateway.operations.operation import Request, Text, View, operation
 from cauce.gateway.operations.runs import RunId
 from cauce.gateway.operations.workflows import Draft
 from cauce.gateway.problems import Problem, all_invalid, not_found
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.history_client.views import RunFilter
 from cauce.records.commands import GetEntry
 from cauce.records.names import DEFAULT_NAMESPACE

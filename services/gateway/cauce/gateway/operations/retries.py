@@ -7,7 +7,7 @@ from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Natural, View, operation
 from cauce.gateway.operations.runs import RunId
 from cauce.gateway.problems import Problem, not_found
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.history_client.views import NodeSummary
 from cauce.records.commands import GetEntry
 from cauce.records.drafts import DRAFT_VERSION

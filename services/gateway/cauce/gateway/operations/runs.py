@@ -13,8 +13,8 @@ from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import HOUR_MS, MAX_INT32, Call, Request, Text, View, duration_ms, operation
 from cauce.gateway.operations.run_views import RunError, Step, WaitingOn, raw, show_run
 from cauce.gateway.problems import Problem, checked, expect, invalid, is_rejected, not_found
+from cauce.gateway.roles import TokenScope
 from cauce.gateway.starter import ENDED, reply_from_history
-from cauce.gateway.tokens import TokenScope
 from cauce.gateway.triggers import Trigger
 from cauce.history_client.errors import HistoryUnavailable
 from cauce.logstream.records import Reply

@@ -12,7 +12,7 @@ from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Request, View, operation, to_time
 from cauce.gateway.operations.run_views import RunSummary, summarize_run
 from cauce.gateway.problems import expect
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.history_client.errors import HistoryUnavailable, InvalidQuery
 from cauce.history_client.views import Firing
 from cauce.records import values

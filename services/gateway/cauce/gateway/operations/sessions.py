@@ -7,7 +7,7 @@ from msgspec import Raw
 from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Request, Text, View, operation, to_time
 from cauce.gateway.problems import checked, expect, not_found
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.records.replies import Done
 from cauce.records.sessions import DeleteSession, GetSession, SessionEntries
 from cauce.workflow.scalars import parse_key

@@ -10,7 +10,7 @@ from cauce.gateway.catalog import partition_count
 from cauce.gateway.leasing import lease_tasks
 from cauce.gateway.operations.operation import HOUR_MS, Duration, Request, Text, View, duration_ms, operation, to_time
 from cauce.gateway.problems import checked, expect, invalid
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.logstream.records import Reply
 from cauce.records.commands import CompleteTask, ExtendLease, FailTask, LeaseTasks
 from cauce.records.replies import Done, LeaseExtended

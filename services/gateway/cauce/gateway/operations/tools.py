@@ -6,7 +6,7 @@ from cauce.gateway.backend import Backend
 from cauce.gateway.operations.operation import Call, Paged, Request, Text, View, operation
 from cauce.gateway.operations.runs import RunOutcome, Start, outcome_of, start_run
 from cauce.gateway.problems import not_found
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.gateway.triggers import Trigger
 from cauce.records.names import local_name
 from cauce.records.values import EntryKind

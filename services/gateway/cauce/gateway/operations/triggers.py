@@ -11,7 +11,7 @@ from cauce.gateway.backend import Backend
 from cauce.gateway.operations.credentials import consent_state
 from cauce.gateway.operations.operation import Request, Text, View, operation, to_time
 from cauce.gateway.problems import Problem, expect
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.records.commands import GetEntry
 from cauce.records.routing import CATALOG_PARTITION
 from cauce.records.triggers import GetTriggers, TriggerState, TriggerStates

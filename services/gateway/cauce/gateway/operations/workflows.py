@@ -14,7 +14,7 @@ from cauce.gateway.catalog import if_understood
 from cauce.gateway.offload import EDITING
 from cauce.gateway.operations.operation import Body, Call, Natural, Paged, Request, Text, View, operation, to_time
 from cauce.gateway.problems import FieldError, all_invalid, checked, expect, invalid, is_rejected, not_found
-from cauce.gateway.tokens import TokenScope
+from cauce.gateway.roles import TokenScope
 from cauce.gateway.warnings import warnings_about
 from cauce.records.audit import Authors, GetAuthors, PutAuthored
 from cauce.records.commands import GetEntry, ListVersions

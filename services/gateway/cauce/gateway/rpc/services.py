@@ -19,8 +19,9 @@ from cauce.gateway.load import Seat, request_counter, too_slow
 from cauce.gateway.operations import OPERATIONS
 from cauce.gateway.operations.operation import Body, Call, Operation
 from cauce.gateway.problems import Problem, as_problem
+from cauce.gateway.roles import Caller
 from cauce.gateway.rpc.messages import message_fields, request_fields
-from cauce.gateway.tokens import DEVELOPER, Caller
+from cauce.gateway.tokens import DEVELOPER
 from cauce.gateway.tracing import RequestSpan
 from cauce.gateway.web.callers import identify_bearer
 from cauce.service.tracing.api import Tracer
