@@ -30,6 +30,9 @@ class Engines(Protocol):
     def ready(self) -> bool:
         """Every partition has an owner that can be reached."""
 
+    def place_new_run(self, now_ms: int) -> int:
+        """The partition on which a run that is free to go anywhere costs least just now, or 0 for any."""
+
     async def call(self, partition: int, command: Command, wait_s: float = 0) -> Reply:
         """Send the command to the partition's owner, holding it while there is none, and return the reply.
 

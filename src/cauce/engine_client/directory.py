@@ -17,6 +17,8 @@ class Directory:
     def __init__(self, journal: Journal) -> None:
         self.addresses: dict[int, str] = {}
         """The last known owner of each partition. One whose lease has lapsed may well renew it."""
+        self.siblings: list[list[int]] = []
+        """For each partition in order, all those of its owner."""
         self.partitions = 0
         self.all_owned = False
         self._journal = journal
@@ -41,6 +43,10 @@ class Directory:
                 self.partitions = len(heads)
                 self.addresses |= {head.partition: head.address for head in heads if head.owner}
                 self.all_owned = bool(heads) and all(head.owner for head in heads)
+                by_owner: dict[str, list[int]] = {}
+                for head in heads:
+                    by_owner.setdefault(head.owner, []).append(head.partition)
+                self.siblings = [by_owner[head.owner] for head in heads]
             self._refreshed.set()
             self._refreshed.clear()
             await asyncio.sleep(_QUICKEST_REFRESH_S)

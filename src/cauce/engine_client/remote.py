@@ -7,6 +7,7 @@ from typing import Any, Self
 from cauce.engine_client.api import NoOwner, NotTaken, OutcomeUnknown, Overloaded
 from cauce.engine_client.channels import Channels
 from cauce.engine_client.directory import Directory
+from cauce.engine_client.placement import Placement
 from cauce.engine_client.stream import CommandStream
 from cauce.journal_client.api import Journal
 from cauce.logstream.codec import encode
@@ -23,6 +24,7 @@ class RemoteEngines:
     def __init__(self, settings: ServiceSettings, journal: Journal, patience_s: float = _PATIENCE_S) -> None:
         self._directory = Directory(journal)
         self._channels = Channels(settings, self._directory)
+        self.place_new_run = Placement(self._directory).choose
         self._patience_s = patience_s
         self._streams: dict[str, CommandStream] = {}
         self._tasks: set[asyncio.Task[None]] = set()

@@ -11,13 +11,12 @@ CATALOG_TABLE = "entry"
 
 _UUID7_MARKS = 0x7 << 76 | 0x2 << 62
 _UUID7_RANDOM_BITS = (1 << 80) - 1 & ~(0xF << 76 | 0x3 << 62)
+_ENDINGS = [b"%02x" % number for number in range(256)]
 
 
 def partition_of(key: str, partitions: int) -> int:
     """The home of a run id, of a workflow's variables (by its name), or of a `compound_key`."""
-    checksum: int = google_crc32c.value(key.encode())
-    # The high bits of a product, since a CRC's low bits repeat among similar keys.
-    return ((checksum * 0x9E3779B1 & 0xFFFFFFFF) * partitions >> 32) + 1
+    return _home(google_crc32c.value(key.encode()), partitions)
 
 
 def compound_key(name: str, key: str) -> str:
@@ -37,7 +36,15 @@ def made_at_ms(run_id: str) -> int:
 
 
 def new_run_id_on(partition: int, partitions: int, now_ms: int, random: Random, prefix: str = "") -> str:
-    """With its `prefix`, which is hashed too."""
-    while partition_of(run_id := prefix + new_run_id(now_ms, random), partitions) != partition:
-        pass
-    return run_id
+    """With its `prefix`, which is hashed too. Trying other last digits is far cheaper than drawing again."""
+    while True:
+        stem = prefix + new_run_id(now_ms, random)[:-2]
+        checksum = google_crc32c.value(stem.encode())
+        for ending in _ENDINGS:
+            if _home(google_crc32c.extend(checksum, ending), partitions) == partition:
+                return stem + ending.decode()
+
+
+def _home(checksum: int, partitions: int) -> int:
+    # The high bits of a product, since a CRC's low bits repeat among similar keys.
+    return ((checksum * 0x9E3779B1 & 0xFFFFFFFF) * partitions >> 32) + 1

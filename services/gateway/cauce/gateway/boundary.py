@@ -135,6 +135,9 @@ class BoundedEngines:
     def ready(self) -> bool:
         return self._engines.ready
 
+    def place_new_run(self, now_ms: int) -> int:
+        return self._engines.place_new_run(now_ms)
+
     async def call(self, partition: int, command: Command, wait_s: float = 0) -> Reply:
         # A backfill would use up the rate, and have live callers refused for as long as it took.
         if isinstance(command, commands.StartRun) and not isinstance(command, StartBackfill):

@@ -49,15 +49,18 @@ class Starter:
         self._random = Random()
 
     def new_run_id(self, workflow: str = "", idempotency_key: str = "") -> str:
-        if not idempotency_key:
-            return new_run_id(now_ms(), self._random)
-        return self._new_run_id_with(compound_key(self._prefix + workflow, idempotency_key))
+        if idempotency_key:
+            return self._new_run_id_with(compound_key(self._prefix + workflow, idempotency_key))
+        home = self._engines.place_new_run(at_ms := now_ms())
+        return self._new_run_id_on(home, at_ms) if home else new_run_id(at_ms, self._random)
 
     def _new_run_id_with(self, stored_key: str) -> str:
         """One that has the same home as the key."""
-        partitions = partition_count(self._engines)
-        home = partition_of(stored_key, partitions)
-        return new_run_id_on(home, partitions, now_ms(), self._random, self._prefix).removeprefix(self._prefix)
+        return self._new_run_id_on(partition_of(stored_key, partition_count(self._engines)), now_ms())
+
+    def _new_run_id_on(self, home: int, at_ms: int) -> str:
+        stored = new_run_id_on(home, self._engines.partitions, at_ms, self._random, self._prefix)
+        return stored.removeprefix(self._prefix)
 
     async def start(self, workflow: str, prepare: Prepare) -> Reply:
         """`RunAccepted`, or what the command waited for."""
