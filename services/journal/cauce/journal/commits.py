@@ -1,7 +1,6 @@
 """Appends that arrive in the same turn of the event loop share one statement, and so one commit."""
 
 import asyncio
-from typing import Any
 
 from cauce.journal.database import Database, Row
 
@@ -14,13 +13,11 @@ class SharedCommits:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._waiting: list[_Waiting] = []
-        self._tasks: set[asyncio.Task[None]] = set()
 
     async def append(self, row: Row) -> int | None:
         """`row` is the arguments of `journal.append` before the checkpoint's. Gives the generation, if it fitted."""
         if not self._waiting:
-            self._tasks.add(task := asyncio.create_task(self._commit()))
-            task.add_done_callback(self._tasks.discard)
+            self._database.see_through(self._commit())
         outcome: asyncio.Future[int | None] = asyncio.get_running_loop().create_future()
         self._waiting.append((row, outcome))
         return await outcome
@@ -38,7 +35,8 @@ class SharedCommits:
             if not outcome.done():
                 outcome.set_result(generation)
 
-    async def _run(self, rows: list[Row]) -> list[Any]:
+    async def _run(self, rows: list[Row]) -> list[Row]:
         if len(rows) == 1:
-            return await self._database.run("append", rows[0] + _NO_CHECKPOINT)
-        return await self._database.run("append_many", [list(column) for column in zip(*rows, strict=True)])
+            return await self._database.run_here("append", rows[0] + _NO_CHECKPOINT, keep=True)
+        columns = [list(column) for column in zip(*rows, strict=True)]
+        return await self._database.run_here("append_many", columns, keep=True)

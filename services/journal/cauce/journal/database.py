@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Coroutine, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 from psycopg_pool import PoolTimeout
@@ -17,7 +18,10 @@ log = logging.getLogger(__name__)
 
 Row = tuple[Any, ...]
 Parameters = Sequence[object] | Mapping[str, object]
+Cursor = psycopg.AsyncCursor[Row]
+T = TypeVar("T")
 
+_KEEP_S = 1
 _SQL = load_queries(Path(__file__).with_name("queries.sql"))
 
 
@@ -25,28 +29,29 @@ class Database:
     def __init__(self, pool: Pool, queries: Mapping[str, str] = _SQL) -> None:
         self._pool = pool
         self._queries = queries
-        self._running: set[asyncio.Task[list[Row]]] = set()
+        self._running: set[asyncio.Task[Any]] = set()
         self._logged_cause = ""
+        self._kept: list[tuple[Cursor, float]] = []
+        """At most one, and when it must go back to the pool."""
 
     async def run(self, query: str, parameters: Parameters = ()) -> list[Row]:
         """Outlives a cancelled caller. Cancelling a commit that waits for a standby would show it before it is safe."""
-        task = asyncio.create_task(self._run(query, parameters))
+        return await asyncio.shield(self.see_through(self.run_here(query, parameters)))
+
+    def see_through(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
         self._running.add(task)
         task.add_done_callback(self._forget)
-        return await asyncio.shield(task)
+        return task
 
-    async def finish(self, timeout_s: float) -> None:
-        if self._running:
-            await asyncio.wait(self._running, timeout=timeout_s)
+    async def run_here(self, query: str, parameters: Parameters, *, keep: bool = False) -> list[Row]:
+        """For work that is seen through.
 
-    def _forget(self, task: asyncio.Task[list[Row]]) -> None:
-        self._running.discard(task)
-        if not task.cancelled():
-            task.exception()  # Its caller may have gone, and asyncio would log the failure again, as a bug.
-
-    async def _run(self, query: str, parameters: Parameters) -> list[Row]:
+        `keep` is for a small statement that comes again and again. Its cursor is kept a while, since the pool and a new
+        cursor cost more than the statement does.
+        """
         try:
-            return await self._execute(self._queries[query], parameters)
+            return await self._execute(self._queries[query], parameters, keep)
         except PoolTimeout:
             cause = f"no connection to Postgres came within {self._pool.timeout:g} s"
         except psycopg.Error as error:
@@ -56,11 +61,29 @@ class Database:
             log.warning("%s", cause)
         raise JournalUnavailable(cause)
 
-    async def _execute(self, sql: str, parameters: Parameters) -> list[Row]:
-        connection = await self._pool.getconn()
+    async def finish(self, timeout_s: float) -> None:
+        if self._running:
+            await asyncio.wait(self._running, timeout=timeout_s)
+        await self._give_back_kept()
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._running.discard(task)
+        if not task.cancelled():
+            task.exception()  # Its caller may have gone, and asyncio would log the failure again, as a bug.
+
+    async def _execute(self, sql: str, parameters: Parameters, keep: bool) -> list[Row]:
+        if self._kept and self._kept[0][1] < time.monotonic():
+            await self._give_back_kept()
+        if keep and self._kept:
+            cursor, until_s = self._kept.pop()
+        else:
+            cursor, until_s = (await self._pool.getconn()).cursor(binary=True), time.monotonic() + _KEEP_S
+        connection, succeeded = cursor.connection, False
         try:
-            cursor = await connection.execute(sql, parameters, binary=True)
-            return [] if cursor.rownumber is None else await cursor.fetchall()
+            await cursor.execute(sql, parameters)
+            rows = [] if cursor.rownumber is None else await cursor.fetchall()
+            succeeded = True
+            return rows
         except psycopg.errors.ReadOnlySqlTransaction:
             # After a failover, a new connection may reach the new primary.
             await connection.close()
@@ -68,7 +91,15 @@ class Database:
         except psycopg.OperationalError:
             if connection.broken:
                 # The idle ones have most likely died with it, and each would fail a call.
+                await self._give_back_kept()
                 await self._pool.drain()
             raise
         finally:
-            await self._pool.putconn(connection)
+            if keep and succeeded and not self._kept:
+                self._kept.append((cursor, until_s))
+            else:
+                await self._pool.putconn(connection)
+
+    async def _give_back_kept(self) -> None:
+        if self._kept:
+            await self._pool.putconn(self._kept.pop()[0].connection)

@@ -90,8 +90,17 @@ class Servicer(JournalServiceServicer):
                 self._idle.discard(task)
             if request is None:
                 return
-            errors = await asyncio.gather(*map(self._append, request.appends), return_exceptions=True)
-            yield pb.AppendManyResponse(committed=[error is None for error in errors])
+            if len(appends := request.appends) == 1:  # as is usual, and then it needs no task
+                yield pb.AppendManyResponse(committed=[await self._commits(appends[0])])
+            else:
+                yield pb.AppendManyResponse(committed=await asyncio.gather(*map(self._commits, appends)))
+
+    async def _commits(self, request: pb.AppendRequest) -> bool:
+        try:
+            await self._append(request)
+        except JournalError:
+            return False
+        return True
 
     async def _append(self, request: pb.AppendRequest) -> None:
         checkpoint = wire.decode_checkpoint(request.checkpoint) if request.HasField("checkpoint") else None
