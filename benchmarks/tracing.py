@@ -4,6 +4,7 @@ The baseline is the same engine with an observer that does nothing.
 """
 
 import asyncio
+import gc
 import os
 import random
 import time
@@ -11,11 +12,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from operator import truediv
 from statistics import median
+from typing import NamedTuple
 from unittest import mock
 
 import typer
 
 from benchmarks import report, workloads
+from benchmarks.peers.running import mock_api
 from cauce.engine.state.values import Job
 from cauce.engine.telemetry.monitor import Monitor
 from cauce.engine.telemetry.observer import Observer
@@ -23,25 +26,26 @@ from cauce.offline.cluster import LocalCluster
 from cauce.records.commands import PutEntry, StartRun, Until
 from cauce.records.routing import new_run_id
 from cauce.records.values import EntryKind
+from cauce.service.process import GC_THRESHOLDS
 from cauce.service.tracing.api import Tracer
+from cauce.service.tracing.otlp import OtlpTracer
 from cauce.service.tracing.setup import open_tracer
 from cauce.workflow.values import dumps
-from tests.support.mock_api import MockApi, reply
 
-_RUNS_A_ROUND = 10
+_RUNS_A_ROUND = 200
+"""Their spans about fill a batch."""
 _WORKLOADS = (workloads.chain(), workloads.http3("http://mock.invalid"))
 
 
-def main(rounds: int = 301) -> None:
+def main(rounds: int = 31) -> None:
+    gc.set_threshold(*GC_THRESHOLDS)
     rows = []
-    with MockApi() as collector:
-        endpoint = collector.route("/v1/traces", reply(b""))
-        with _tracer(endpoint, "0.01") as few, _tracer(endpoint, "1") as every:
-            for name, tracer in (("metrics, no exporter", None), ("1% sampled", few), ("all sampled", every)):
-                for workload in _WORKLOADS:
-                    rows.append((name, workload.name, *asyncio.run(_compare(workload, Monitor(tracer), rounds))))
+    with mock_api() as endpoint, _tracer(endpoint, "0.01") as few, _tracer(endpoint, "1") as every:
+        for name, tracer in (("metrics, no exporter", None), ("1% sampled", few), ("all sampled", every)):
+            for workload in _WORKLOADS:
+                rows.append((name, workload.name, *asyncio.run(_compare(workload, tracer, rounds))))
     print(report.machine())
-    print(report.table(("Telemetry", "Workload", "µs a run, unobserved", "Added"), rows))
+    print(report.table(("Telemetry", "Workload", "µs a run, unobserved", "Added on its thread", "Added in all"), rows))
 
 
 @contextmanager
@@ -55,29 +59,42 @@ def _tracer(endpoint: str, ratio: str) -> Iterator[Tracer | None]:
         yield tracer
 
 
-async def _compare(workload: workloads.Workload, monitor: Monitor, rounds: int) -> tuple[str, str]:
+class Cost(NamedTuple):
+    """Of a run."""
+
+    own_us: float
+    """On the engine's thread."""
+    all_us: float
+    """With encoding the spans and sending them, which another thread does."""
+
+
+async def _compare(workload: workloads.Workload, tracer: Tracer | None, rounds: int) -> tuple[str, ...]:
     """Short turns in random order, so that a machine's changing load falls on both sides alike."""
-    without: list[float] = []
-    observed: list[float] = []
-    sides = [(Observer(), without), (monitor, observed)]
+    without: list[Cost] = []
+    observed: list[Cost] = []
+    sides = [(Observer(), without), (Monitor(tracer), observed)]
     async with LocalCluster(_answer) as cluster:
         await cluster.call(1, PutEntry(EntryKind.WORKFLOW, workload.name, dumps(workload.definition)), 1)
         for _ in range(rounds):
-            for observer, costs_us in random.sample(sides, 2):
+            for observer, costs in random.sample(sides, 2):
                 cluster.environment.observer = observer
-                costs_us.append(await _cost_us(cluster, workload))
-    return f"{median(without):.0f}", f"{median(map(truediv, observed, without)) - 1:+.1%}"
+                costs.append(await _cost(cluster, workload, tracer))
+    ratios = (map(truediv, *pair) for pair in zip(observed, without, strict=True))
+    added = (f"{median(each) - 1:+.1%}" for each in zip(*ratios, strict=True))
+    return f"{median(each.all_us for each in without):.0f}", *added
 
 
-async def _cost_us(cluster: LocalCluster, workload: workloads.Workload) -> float:
-    """On the engine's thread. The SDK encodes and sends spans on another."""
+async def _cost(cluster: LocalCluster, workload: workloads.Workload, tracer: Tracer | None) -> Cost:
     data = dumps(workload.request)
     ids = [new_run_id(cluster.clock(), cluster.environment.random) for _ in range(_RUNS_A_ROUND)]
-    began_s = time.thread_time()
+    thread_began_s, process_began_s = time.thread_time(), time.process_time()
     await asyncio.gather(
         *(cluster.call(1, StartRun(id, workload.name, 0, data, until=Until.FINISHED), 60) for id in ids)
     )
-    return (time.thread_time() - began_s) / _RUNS_A_ROUND * 1e6
+    own_s = time.thread_time() - thread_began_s
+    if isinstance(tracer, OtlpTracer):
+        tracer.flush()
+    return Cost(own_s / _RUNS_A_ROUND * 1e6, (time.process_time() - process_began_s) / _RUNS_A_ROUND * 1e6)
 
 
 async def _answer(job: Job, *_: object) -> bytes:

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 Serve = Callable[[ServiceSettings, Lifecycle], Awaitable[None]]
 
 # Nearly all garbage here is freed by reference counts, so frequent collections would only rescan live state.
-_GC_THRESHOLDS = (50_000, 20, 100)
+GC_THRESHOLDS = (50_000, 20, 100)
 _REUSED_BUFFER_BYTES = 4 << 20
 
 
@@ -34,7 +34,7 @@ def run_service(name: str, flags: Sequence[str]) -> int:
     """Run `cauce.<name>.main`, which has a class `Settings` and a coroutine `serve(settings, lifecycle)`."""
     # gRPC's core logs to stderr in a format of its own, and each failure also reaches us as a status.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    gc.set_threshold(*_GC_THRESHOLDS)
+    gc.set_threshold(*GC_THRESHOLDS)
     allow_all_open_files()
     reuse_large_buffers()
     service = importlib.import_module(f"cauce.{name}.main")

@@ -1,10 +1,18 @@
 """What a service sees of tracing. Nothing here imports the SDK."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 Attributes = Mapping[str, str | int | tuple[int, ...]]
 SpanKind = Literal["SERVER", "CONSUMER", "CLIENT", "INTERNAL"]
+
+MOST_VARIANTS = 16
+"""A span with its variants takes one place in the queue and in a batch, which must stay small."""
+
+
+class Variant(NamedTuple):
+    name: str
+    attributes: tuple[tuple[str, str], ...]
 
 
 class Span(NamedTuple):
@@ -19,6 +27,13 @@ class Span(NamedTuple):
     attributes: Attributes
     """Never users' data."""
     error_type: str = ""
+    variants: Sequence[Variant] = ()
+    """If there are any, it stands for a span for each, with ids that count up from its own."""
+
+
+class Sampling(NamedTuple):
+    ratio: float
+    obeys_parent: bool
 
 
 class Tracer(Protocol):

@@ -1,66 +1,76 @@
-"""Samples, batches and sends spans with the OpenTelemetry SDK, which reads its own OTEL_* variables."""
+"""Samples spans, and batches and sends them with the OpenTelemetry SDK, which reads its own OTEL_* variables."""
 
 import logging
 import socket
 import threading
+from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
+from typing import Any, cast
 
+from grpc import Compression
 from opentelemetry import trace
+from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.sdk.resources import OTELResourceDetector, Resource
-from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
+from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
-from opentelemetry.sdk.trace.sampling import Decision
+from opentelemetry.sdk.trace.sampling import TraceIdRatioBased
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 
-from cauce.service.tracing.api import Span
-from cauce.service.tracing.traceparent import flags, is_sampled, random_id, span_id, trace_id, with_span
+from cauce.service.tracing.api import Sampling, Span
+from cauce.service.tracing.encoding import add_spans
+from cauce.service.tracing.traceparent import flags, is_sampled, random_id, trace_id
 
 log = logging.getLogger(__name__)
 
 _FLUSH_PATIENCE_S = 3
+_GRPC_COMPRESSION = {"none": Compression.NoCompression, "gzip": Compression.Gzip, "deflate": Compression.Deflate}
 _SAMPLED = trace.TraceFlags.SAMPLED
+_ANY_SAMPLED = trace.SpanContext(1, 1, False, trace.TraceFlags(_SAMPLED))
+
+
+class _Queued:
+    """All that the SDK's queue asks of a span is whether it is sampled."""
+
+    __slots__ = ("sender", "span")
+    context = _ANY_SAMPLED
+
+    def __init__(self, span: Span, sender: ExportTraceServiceRequest) -> None:
+        self.span = span
+        self.sender = sender
 
 
 class OtlpTracer:
-    """A durable span may begin in one process and end in another, so the SDK gets each one ready-made."""
+    """A durable span may begin in one process and end in another, so it comes here ready-made."""
 
-    def __init__(self, service: str, over_grpc: bool, compression: str) -> None:
-        self._scope = InstrumentationScope("cauce", version("cauce"))
+    def __init__(self, service: str, over_grpc: bool, compression: str, sampling: Sampling) -> None:
+        scope = InstrumentationScope("cauce", version("cauce"))
         defaults = {
             "service.name": f"cauce-{service}",
             "service.version": version("cauce"),
             "host.name": socket.gethostname(),
         }
-        self._resource = Resource.create({**defaults, **OTELResourceDetector().detect().attributes})
-        self._sampler = TracerProvider(resource=self._resource, shutdown_on_exit=False).sampler
+        resource = Resource.create({**defaults, **OTELResourceDetector().detect().attributes})
+        self._bound, self._obeys_parent = TraceIdRatioBased(sampling.ratio).bound, sampling.obeys_parent
+        self._sender = encode_spans([ReadableSpan("", _ANY_SAMPLED, None, resource, instrumentation_scope=scope)])
+        """A request without spans."""
+        del self._sender.resource_spans[0].scope_spans[0].spans[:]
         self._batches = BatchSpanProcessor(_exporter(over_grpc, compression))
 
     def begin(self, parent: str, span_id: str) -> str:
-        context = trace.set_span_in_context(trace.NonRecordingSpan(_context(parent))) if parent else None
         trace_text = trace_id(parent) or random_id(32)
-        sampled = self._sampler.should_sample(context, int(trace_text, 16), "").decision is Decision.RECORD_AND_SAMPLE
+        # The SDK's own rule. Asking its sampler would cost more than a span does.
+        sampled = is_sampled(parent) if parent and self._obeys_parent else int(trace_text[16:], 16) < self._bound
         other_flags = flags(parent) & ~_SAMPLED if parent else 0
         return f"00-{trace_text}-{span_id}-{other_flags | sampled:02x}"
 
     def export(self, span: Span) -> None:
-        if not is_sampled(span.traceparent):
-            return
-        self._batches.on_end(
-            ReadableSpan(
-                span.name,
-                _context(span.traceparent, remote=False),
-                _context(with_span(span.traceparent, span.parent_id), span.kind in ("SERVER", "CONSUMER"))
-                if span.parent_id
-                else None,
-                self._resource,
-                {**span.attributes, "error.type": span.error_type} if span.error_type else span.attributes,
-                kind=trace.SpanKind[span.kind],
-                status=trace.Status(trace.StatusCode.ERROR if span.error_type else trace.StatusCode.UNSET),
-                start_time=span.start_ns,
-                end_time=max(span.start_ns, span.end_ns),
-                instrumentation_scope=self._scope,
-            )
-        )
+        if is_sampled(span.traceparent):
+            self._batches.on_end(cast(ReadableSpan, _Queued(span, self._sender)))
+
+    def flush(self) -> None:
+        self._batches.force_flush()
 
     def close(self) -> None:
         """The SDK would keep trying an absent collector for half a minute."""
@@ -71,20 +81,20 @@ class OtlpTracer:
             log.warning("the collector did not take the last spans within %d s", _FLUSH_PATIENCE_S)
 
 
-def _context(traceparent: str, remote: bool = True) -> trace.SpanContext:
-    ids = int(trace_id(traceparent), 16), int(span_id(traceparent), 16)
-    return trace.SpanContext(*ids, remote, trace.TraceFlags(flags(traceparent)))
+def _encode(batch: Sequence[Any]) -> ExportTraceServiceRequest:
+    """Takes the place of the exporters' encoder, for which they have no setting. A plug-in may use them too."""
+    if not batch or type(batch[0]) is not _Queued:
+        return encode_spans(batch)
+    request = ExportTraceServiceRequest()
+    request.CopyFrom(batch[0].sender)
+    add_spans(request, (each.span for each in batch))
+    return request
 
 
 def _exporter(over_grpc: bool, compression: str) -> SpanExporter:
-    if over_grpc:
-        from grpc import Compression
-        from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter as GrpcExporter
-
-        # Left to read the variable itself, this exporter fails on "none".
-        methods = {"none": Compression.NoCompression, "gzip": Compression.Gzip, "deflate": Compression.Deflate}
-        return GrpcExporter(compression=methods[compression])
-    from opentelemetry.exporter.otlp.proto.http import Compression as HttpCompression
-    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter as HttpExporter
-
-    return HttpExporter(compression=HttpCompression(compression))
+    module: Any = import_module(f"opentelemetry.exporter.otlp.proto.{'grpc' if over_grpc else 'http'}.trace_exporter")
+    module.encode_spans = _encode
+    # Left to read the variable itself, the gRPC exporter fails on "none".
+    method = _GRPC_COMPRESSION[compression] if over_grpc else module.Compression(compression)
+    exporter: SpanExporter = module.OTLPSpanExporter(compression=method)
+    return exporter

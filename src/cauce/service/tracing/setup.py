@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from cauce.service.errors import StartupError
-from cauce.service.tracing.api import Tracer
+from cauce.service.tracing.api import Sampling, Tracer
 
 _ROOT_SAMPLERS = ("always_on", "always_off", "traceidratio")
 _SAMPLERS = (*(f"parentbased_{name}" for name in _ROOT_SAMPLERS), *_ROOT_SAMPLERS)
@@ -23,13 +23,13 @@ def open_tracer(service: str) -> Iterator[Tracer | None]:
     over_grpc = _choice(_otlp_variable("PROTOCOL"), ("http/protobuf", "grpc")) == "grpc"
     if not over_grpc and not (_value(endpoint) or "http://").startswith(("http://", "https://")):
         raise StartupError(f"{endpoint}: expected a URL such as http://collector:4318")
-    _check_sampler()
+    sampling = _sampling()
     compression = _choice(_otlp_variable("COMPRESSION"), ("none", "gzip", "deflate"))
 
     from cauce.service.tracing.otlp import OtlpTracer  # only those who trace pay the SDK's time and memory
 
     try:
-        tracer = OtlpTracer(service, over_grpc, compression)
+        tracer = OtlpTracer(service, over_grpc, compression, sampling)
     except (ValueError, OSError) as error:
         raise StartupError(f"cannot export traces with these OTEL_* variables: {error}") from None
     with closing(tracer):
@@ -53,12 +53,14 @@ def _choice(variable: str, choices: tuple[str, ...]) -> str:
     return value
 
 
-def _check_sampler() -> None:
-    """The SDK would answer a typing mistake by sampling everything."""
-    if _choice("OTEL_TRACES_SAMPLER", _SAMPLERS).endswith("ratio"):
+def _sampling() -> Sampling:
+    sampler = _choice("OTEL_TRACES_SAMPLER", _SAMPLERS)
+    ratio = float(sampler.endswith("always_on"))
+    if sampler.endswith("ratio"):
         try:
             ratio = float(_value("OTEL_TRACES_SAMPLER_ARG") or 1)
         except ValueError:
             ratio = math.nan
         if not 0 <= ratio <= 1:
             raise StartupError("OTEL_TRACES_SAMPLER_ARG: expected a number from 0 to 1")
+    return Sampling(ratio, sampler.startswith("parentbased"))

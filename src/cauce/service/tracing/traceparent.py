@@ -28,7 +28,7 @@ def flags(traceparent: str) -> int:
 
 
 def is_sampled(traceparent: str) -> bool:
-    return bool(traceparent) and bool(flags(traceparent) & 1)
+    return bool(traceparent) and traceparent[-1] in "13579bdf"
 
 
 def with_span(traceparent: str, span: str) -> str:

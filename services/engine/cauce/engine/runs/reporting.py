@@ -8,7 +8,7 @@ from cauce.engine.runs.live import LiveRun
 from cauce.engine.runs.visit import Visit
 from cauce.engine.runs.wait import WAITS
 from cauce.engine.state.values import OpenStep, Scope
-from cauce.engine.telemetry.observer import Attempt
+from cauce.engine.telemetry.observer import Attempt, Stretch
 from cauce.records.run_events import StepCompleted
 from cauce.records.values import Failure, StepRef, WaitKind
 from cauce.workflow.errors import ErrorType
@@ -39,10 +39,15 @@ def report_attempt(visit: Visit, failure: Failure | None = None, *, goes_elsewhe
 
 
 def report_stretch(live: LiveRun, scope: Scope, steps: Sequence[StepCompleted]) -> None:
-    now_ms, inside = live.work.result.now_ms, enclosures.key_around(live, steps[0].scope, scope)
-    for each in steps:
-        ref, module = StepRef(live.id, each.scope, each.step, each.attempt), live.workflow.nodes[each.node].module
-        _trace(live, Attempt(ref, each.node, module.type, each.path, None, now_ms, now_ms, inside=inside))
+    first, nodes, result = steps[0], live.workflow.nodes, live.work.result
+    stretch = Stretch(
+        StepRef(live.id, first.scope, first.step, first.attempt),
+        [(each.node, nodes[each.node].module.type) for each in steps],
+        first.path,
+        result.now_ms,
+        enclosures.key_around(live, first.scope, scope),
+    )
+    result.append_post_commit_task(partial(live.work.environment.observer.trace_stretch, live.header, stretch))
 
 
 def report_interruption(live: LiveRun, ref: StepRef, scope: Scope, step: OpenStep) -> None:

@@ -5,7 +5,7 @@ import logging
 from cauce.engine.state.values import Run
 from cauce.engine.telemetry import spans
 from cauce.engine.telemetry.metrics import RunMetrics
-from cauce.engine.telemetry.observer import Attempt, Enclosure, Observer
+from cauce.engine.telemetry.observer import Attempt, Enclosure, Observer, Stretch
 from cauce.records.names import labelled, local_name
 from cauce.records.run_events import RunEnded, Traced
 from cauce.records.values import StepRef
@@ -63,6 +63,11 @@ class Monitor(Observer):
     def trace_attempt(self, run: Run, attempt: Attempt) -> None:
         if self._tracer is not None:
             self._tracer.export(spans.attempt_span(run, attempt))
+
+    def trace_stretch(self, run: Run, stretch: Stretch) -> None:
+        if self._tracer is not None:
+            for span in spans.stretch_spans(run, stretch):
+                self._tracer.export(span)
 
     def trace_enclosure(self, run: Run, enclosure: Enclosure) -> None:
         if self._tracer is not None:

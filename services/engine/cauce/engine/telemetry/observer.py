@@ -23,6 +23,17 @@ class Attempt(NamedTuple):
     """The key of the enclosure that it is in, if any."""
 
 
+class Stretch(NamedTuple):
+    """Pure nodes in a row, each of which succeeded at once."""
+
+    first: StepRef
+    nodes: list[tuple[str, str]]
+    """Each one's id and module."""
+    path: tuple[int, ...]
+    at_ms: int
+    inside: str
+
+
 class Enclosure(NamedTuple):
     """A visit or a scope that has a span of its own."""
 
@@ -63,6 +74,9 @@ class Observer:
         """Only for one that waited or failed: the rest are too many, and too quick, to be worth the time."""
 
     def trace_attempt(self, run: Run, attempt: Attempt) -> None:
+        pass
+
+    def trace_stretch(self, run: Run, stretch: Stretch) -> None:
         pass
 
     def trace_enclosure(self, run: Run, enclosure: Enclosure) -> None:

@@ -6,13 +6,15 @@ it after a restart, with nothing kept in memory. A run's `Origin` names its pare
 
 import hashlib
 import re
+from collections.abc import Iterator
+from functools import lru_cache
 
 from cauce.engine.state.values import Run
-from cauce.engine.telemetry.observer import Attempt, Enclosure
+from cauce.engine.telemetry.observer import Attempt, Enclosure, Stretch
 from cauce.records.names import labelled, local_name
 from cauce.records.run_events import RunEnded
 from cauce.records.values import StepRef
-from cauce.service.tracing.api import Span, SpanKind
+from cauce.service.tracing.api import MOST_VARIANTS, Span, SpanKind, Variant
 from cauce.service.tracing.traceparent import span_id, with_span
 
 _NS_PER_MS = 1_000_000
@@ -69,6 +71,25 @@ def attempt_span(run: Run, attempt: Attempt) -> Span:
         attributes,
         attempt.error_type and error_code(attempt.error_type),
     )
+
+
+def stretch_spans(run: Run, stretch: Stretch) -> Iterator[Span]:
+    """As `attempt_span` of each node, but for their ids, which nothing else names."""
+    first, at_ns = stretch.first, stretch.at_ms * _NS_PER_MS
+    attributes: dict[str, str | int | tuple[int, ...]] = {**_about(first.run, run), "cauce.node.attempt": first.attempt}
+    if stretch.path:
+        attributes["cauce.node.iteration"] = stretch.path
+    parent_id = _enclosure_id(first.run, run, stretch.inside)
+    for start in range(0, len(stretch.nodes), MOST_VARIANTS):
+        traceparent = with_span(run.origin.traceparent, _digest(f"stretch/{first.step}/{start}/{first.run}"))
+        variants = list(map(_succeeded, stretch.nodes[start : start + MOST_VARIANTS]))
+        yield Span("", "INTERNAL", traceparent, parent_id, at_ns, at_ns, attributes, "", variants)
+
+
+@lru_cache(maxsize=4096)
+def _succeeded(node: tuple[str, str]) -> Variant:
+    id, module = node
+    return Variant(f"node {id}", (("cauce.node.id", id), ("cauce.node.type", module), ("cauce.node.status", "success")))
 
 
 def enclosure_span(run: Run, enclosure: Enclosure) -> Span:
