@@ -12,7 +12,7 @@ from benchmarks.cluster import neighbours
 from benchmarks.cluster.chaos import chaos
 from benchmarks.cluster.failover import rolling, takeover
 from benchmarks.cluster.limited import limited
-from benchmarks.cluster.overload import overload
+from benchmarks.cluster.overload import holding, overload
 from benchmarks.cluster.report import BrokenPromise, Report
 from benchmarks.cluster.rig import Shape, running_cluster
 from benchmarks.cluster.sleepers import keys, sleepers, timers
@@ -63,6 +63,12 @@ TRIALS = {
         "offer FACTOR times what it can take, in runs that each loop over ITEMS",
         Shape(engines=1),
         {"factor": 10, "seconds": 60, "items": 200},
+    ),
+    "holding": Trial(
+        holding,
+        "overload two engines for a long time, and count the partitions that either loses",
+        Shape(),
+        {"factor": 10, "seconds": 3_600, "items": 1_000},
     ),
     "flood": Trial(
         neighbours.flood,

@@ -90,6 +90,28 @@ async def overload(cluster: Cluster, *, factor: int, seconds: int, items: int) -
     return Report(figures, problems + ([f"{unfinished:,} accepted runs did not finish"] if unfinished else []))
 
 
+async def holding(cluster: Cluster, *, factor: int, seconds: int, items: int) -> Report:
+    """An engine that is merely busy must keep its partitions."""
+    flood, count_epochs = Flood(cluster), "SELECT sum(epoch) FROM journal.heads"
+    async with running_mock(latency_s=0) as mock:
+        await cluster.deploy(costly_workflow(mock.url, items))
+        await cluster.until_spread()
+        [(before,)] = await cluster.query(count_epochs)
+        capacity = await capacity_of(cluster)
+        async with at_rate(factor * capacity, flood.call):
+            await asyncio.sleep(seconds)
+        [(after,)] = await cluster.query(count_epochs)
+        await evidence.until_runs_end(cluster)
+    offered = sum(map(len, flood.latencies_s.values()))
+    figures = [
+        f"it can finish {capacity:.0f} runs/s, and was offered {offered / seconds:,.0f} a second for {seconds:,} s",
+        *(f"{status}: {percentiles(times_s)}" for status, times_s in sorted(flood.latencies_s.items())),
+        f"partitions were taken anew {after - before} times",
+    ]
+    problems = [f"requests ended in {status}" for status in flood.latencies_s.keys() - {"202", "429"}]
+    return Report(figures, problems + (["a busy engine lost a partition"] if after != before else []))
+
+
 def percentile_99(times_s: list[float]) -> float:
     return sorted(times_s)[len(times_s) * 99 // 100]
 

@@ -11,7 +11,7 @@ from cauce.service.settings import ServiceSettings
 
 _LINGER_S = 60
 """Long enough for the calls to a former owner to end."""
-_CALLERS_PINGS = pings(every_ms=500, answered_within_ms=1_250)
+_CALLERS_PINGS = pings(every_ms=250, answered_within_ms=1_250)
 """About as long as a takeover. Giving up sooner would leave commands in doubt and gain nothing."""
 PEERS_PINGS = pings(every_ms=250, answered_within_ms=500) | {"grpc.keepalive_permit_without_calls": 1}
 

@@ -25,9 +25,9 @@ _LOOK_FOR_PEERS_S = 1
 _WATCHED_WITHOUT_PARTITIONS_S = 30
 _KNOCKS = 4
 """A process that is being killed may close its port a moment after its connections."""
-_KNOCK_S = 0.05
-_RECONNECT_S = 0.25
-_HEARTBEATS_LEFT = 1.5
+_KNOCK_S = 0.04
+_RECONNECT_S = 0.2
+_HEARTBEATS_LEFT = 1.25
 
 
 class Peers:
