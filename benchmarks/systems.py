@@ -12,9 +12,7 @@ import psycopg
 from benchmarks.load import Load, drive
 from benchmarks.usage import cpu_seconds, rss_mib, stored_bytes
 from benchmarks.workloads import ORDERS_TABLE, SECRET, Workload
-from cauce.records.routing import partition_of
 from tests.support.cluster import DevCluster
-from tests.support.local import wait_for
 
 SERVICES = ("gateway", "engine", "journal", "history", "scheduler")
 _COMPACTION_S = 6
@@ -75,10 +73,10 @@ class Cauce:
         return f"{self.cluster.url}/webhooks/{workload.name}"
 
     def catch_up(self) -> None:
-        # A query about a run waits for history to reach the end of that run's partition, known or not.
-        partitions = len(self.cluster.http.get("/api/v1/cluster").json()["partitions"])
-        for run in {partition_of(str(number), partitions): number for number in range(50 * partitions)}.values():
-            wait_for(lambda run=run: self.cluster.http.get(f"/api/v1/runs/{run}").status_code == 404, 600)
+        # The audit trail waits for history to reach the end of every partition.
+        while (answer := self.cluster.http.get("/api/v1/audit")).status_code == 503:
+            time.sleep(0.1)
+        answer.raise_for_status()
 
     def cpu(self) -> dict[str, float]:
         used: Counter[str] = Counter()

@@ -6,14 +6,16 @@ from cauce.fairness.queue import NOBODY, Share
 from cauce.stream.processor import Clock
 
 _SHARED_FOR_MS = 10_000
+_ROUNDS_WHEN_ALONE = 5
 _ROUNDS_WHEN_SHARED = 12
 
 
 class Floor:
     """They go on one at a time, since each network call takes several rounds of the event loop.
 
-    While one share has the process to itself, a single round comes between two slices, which makes large batches.
-    With others about, enough come between for a call to get as far as it can, or each round would cost it a slice.
+    While one share has the process to itself, enough rounds come between two slices to send off the last one's commit,
+    or its answers, so that the other services work meanwhile. With others about, enough come between for any call to
+    get as far as it can, or each round would cost it a slice.
     """
 
     def __init__(self, clock: Clock) -> None:
@@ -33,5 +35,5 @@ class Floor:
 
     async def give_way(self) -> None:
         async with self._turn:
-            for _ in range(_ROUNDS_WHEN_SHARED if self._clock() < self._shared_until_ms else 1):
+            for _ in range(_ROUNDS_WHEN_SHARED if self._clock() < self._shared_until_ms else _ROUNDS_WHEN_ALONE):
                 await asyncio.sleep(0)

@@ -18,8 +18,6 @@ from cauce.records.names import DEFAULT_NAMESPACE
 from cauce.service.clock import now_ms
 from cauce.workflow.values import dumps
 
-__all__ = ["CHALLENGE", "DEVELOPER", "Caller", "StoredToken", "TokenScope", "Tokens", "digest", "new_token"]
-
 log = logging.getLogger(__name__)
 
 CHALLENGE = [(b"www-authenticate", b"Bearer")]

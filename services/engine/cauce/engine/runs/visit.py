@@ -27,8 +27,8 @@ _TRACE_CHARACTERS = 16_384
 
 class Visit:
     __slots__ = (
-        "_decoded", "_random", "attempt", "input", "limits", "live", "node", "now_ms", "output", "payload", "scope",
-        "scope_id", "seed", "spent_steps", "started_ms", "step", "took",
+        "_decoded", "_random", "attempt", "declared_variables", "input", "limits", "live", "node", "now_ms", "output",
+        "payload", "scope", "scope_id", "seed", "spent_steps", "started_ms", "step", "took",
     )  # fmt: skip
 
     def __init__(self, live: LiveRun, scope_id: int, scope: Scope, node: Node, took: int, payload: Payload) -> None:
@@ -47,6 +47,7 @@ class Visit:
         self.attempt = 1
         self.now_ms = self.started_ms = result.now_ms
         self.limits: Limits = live.limits
+        self.declared_variables: Collection[str] = live.workflow.options.variables
         self.seed = b""
         self.spent_steps = 0
         self._random: Random | None = None
@@ -118,10 +119,6 @@ class Visit:
     @property
     def memoryVariables(self) -> Mapping[str, Json]:
         return _Memory(self.live.tables.memories[self.live.id] if self.live.header.has_memory else {}, self._read)
-
-    @property
-    def declared_variables(self) -> Collection[str]:
-        return self.live.workflow.options.variables
 
     @property
     def env(self) -> Mapping[str, str]:

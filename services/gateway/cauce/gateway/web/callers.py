@@ -6,9 +6,9 @@ from urllib.parse import quote, urlsplit
 from cauce.gateway.backend import Backend
 from cauce.gateway.people import SESSION_PREFIX
 from cauce.gateway.problems import Problem
-from cauce.gateway.roles import Role
+from cauce.gateway.roles import Caller, Role, TokenScope
 from cauce.gateway.sign_in.cookies import SESSION, read_cookie, refuse_other_sites
-from cauce.gateway.tokens import DEVELOPER, Caller, TokenScope, bearer_token
+from cauce.gateway.tokens import DEVELOPER, bearer_token
 from cauce.gateway.web.exchange import Request
 from cauce.service.addresses import is_loopback
 

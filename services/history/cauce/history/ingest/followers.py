@@ -54,15 +54,21 @@ class Followers:
         try:
             async with asyncio.timeout(self._patience_s):
                 await self.found.wait()
-                followers = self._followers
                 if run is not None:
-                    followers = [followers[partition_of(run, len(followers)) - 1]]
-                for follower in followers:
-                    await follower.reach((await self._journal.head(follower.partition)).last_index)
+                    await self._reach_end(self._followers[partition_of(run, len(self._followers)) - 1])
+                    return
+                heads = (await self._journal.describe_cluster()).heads
+                for follower, head in zip(self._followers, heads, strict=False):
+                    if follower.stored_index < head.last_index:
+                        await self._reach_end(follower)
         except TimeoutError:
             raise HistoryUnavailable(f"it did not catch up with the journal in {self._patience_s:g} s") from None
         except JournalError as error:
             raise HistoryUnavailable(f"it cannot reach the journal ({error})") from error
+
+    async def _reach_end(self, follower: Follower) -> None:
+        """Asking for the head also tells the journal's replica, which may not have heard of another's appends."""
+        await follower.reach((await self._journal.head(follower.partition)).last_index)
 
     async def _last_indexes(self) -> dict[int, int]:
         """By partition. Empty if there is no cluster yet, or no answer."""
