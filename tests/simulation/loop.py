@@ -1,7 +1,7 @@
 """Several processes on one event loop, any of which can be stopped between two of its callbacks."""
 
 import asyncio
-from contextvars import Context, ContextVar
+from contextvars import Context, ContextVar, copy_context
 from heapq import heappop, heappush
 from itertools import count
 
@@ -57,6 +57,19 @@ class _NumberedTask(asyncio.Task):
         return self._number
 
 
+class _Handle:
+    """Of asyncio's two kinds, all that is used. Theirs are far slower."""
+
+    __slots__ = ("arguments", "callback", "cancelled", "context")
+
+    def __init__(self, callback, arguments, context):
+        self.callback, self.arguments, self.cancelled = callback, arguments, False
+        self.context = copy_context() if context is None else context
+
+    def cancel(self):
+        self.cancelled = True
+
+
 class SimulationLoop(asyncio.BaseEventLoop):
     """Whenever nothing is ready, its clock jumps to the next timer. It does no I/O."""
 
@@ -71,26 +84,42 @@ class SimulationLoop(asyncio.BaseEventLoop):
     def time(self):
         return self._now_s
 
+    def get_debug(self):
+        return False
+
+    def call_soon(self, callback, *arguments, context=None):
+        self._ready.append(handle := _Handle(callback, arguments, context))
+        return handle
+
     def call_at(self, when, callback, *arguments, context=None):
-        timer = asyncio.TimerHandle(when, callback, arguments, self, context)
-        heappush(self._timers, (when, next(self._numbers), timer))
+        heappush(self._timers, (when, next(self._numbers), timer := _Handle(callback, arguments, context)))
+        return timer
+
+    def call_later(self, delay, callback, *arguments, context=None):
+        timer = _Handle(callback, arguments, context)
+        heappush(self._timers, (self._now_s + delay, next(self._numbers), timer))
         return timer
 
     def _run_once(self):
         ready, timers = self._ready, self._timers
-        while timers and (not ready or timers[0][0] <= self._now_s):
-            when, _, timer = heappop(timers)
-            if not timer._cancelled:
-                self._now_s = max(self._now_s, when)
-                ready.append(timer)
-        if not ready:
-            raise RuntimeError("every task is waiting, and no timer is set")
-        for _ in range(len(ready)):
-            if not (handle := ready.popleft())._cancelled:
+        while not self._stopping:
+            while timers and (not ready or timers[0][0] <= self._now_s):
+                when, _, timer = heappop(timers)
+                if not timer.cancelled:
+                    self._now_s = max(self._now_s, when)
+                    ready.append(timer)
+            if not ready:
+                raise RuntimeError("every task is waiting, and no timer is set")
+            for _ in range(len(ready)):
+                if (handle := ready.popleft()).cancelled:
+                    continue
                 # A paused process runs nothing, not even a `finally`.
-                process = handle._context.get(CURRENT_PROCESS)
+                process = handle.context.get(CURRENT_PROCESS)
                 if process is None or process.admits(handle):
-                    handle._run()
+                    try:
+                        handle.context.run(handle.callback, *handle.arguments)
+                    except Exception as error:
+                        self.call_exception_handler({"message": "a callback raised", "exception": error})
 
     def _write_to_self(self):
         pass
