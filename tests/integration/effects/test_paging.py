@@ -131,3 +131,11 @@ def test_a_list_that_is_filtered_is_fetched_again_if_it_came_as_text(api):
 def test_pages_of_text(api, items):
     url = api.route("/a", reply(b"one", headers={"Link": "</a?p=2>; rel=next"}), reply(b"two"))
     assert fetch(url, {"items": items}) == ["one", "two"]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_page_is_read_with_a_variable_whose_name_is_computed(api, monkeypatch, stream):
+    monkeypatch.setenv("CAUCE_ENV_LIST", "data")
+    url = api.route("/a", reply({"data": [1, 2]}))
+    rows = fetch(url, {"items": "{{_page.body[_env['LI' + 'ST']]}}"}, stream=stream)
+    assert rows["count"] == 2 if stream else rows == [1, 2]
