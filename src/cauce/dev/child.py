@@ -28,6 +28,7 @@ class Child:
     spawn_options: Mapping[str, Any] = field(default_factory=dict)
     stop_signal: signal.Signals = signal.SIGTERM
     before_start: Callable[[], None] = lambda: None
+    niceness: int = 0
     failures: int = field(default=0, init=False)
     """How often it has given up by itself, as opposed to being killed."""
     _process: asyncio.subprocess.Process | None = field(default=None, init=False)
@@ -60,6 +61,9 @@ class Child:
         self._process = await asyncio.create_subprocess_exec(
             *self.command, env=self.environment, stdin=asyncio.subprocess.DEVNULL, process_group=0, **self.spawn_options
         )
+        if self.niceness:
+            with suppress(ProcessLookupError):
+                os.setpriority(os.PRIO_PROCESS, self._process.pid, os.nice(0) + self.niceness)
         changed()
         code = await self._process.wait()
         with suppress(ProcessLookupError, PermissionError):

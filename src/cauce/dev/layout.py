@@ -6,6 +6,7 @@ import secrets
 import signal
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 
 from cauce.dev.child import Child
 from cauce.dev.data_dir import DataDir, owner_only
@@ -17,6 +18,8 @@ from cauce.dev.postgres_programs import unprivileged
 
 # Set in the user's shell, these would break the wiring. Limits, CAUCE_ENV_* and the rest pass through.
 _NOT_INHERITED = ("CAUCE_HEALTH_LISTEN", "CAUCE_TLS_", "CAUCE_DATABASE_URL")
+_HISTORY_NICENESS = 5
+"""No run waits for history, so it does its work in the gaps that the others leave."""
 
 
 def private_postgres(data: DataDir, held: ExitStack) -> PrivatePostgres:
@@ -66,7 +69,7 @@ def service_children(options: DevOptions, data: DataDir, database_url: str, smtp
     return [
         service("journal", journal, database_url=database_url),
         *(service("engine", engine, advertise=engine, credential_keys=keys, dev_smtp=smtp) for engine in engines),
-        service("history", history, database_url=database_url),
+        replace(service("history", history, database_url=database_url), niceness=_HISTORY_NICENESS),
         service("scheduler", scheduler),
         service(
             "gateway",
