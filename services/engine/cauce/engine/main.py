@@ -95,7 +95,7 @@ async def _serve(settings: Settings, lifecycle: Lifecycle, environment: Environm
         register = partial(_register, service, rehearsals)
         async with grpc_server(settings, lifecycle, register, ["cauce.v1.EngineService", "cauce.v1.RehearsalService"]):
             if await lifecycle.prepare(_join_cluster(journal, settings, environment.keyring)):
-                peers = Peers(member, journal, directory, channels, application.config.heartbeat_ms, host.look_again)
+                peers = Peers(member, journal, directory, channels, application.config, host.look_again)
                 await _serve_partitions(host, [peers.run(), directory.run(), channels.run()], lifecycle)
             service.close()
 

@@ -1,8 +1,9 @@
 """Ends the leases of an engine that has died or frozen, so that its partitions need not wait for them to run out.
 
-A connection breaks. If the port then refuses, the engine is dead. If it stays silent, the leases are cut to little more
-than a heartbeat, so an engine that only its peers cannot reach still renews them. One that is merely busy is never
-silent, since gRPC's own threads answer for it. A mistake costs a takeover and no more, as every write is fenced.
+A connection breaks, and the leases are cut to little more than a heartbeat, so an engine that only its peers cannot reach
+still renews them. If the port refuses meanwhile, the engine is dead and they end. If it answers, they are whole again.
+An engine that is merely busy is never silent, since gRPC's own threads answer for it. A mistake costs a takeover and no
+more, as every write is fenced.
 """
 
 import asyncio
@@ -18,6 +19,7 @@ from cauce.engine_client.directory import Directory
 from cauce.journal_client.api import Journal, Member
 from cauce.journal_client.errors import JournalError
 from cauce.service.addresses import split_address
+from cauce.stream.config import StreamConfig
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +27,7 @@ _LOOK_FOR_PEERS_S = 1
 _WATCHED_WITHOUT_PARTITIONS_S = 30
 _KNOCKS = 4
 """A process that is being killed may close its port a moment after its connections."""
-_KNOCK_S = 0.04
-_RECONNECT_S = 0.2
+_KNOCK_S = 0.05
 _HEARTBEATS_LEFT = 1.25
 
 
@@ -37,10 +38,11 @@ class Peers:
         journal: Journal,
         directory: Directory,
         channels: Channels,
-        heartbeat_ms: int,
+        config: StreamConfig,
         on_death: Callable[[], None],
     ) -> None:
-        self._grace_ms = round(_HEARTBEATS_LEFT * heartbeat_ms)
+        self._grace_ms = round(_HEARTBEATS_LEFT * config.heartbeat_ms)
+        self._lease_ms = config.lease_ms
         self._own = own
         self._journal = journal
         self._directory = directory
@@ -73,21 +75,22 @@ class Peers:
         heads = [head for head in (await self._journal.describe_cluster()).heads if head.address == address]
         if not (held := [head for head in heads if head.owner]):
             return
-        member, dead = Member(held[0].owner, address), False
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_RECONNECT_S):
+        member = Member(held[0].owner, address)
+        epochs = {head.partition: head.epoch for head in held if head.owner == member.owner}
+        await self._journal.heartbeat(member, self._grace_ms, epochs)
+        try:
+            async with asyncio.timeout(self._grace_ms / 1000):
                 if not (dead := await _refuses(address)):
                     await self._channels.reached(address)
-                    return
+        except TimeoutError:
+            log.warning("the engine at %s is silent, so its leases end unless it has renewed them", address)
+            return
         if dead:
             log.warning("the engine at %s has died, so its leases end now", address)
             await self._journal.heartbeat(member, 1, {}, leaving=True)
             await asyncio.gather(*(self._journal.release(head.partition, head.epoch) for head in held))
         else:
-            log.warning("the engine at %s is silent, so it has %d ms to renew its leases", address, self._grace_ms)
-            epochs = {head.partition: head.epoch for head in held if head.owner == member.owner}
-            await self._journal.heartbeat(member, self._grace_ms, epochs)
-            await asyncio.sleep(self._grace_ms / 1000)
+            await self._journal.heartbeat(member, self._lease_ms, epochs)
 
 
 async def _refuses(address: str) -> bool:
