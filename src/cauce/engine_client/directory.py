@@ -32,21 +32,23 @@ class Directory:
             async with asyncio.timeout(1):
                 await self._refreshed.wait()
 
+    async def look(self) -> None:
+        heads = (await self._journal.describe_cluster()).heads
+        self.partitions = len(heads)
+        self.addresses |= {head.partition: head.address for head in heads if head.owner}
+        self.all_owned = bool(heads) and all(head.owner for head in heads)
+        by_owner: dict[str, list[int]] = {}
+        for head in heads:
+            by_owner.setdefault(head.owner, []).append(head.partition)
+        self.siblings = [by_owner[head.owner] for head in heads]
+
     async def run(self) -> None:
         while True:
             self._doubted.clear()
             try:
-                heads = (await self._journal.describe_cluster()).heads
+                await self.look()
             except JournalError as error:
                 log.debug("cannot find the partitions' owners: %s", error)
-            else:
-                self.partitions = len(heads)
-                self.addresses |= {head.partition: head.address for head in heads if head.owner}
-                self.all_owned = bool(heads) and all(head.owner for head in heads)
-                by_owner: dict[str, list[int]] = {}
-                for head in heads:
-                    by_owner.setdefault(head.owner, []).append(head.partition)
-                self.siblings = [by_owner[head.owner] for head in heads]
             self._refreshed.set()
             self._refreshed.clear()
             await asyncio.sleep(_QUICKEST_REFRESH_S)

@@ -9,7 +9,7 @@ from random import Random
 from cauce.engine_client.directory import Directory
 
 _TURN_MS = 250
-_BUSY_STARTS = 50
+_BUSY_STARTS = 20
 """In one turn. Fewer would seldom share a batch."""
 
 
