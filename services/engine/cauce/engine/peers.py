@@ -1,9 +1,9 @@
 """Ends the leases of an engine that has died or frozen, so that its partitions need not wait for them to run out.
 
-A connection breaks, and the leases are cut to little more than a heartbeat, so an engine that only its peers cannot reach
-still renews them. If the port refuses meanwhile, the engine is dead and they end. If it answers, they are whole again.
-An engine that is merely busy is never silent, since gRPC's own threads answer for it. A mistake costs a takeover and no
-more, as every write is fenced.
+A connection breaks, and the leases are cut to little more than a heartbeat, so an engine that only its peers cannot
+reach still renews them. If the port refuses meanwhile, the engine is dead and they end. If it answers, they are whole
+again. An engine that is merely busy is never silent, since gRPC's own threads answer for it. A mistake costs a takeover
+and no more, as every write is fenced.
 """
 
 import asyncio

@@ -79,7 +79,7 @@ def _call_of(request: Json) -> Json:
 def _seen_by(templates: list[Template], context: Context) -> dict[str, Json]:
     """What they read of the run besides the page, as arguments of a StaticContext."""
     sources = dumps([each.source for each in templates]).decode()
-    words, reads_any_env = set(re.findall(r"\w+", sources)), re.search(r"\b_env\b(?!\??\.\w)", sources)
+    words, any_env = set(re.findall(r"\w+", sources)), re.search(r"\b_env\b(?!\??\.\w)", sources)
     names = {name for each in templates for name in each.references.names}
     labels = {label: context.node_labelled(label) for each in templates for label in each.references.labels}
     nodes = {*filter(None, labels.values()), *(node for each in templates for node in each.references.nodes)}
@@ -94,7 +94,7 @@ def _seen_by(templates: list[Template], context: Context) -> dict[str, Json]:
         "declared_variables": declared,
         "memoryVariables": (declared or "var" in words) and dict(context.memoryVariables),
         "env": "_env" in words
-        and {name: value for name, value in context.env.items() if reads_any_env or name in words},
+        and {name: value for name, value in context.env.items() if any_env or name in words},
         "request": "_request" in words and context.request,
         "run": "_run" in words and context.run,
         "iteration": not words.isdisjoint(("_item", "_index")) and context.iteration,
