@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from cauce.engine.state.tables import job_id
 from cauce.logstream.codec import encode
-from cauce.logstream.records import AcknowledgeCommands, CommandEnqueued, CommandReceived, RaiseLevel
+from cauce.logstream.records import AcknowledgeCommands, CommandEnqueued, CommandReceived, RaiseLevel, unfolded
 from cauce.records.admission import WindowJoined
 from cauce.records.alerts import IncidentsSet
 from cauce.records.approvals import ApprovalFound, ApprovalSet
@@ -125,8 +125,8 @@ class Audit:
             if isinstance(decoded := CODEC.command(command), PLATFORM_COMMANDS):
                 self._seen[type(decoded).__name__] += 1
             self.operations.committed(decoded, events)
-            for event in events:
-                self._seen[type(event).__name__] += 1
+            self._seen.update(type(event).__name__ for event in events)
+            for event in unfolded(events):
                 self._between_partitions(partition, command, event)
                 self._in_catalog(partition, event)
                 if check := _CHECKS.get(type(event)):

@@ -8,6 +8,7 @@ from random import Random
 from cauce.credentials.keyring import Keyring
 from cauce.credentials.registry import parse_credential
 from cauce.engine.environment import Environment
+from cauce.logstream.records import unfolded
 from cauce.offline.cluster import ALONE, LocalCluster
 from cauce.records.commands import PutEntry, StartRun
 from cauce.records.names import DEFAULT_NAMESPACE, qualified
@@ -46,7 +47,7 @@ class Rig:
             partitions=partitions,
             config=config,
             environment=Environment(random=self.random, **{"retry_jitter": 0, "keyring": KEYRING} | environment),
-            listeners=[lambda result: self.events.extend(result.events)],
+            listeners=[lambda result: self.events.extend(unfolded(result.events))],
             start_ms=START_MS,
         )
 

@@ -10,6 +10,7 @@ from cauce.credentials.registry import parse_credential
 from cauce.effects.runner import EffectRunner
 from cauce.engine.effects import real_effects
 from cauce.engine.environment import Environment
+from cauce.logstream.records import unfolded
 from cauce.offline.cluster import LocalCluster
 from cauce.records.approvals import AnswerApproval
 from cauce.records.commands import PutEntry, RetryRun, StartRun, Until
@@ -117,7 +118,7 @@ class Engine:
         self.cluster = LocalCluster(
             real_effects(runner, self.environment),
             environment=self.environment,
-            listeners=[lambda result: self.events.extend(result.events)],
+            listeners=[lambda result: self.events.extend(unfolded(result.events))],
         )
         self._runs = count(1)
 

@@ -1,7 +1,7 @@
 """Turns records into journal entries and back.
 
-An entry's data is a MessagePack array of transactions, each `[time in ms, command, [event, ...]]`. Every
-command and event takes one position, and the entry's asqn is the position of its first.
+An entry's data is a MessagePack array of transactions, each `[time in ms, command, [event, ...]]`. A command takes
+one position and an event its `positions`, and the entry's asqn is the position of its first.
 """
 
 from collections.abc import Iterable, Sequence
@@ -17,6 +17,11 @@ Transaction = tuple[int, Raw, list[Event]]
 """The time, the encoded command, and its events. Readers seldom need the command."""
 
 encode = msgspec.msgpack.Encoder().encode
+
+
+def positions_taken(events: Iterable[Event]) -> int:
+    """By a transaction with these events."""
+    return 1 + sum([event.positions for event in events])
 
 
 class UnreadableEntry(Exception):

@@ -7,7 +7,7 @@ from msgspec import Raw
 
 from cauce.journal_client.api import Head, Journal
 from cauce.journal_client.checksum import make_entry
-from cauce.logstream.codec import Codec, Transaction, encode
+from cauce.logstream.codec import Codec, Transaction, encode, positions_taken
 
 _POSITION_KEY = b"_position"
 """Kept with each checkpoint, since the entries that would tell the next position may be compacted away."""
@@ -41,7 +41,7 @@ class LogStream:
                 for entry in page.entries:
                     decoded = self._codec.transactions(entry)
                     if entry.asqn is not None:
-                        self.next_position = entry.asqn + sum(1 + len(events) for _, _, events in decoded)
+                        self.next_position = entry.asqn + sum(positions_taken(events) for _, _, events in decoded)
                     self.tail_bytes += len(entry.data)
                     entries[entry.index] = decoded
                 yield entries

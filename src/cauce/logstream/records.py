@@ -4,6 +4,7 @@ A record is a MessagePack array of its class name and its fields in order. Reade
 longer than they expect, so those types never change. Later ones are `Growable`.
 """
 
+from collections.abc import Iterable, Sequence
 from typing import ClassVar, Self
 
 from msgspec import Struct
@@ -67,6 +68,19 @@ class Query(Command, frozen=True):
 
 class Event(Record, frozen=True):
     """A fact, named in the past tense. Applying it needs no clock, no randomness and no user code."""
+
+    @property
+    def positions(self) -> int:
+        """How many it takes in the log: one for each event that it stands for."""
+        return 1
+
+    def unfolded(self) -> Sequence["Event"]:
+        """The events that it stands for, for a reader that has no use for the short form."""
+        return (self,)
+
+
+def unfolded(events: Iterable[Event]) -> list[Event]:
+    return [each for event in events for each in event.unfolded()]
 
 
 class Reply(Record, frozen=True):

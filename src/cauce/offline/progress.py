@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from cauce.logstream.records import CommandEnqueued, CommandReceived, Event
+from cauce.logstream.records import CommandEnqueued, CommandReceived, Event, unfolded
 from cauce.offline.places import place
 from cauce.offline.script import is_paged
 from cauce.records.flow_events import RoundBegan, RunYielded, SequelSet
@@ -39,7 +39,7 @@ class Progress:
         self._started = False
 
     def __call__(self, result: ProcessingResult) -> None:
-        for event in result.events:
+        for event in unfolded(result.events):
             if line := self._describe(event, result.now_ms):
                 self._tell(self._prefixes.get(getattr(event, "run", ""), "") + line)
             self._follow(event)

@@ -16,7 +16,7 @@ from cauce.engine.environment import Environment
 from cauce.engine.runs.visit import Visit
 from cauce.engine.state.parts import parts_before
 from cauce.engine.state.tables import timer_due_ms
-from cauce.logstream.records import Command, CommandEnqueued, Event, Reply
+from cauce.logstream.records import Command, CommandEnqueued, Event, Reply, unfolded
 from cauce.offline.machine import LoneMachine
 from cauce.offline.script import LAST, Moment, PlayedRun, PlayedStep, Script, Stop, VisitKey, whole_request
 from cauce.records import internal
@@ -123,7 +123,7 @@ class _Sandbox:
         self._blobs.update(
             ((event.run, event.number), event.json) for event in result.events if type(event) is BlobStored
         )
-        for event in result.events:
+        for event in unfolded(result.events):
             self._follow(event)
         for id, timer in self._machine.new_timers():
             self._schedule(self._moment_of(timer, timer_due_ms(id)), timer)

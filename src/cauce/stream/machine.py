@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from cauce.fairness.brakes import Brakes
 from cauce.fairness.queue import NOBODY, Share
-from cauce.logstream.codec import Codec, Transaction, encode
+from cauce.logstream.codec import Codec, Transaction, encode, positions_taken
 from cauce.logstream.extension import encode_for_level_1
 from cauce.logstream.records import (
     NEWEST_LEVEL,
@@ -194,7 +194,7 @@ class StateMachine:
             else:
                 self.state.commit()
                 if logged is not None:
-                    self.position += 1 + len(result.events)
+                    self.position += positions_taken(result.events)
                 return result, logged
 
     def keys_wanted_by(self, request: Request) -> Sequence[str]:

@@ -24,8 +24,7 @@ class Enqueuer(Protocol):
 
 class ProcessingResultBuilder:
     __slots__ = (
-        "_appliers", "_enqueue", "_events", "_first_position", "_notifications", "_response", "_tasks", "_topic",
-        "now_ms",
+        "_appliers", "_enqueue", "_events", "_notifications", "_response", "_tasks", "_topic", "now_ms", "position",
     )  # fmt: skip
 
     def __init__(
@@ -34,26 +33,23 @@ class ProcessingResultBuilder:
         self.now_ms = now_ms
         self._appliers = appliers
         self._enqueue = enqueue
-        self._first_position = position + 1
+        self.position = position + 1
+        """Where the next event will stand: a number that this partition never gives out twice."""
         self._events: list[Event] = []
         self._response: Reply | None = None
         self._topic: str | None = None
         self._notifications: dict[str, Reply] = {}
         self._tasks: list[PostCommitTask] = []
 
-    @property
-    def position(self) -> int:
-        """Where the next event will stand: a number that this partition never gives out twice."""
-        return self._first_position + len(self._events)
-
     def append_record(self, event: Event) -> Self:
         """Log the event. It is applied at once, so the processor reads its own writes."""
         self._appliers[type(event)](event)
         self._events.append(event)
+        self.position += 1
         return self
 
     def append_unapplied(self, event: Event) -> None:
-        """For events that are cheaper applied together. The caller must leave the state as their replay would."""
+        """For an event that grows before another follows it. The caller moves `position` on, and applies it."""
         self._events.append(event)
 
     def send(self, receiver: int, command: Command) -> Self:

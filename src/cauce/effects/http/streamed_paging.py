@@ -93,8 +93,7 @@ def _seen_by(templates: list[Template], context: Context) -> dict[str, Json]:
         "nodeLabels": {node: label for label, node in sorted(labels.items()) if node},
         "declared_variables": declared,
         "memoryVariables": (declared or "var" in words) and dict(context.memoryVariables),
-        "env": "_env" in words
-        and {name: value for name, value in context.env.items() if any_env or name in words},
+        "env": "_env" in words and {name: value for name, value in context.env.items() if any_env or name in words},
         "request": "_request" in words and context.request,
         "run": "_run" in words and context.run,
         "iteration": not words.isdisjoint(("_item", "_index")) and context.iteration,

@@ -1,7 +1,5 @@
 """Steps: each takes a token from its scope's queue, may stay open for a while, and queues tokens for the next."""
 
-from collections.abc import Sequence
-
 from msgspec.structs import replace
 
 from cauce.engine.appliers.blobs import appended
@@ -21,6 +19,7 @@ from cauce.records.run_events import (
     StepOpened,
     Traced,
 )
+from cauce.records.stretches import StretchCompleted
 from cauce.records.usage import UsageNoted
 from cauce.records.values import Effort, Payload, StepRef, Verdict, Waiting, WaitKind
 
@@ -31,15 +30,15 @@ def step_completed(tables: Tables, event: StepCompleted) -> None:
     _finish(tables, event, output, True)
 
 
-def stretch_completed(tables: Tables, events: Sequence[StepCompleted]) -> None:
-    """As `step_completed` of each, where each took the only token of a scope with no open step and no trail."""
-    final = events[-1]
-    scope = tables.scopes[key := f"{final.run}/{final.scope}"]
-    outputs = scope.outputs.copy()
-    for event in events:
-        outputs[event.node] = last = event.input if event.output is None else event.output
-    queue = (Token(final.next[0], last, final.node),) if final.next else ()
-    tables.scopes.put(key, Scope(queue, scope.open, outputs, last, scope.steps + len(events), scope.frame))
+@applier
+def stretch_completed(tables: Tables, event: StretchCompleted) -> None:
+    """As `step_completed` of each, but the scope is built once."""
+    scope = tables.scopes[key := f"{event.run}/{event.scope}"]
+    outputs, last, nodes, steps = scope.outputs.copy(), event.input, event.nodes, len(event.outputs)
+    for node, output in zip(nodes, event.outputs, strict=False):
+        outputs[node] = last = last if output is None else output
+    queue = (Token(nodes[steps], last, nodes[steps - 1]),) if len(nodes) > steps else ()
+    tables.scopes.put(key, Scope(queue, scope.open, outputs, last, scope.steps + steps, scope.frame))
 
 
 @applier

@@ -92,7 +92,7 @@ def _start(live: LiveRun, scope_id: int, scope: Scope, place: int) -> bool:
         attempts.fail(visit, attempts.outcome_unknown())
     elif token.node in workflow.graph.merges:
         merges.fire(visit)
-    elif before_visit is None and stretches.can_begin(scope, token, node):
+    elif before_visit is None and stretches.can_begin(visit, token):
         stretches.run(visit)
     else:
         attempts.attempt(visit)

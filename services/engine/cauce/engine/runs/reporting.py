@@ -1,6 +1,5 @@
 """Tells the observer of an attempt that has ended, once that is committed."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from cauce.engine.runs import enclosures
@@ -9,7 +8,7 @@ from cauce.engine.runs.visit import Visit
 from cauce.engine.runs.wait import WAITS
 from cauce.engine.state.values import OpenStep, Scope
 from cauce.engine.telemetry.observer import Attempt, Stretch
-from cauce.records.run_events import StepCompleted
+from cauce.records.stretches import StretchCompleted
 from cauce.records.values import Failure, StepRef, WaitKind
 from cauce.workflow.errors import ErrorType
 from cauce.workflow.tracing import SpanLabel
@@ -38,14 +37,14 @@ def report_attempt(visit: Visit, failure: Failure | None = None, *, goes_elsewhe
             enclosures.visit_ended(live, visit.scope_id, visit.scope, token, error_type)
 
 
-def report_stretch(live: LiveRun, scope: Scope, steps: Sequence[StepCompleted]) -> None:
-    first, nodes, result = steps[0], live.workflow.nodes, live.work.result
+def report_stretch(live: LiveRun, scope: Scope, event: StretchCompleted) -> None:
+    nodes, result = live.workflow.nodes, live.work.result
     stretch = Stretch(
-        StepRef(live.id, first.scope, first.step, first.attempt),
-        [(each.node, nodes[each.node].module.type) for each in steps],
-        first.path,
+        StepRef(live.id, event.scope, event.step, 1),
+        [(id, nodes[id].module.type) for id in event.nodes[: len(event.outputs)]],
+        event.path,
         result.now_ms,
-        enclosures.key_around(live, first.scope, scope),
+        enclosures.key_around(live, event.scope, scope),
     )
     result.append_post_commit_task(partial(live.work.environment.observer.trace_stretch, live.header, stretch))
 

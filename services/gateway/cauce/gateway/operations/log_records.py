@@ -11,7 +11,7 @@ from msgspec import Struct
 from cauce.credentials import redact_request
 from cauce.gateway.operations.operation import View, to_time
 from cauce.journal_client.api import Entry
-from cauce.logstream.records import Command, CommandEnqueued, Record
+from cauce.logstream.records import Command, CommandEnqueued, Record, unfolded
 from cauce.records.codec import CODEC
 from cauce.records.renewals import Renewal
 from cauce.records.values import EntryKind
@@ -33,7 +33,7 @@ def decode_entry(entry: Entry, run: str | None) -> Iterator[LogRecord]:
     """With a `run`, only the transactions that name it."""
     positions = count(entry.asqn or 0)
     for time_ms, encoded, events in CODEC.transactions(entry):
-        records = [(next(positions), record) for record in (CODEC.command(encoded), *events)]
+        records = [(next(positions), record) for record in (CODEC.command(encoded), *unfolded(events))]
         if run is None or any(getattr(record, "run", None) == run for _, record in records):
             for position, record in records:
                 kind: Literal["command", "event"] = "command" if isinstance(record, Command) else "event"

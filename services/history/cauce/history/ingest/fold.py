@@ -18,6 +18,7 @@ from cauce.records.admission import WindowClosed
 from cauce.records.drafts import DRAFT_VERSION, DraftAttached
 from cauce.records.flow_events import RoundBegan, SequelSet
 from cauce.records.migration import RunMigrated
+from cauce.records.stretches import StretchCompleted
 from cauce.records.tags import RunTagged
 from cauce.records.triggers import RunTriggered
 from cauce.records.usage import UsageNoted
@@ -144,6 +145,15 @@ class RunFold:
         self.finished.append(
             StoredAttempt(event.step, event.node, event.input, output, event.next, at_ms, event.path, detail)
         )
+
+    def stretch_completed(self, event: StretchCompleted, at_ms: int) -> None:
+        """As `step_completed` of each."""
+        nodes, path, input, add = event.nodes, event.path, event.input, self.finished.append
+        for place, output in enumerate(event.outputs):
+            next, result = tuple(nodes[place + 1 : place + 2]), input if output is None else output
+            add(StoredAttempt(event.step + place, nodes[place], input, result, next, at_ms, path, PLAIN))
+            input = result
+        self.head.steps += len(event.outputs)
 
     def step_failed(self, event: events.StepFailed, at_ms: int) -> None:
         step, opened = self._take(event.step)
@@ -287,6 +297,7 @@ HANDLERS: Mapping[type[Event], Handler] = {
     SequelSet: RunFold.sequel_set,
     events.StepOpened: RunFold.step_opened,
     events.StepCompleted: RunFold.step_completed,
+    StretchCompleted: RunFold.stretch_completed,
     events.StepFailed: RunFold.step_failed,
     events.StepInterrupted: RunFold.step_interrupted,
     UsageNoted: RunFold.usage_noted,
