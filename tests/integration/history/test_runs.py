@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from cauce.history_client.errors import InvalidQuery
 from cauce.history_client.views import NodeSummary, StepFilter, StepStatus, Trace
 from cauce.records import run_events as events
+from cauce.records.stretches import StretchCompleted
 from cauce.records.values import Answer, Failure, Origin, RunStatus, Waiting, WaitKind
 from tests.support.history import T0, chain, completed, ended, failed, opened, started
 
@@ -228,3 +229,20 @@ async def test_a_step_that_is_tried_without_end_keeps_its_first_and_latest_attem
     await log.write(completed("r", 1, "call", attempt=1500), ended("r"))
     [step] = (await history.get_run("r")).steps
     assert [attempt.number for attempt in step.attempts] == [1, *range(502, 1501)]
+
+
+@pytest.mark.parametrize("leads_on", [[], ["later"]])
+async def test_a_stretch_reads_as_its_steps_do(log, history, flush_between, leads_on):
+    stretch = StretchCompleted("short", 0, 7, b"{}", (2,), ["a", "b", "a", *leads_on], [None, b"1", None])
+    await log.write(started("short"))
+    if flush_between:
+        await history.get_run("short")
+    await log.write(stretch)
+    await log.write(started("long"), *replace(stretch, run="long").unfolded())
+    short, long = await history.get_run("short"), await history.get_run("long")
+    assert [(step.node, step.input, step.output) for step in short.steps] == [
+        ("a", b"{}", b"{}"),
+        ("b", b"{}", b"1"),
+        ("a", b"1", b"1"),
+    ]
+    assert (short.steps, short.step_count) == (long.steps, 3)
