@@ -2,8 +2,8 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Any
 
 import aiohttp
@@ -75,16 +75,19 @@ class FeatureLoad(Load):
 
     async def _insist(self, method: str, route: str, namespace: str, body: object = None) -> Any:
         """Its answer, through either gateway, or None for a 409."""
+        failures: Counter[str] = Counter()
         async for _ in _patiently():
             gateway = self._random.choice(self._gateways)
-            with suppress(aiohttp.ClientConnectionError, aiohttp.ClientPayloadError, TimeoutError):
-                try:
-                    return await self._cluster.api(method, route, body, namespace=namespace, gateway=gateway)
-                except aiohttp.ClientResponseError as error:
-                    if error.status == 409:
-                        return None
-                    self.failures[str(error.status)] += 1
-        raise RuntimeError(f"{method} {route} has had no answer in {_PATIENCE_S} s")
+            try:
+                return await self._cluster.api(method, route, body, namespace=namespace, gateway=gateway)
+            except aiohttp.ClientResponseError as error:
+                if error.status == 409:
+                    return None
+                self.failures[str(error.status)] += 1
+                failures[error.message] += 1
+            except (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError, TimeoutError) as error:
+                failures[type(error).__name__] += 1
+        raise RuntimeError(f"{method} {route} in {namespace} has failed for {_PATIENCE_S} s: {dict(failures)}")
 
 
 async def _patiently() -> AsyncIterator[None]:

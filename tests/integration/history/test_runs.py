@@ -231,6 +231,7 @@ async def test_a_step_that_is_tried_without_end_keeps_its_first_and_latest_attem
     assert [attempt.number for attempt in step.attempts] == [1, *range(502, 1501)]
 
 
+@pytest.mark.parametrize("flush_between", [False, True])
 @pytest.mark.parametrize("leads_on", [[], ["later"]])
 async def test_a_stretch_reads_as_its_steps_do(log, history, flush_between, leads_on):
     stretch = StretchCompleted("short", 0, 7, b"{}", (2,), ["a", "b", "a", *leads_on], [None, b"1", None])

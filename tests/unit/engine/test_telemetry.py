@@ -23,7 +23,9 @@ FAILING_LATER = {"nap": node("delay", "stop", duration="2s"), "stop": node("fail
 class Recorder(list):
     """A tracer that samples everything."""
 
-    export = list.append
+    def export(self, span):
+        for name, attributes in span.variants or [(span.name, ())]:
+            self.append(span._replace(name=name, attributes={**span.attributes, **dict(attributes)}))
 
     def begin(self, parent, span):
         return f"00-{trace_id(parent) or span * 2}-{span}-01"
