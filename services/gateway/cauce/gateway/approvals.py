@@ -32,10 +32,13 @@ async def find_open_approval(backend: Backend, id: str) -> Approval:
     return approval
 
 
-async def answer_approval(backend: Backend, id: str, approved: bool, fields: Json, caller: Caller) -> Approval:
-    """A 409 tells what became of one that is not open."""
-    if (asked := await find_approval(backend, id)).status is ApprovalStatus.OPEN:
-        check_approver(asked, caller)
+async def answer_approval(
+    backend: Backend, id: str, asked: Approval, approved: bool, fields: Json, caller: Caller
+) -> Approval:
+    """`asked` is how it was found. A 409 tells what became of one that is not open."""
+    if asked.status is not ApprovalStatus.OPEN:
+        raise closed(asked)
+    check_approver(asked, caller)
     by = caller.name
     found = _found(await backend.call_home(AnswerApproval(id, approved, encode_payload(fields, backend.limits), by)))
     if not found.answered_now:

@@ -56,7 +56,7 @@ async def fill_approval_form(backend: Backend, request: FilledForm, call: Call) 
     data = await read_answer(backend, approval, fields, request.values, request.approved)
     if fields.errors:
         raise all_invalid("some fields are wrong", fields.errors)
-    answered = await answer_approval(backend, request.id, request.approved, data, call.caller)
+    answered = await answer_approval(backend, request.id, approval, request.approved, data, call.caller)
     return show_approval(request.id, answered)
 
 

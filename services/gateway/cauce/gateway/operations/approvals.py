@@ -90,7 +90,7 @@ async def decide(backend: Backend, request: Decision, call: Call) -> Approval:
     if errors := [(each.path, each.message) for each in breaches if request.approved or each.keyword != "required"]:
         raise all_invalid("the fields do not fit the approval's schema", errors)
     return show_approval(
-        request.id, await answer_approval(backend, request.id, request.approved, request.fields, call.caller)
+        request.id, await answer_approval(backend, request.id, approval, request.approved, request.fields, call.caller)
     )
 
 

@@ -90,7 +90,7 @@ async def _serve(backend: Backend, request: Request, id: str, recipient: str | N
             act = Act("approval.answer", id, {"approved": approved, "workflow": approval.workflow})
             caller = person or Caller(by, Via.LINK, {})
             async with backend.audit.recording(caller, backend.namespace, act):
-                await answer_approval(backend, id, approved, data, caller)
+                await answer_approval(backend, id, approval, approved, data, caller)
             return notice(
                 200, "Approved" if approved else "Rejected", f"Your answer to “{approval.title}” is recorded."
             )
