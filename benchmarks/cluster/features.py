@@ -44,7 +44,6 @@ def credentials(mock_url: str, per_second: int) -> dict[str, Document]:
 
 def workflows(mock_url: str, namespace: str, per_second: int) -> list[Document]:
     approval = {"type": "approval", "title": "Pay {{ticket}}?", "fields": {"properties": {"who": {"type": "string"}}}}
-    note = {"type": "transform", "output": {"at": "{{now()}}"}}
     return [
         _agent(mock_url),
         _pages(mock_url),
@@ -52,9 +51,16 @@ def workflows(mock_url: str, namespace: str, per_second: int) -> list[Document]:
         _dataset(mock_url),
         chain(APPROVAL, {"ask": approval, "pay": effect(mock_url, "pay")}),
         chain(GATHERED, {"rest": {"type": "delay", "duration": "100ms"}}, batch={"size": BATCH_SIZE, "wait": "2s"}),
-        chain(THROTTLED, {"note": note}, throttle={"limit": per_second, "per": "1s"}),
+        _throttled(per_second),
         chain(LIMITED, {LIMITED: effect(mock_url, LIMITED, credential=LIMITED)}),
     ]
+
+
+def _throttled(per_second: int) -> Document:
+    """The time is noted in the first node, since a run may yield before its second."""
+    note = {"type": "transform", "config": {"output": {"at": "{{now()}}"}, "keepInput": True, "nextModule": "start"}}
+    workflow = chain(THROTTLED, {}, throttle={"limit": per_second, "per": "1s"})
+    return workflow | {"start": "note", "modules": {"note": note} | workflow["modules"]}
 
 
 def _agent(mock_url: str) -> Document:

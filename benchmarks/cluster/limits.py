@@ -31,13 +31,15 @@ def judge_limits(evidence: Evidence) -> Limits:
         beginnings_s = sorted(
             datetime.fromisoformat(note["at"]).timestamp() for run in runs for note in run.steps["note"]
         )
-        for what, times_s, most, per_s in (
-            ("calls at a time", arrivals_s, CONCURRENCY, evidence.latency_s),
-            ("calls in a second", arrivals_s, evidence.per_second, 1),
-            ("throttled runs in a second", beginnings_s, evidence.per_second, 1),
+        # A call counts as made soon after it is sent, so those that the network has held back arrive together.
+        delays = [delay for _, delay in evidence.delays]
+        for what, times_s, most, per_s, excuses in (
+            ("calls at a time", arrivals_s, CONCURRENCY, evidence.latency_s, evidence.skews),
+            ("calls in a second", arrivals_s, evidence.per_second, 1, [*evidence.skews, *delays]),
+            ("throttled runs in a second", beginnings_s, evidence.per_second, 1, evidence.skews),
         ):
             for first_s, last_s in _spans(times_s, most + 1):
-                if not any(skew.since_s <= last_s and first_s <= skew.until_s for skew in evidence.skews):
+                if not any(spell.since_s <= last_s and first_s <= spell.until_s for spell in excuses):
                     limits.spans += 1
                     if last_s - first_s < per_s - _ROUNDING_S:
                         at = datetime.fromtimestamp(first_s).time()
