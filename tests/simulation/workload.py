@@ -99,6 +99,7 @@ class Workload:
         for id in sorted(audit.set_aside):
             await self._call(id, CancelRun(id))
         world.fragility = 0
+        world.plan.latency_s = 0.001  # On a slow journal, a family may pass its timeout at every retry.
         if "polled" in self._deployed:
             while audit.polled != set(world.feed):
                 await asyncio.sleep(0.2)
