@@ -54,3 +54,9 @@ def test_each_variant_is_a_span_with_the_next_id():
     variants = [Variant(name, (("node", name),)) for name in "abc"]
     expected = [of_the_sdk(id, name, more=more) for id, (name, more) in enumerate(variants, 255)]
     assert plain(ours(255, variants=variants)) == encode_spans(expected)
+
+
+@pytest.mark.parametrize("count", [12.0, 2**63])
+def test_an_odd_count_of_tokens_is_sent_or_left_out_as_by_the_sdk(count):
+    more = {"tokens": count}
+    assert plain(ours(3, attributes=more | ATTRIBUTES)) == encode_spans([of_the_sdk(3, more=more)])

@@ -64,14 +64,19 @@ def _variant(variant: Variant) -> bytes:
 
 
 @lru_cache(maxsize=4096, typed=True)
-def _attribute(key: str, value: str | int | tuple[int, ...]) -> bytes:
+def _attribute(key: str, value: object) -> bytes:
+    """Empty if OTLP cannot hold it. A count may be whatever a model's server said, and must not cost the batch."""
     span = pb.Span()
     encoded = span.attributes.add(key=key).value
     if isinstance(value, str):
         encoded.string_value = value
-    elif isinstance(value, int):
+    elif isinstance(value, int) and value.bit_length() < 64:
         encoded.int_value = value
-    else:
+    elif isinstance(value, float):
+        encoded.double_value = value
+    elif isinstance(value, tuple):
         for item in value:
             encoded.array_value.values.add(int_value=item)
+    else:
+        return b""
     return span.SerializeToString()
