@@ -15,6 +15,7 @@ from benchmarks.load import Load
 from benchmarks.peers.running import dbos, mock_api, node_red_server
 from benchmarks.report import bar_chart, machine, spread, table
 from benchmarks.systems import SERVICES, Cauce, Measurement, System, cauce_dev, measure
+from benchmarks.usage import private_mib
 from benchmarks.workloads import Workload, chain, http3, order
 
 CONNECTIONS = 64
@@ -69,9 +70,11 @@ def _idle(cauce: Cauce) -> str:
     time.sleep(_IDLE_S)
     percent = {name: (used - before[name]) / _IDLE_S * 100 for name, used in cauce.cpu().items()}
     memory = cauce.memory_mib()
-    rows = [(name, f"{memory[name]:.0f}", f"{percent[name]:.1f}") for name in SERVICES]
-    total = ("all five", f"{sum(memory.values()):.0f}", f"{sum(percent[name] for name in SERVICES):.1f}")
-    return table(["Idle", "MiB resident", "% of a core"], [*rows, total])
+    private = {name: sum(map(private_mib, cauce.cluster.pids(name))) for name in SERVICES}
+    columns = ((memory, ".0f"), (private, ".0f"), (percent, ".1f"))
+    rows = [(name, *(format(column[name], style) for column, style in columns)) for name in SERVICES]
+    total = ("all five", *(format(sum(column[name] for name in SERVICES), style) for column, style in columns))
+    return table(["Idle", "MiB resident", "MiB without libraries", "% of a core"], [*rows, total])
 
 
 def _warm_up(system: System, workloads: Sequence[Workload], seconds: int) -> float:

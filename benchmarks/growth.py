@@ -43,11 +43,17 @@ def payloads(_: int) -> str:
 
 def partitions(seconds: int) -> str:
     with cauce_dev([chain()], "--partitions=2") as few, cauce_dev([chain()], "--partitions=64") as many:
-        cases = [(2, few, 64), (64, many, 64), (64, many, 512)]
-        rounds = [[measure(each, chain(), load, seconds).load.rate for _, each, load in cases] for _ in range(ROUNDS)]
-    rates = map(spread, zip(*rounds, strict=True))
-    rows = [(count, connections, rate) for (count, _, connections), rate in zip(cases, rates, strict=True)]
-    return table(["Partitions", "Connections", "Runs/s"], rows)
+        rounds = [[measure(each, chain(), 64, seconds) for each in (few, many)] for _ in range(1 + 2 * ROUNDS)][1:]
+    rows = [
+        (
+            count,
+            spread(taken[place].load.rate for taken in rounds),
+            spread((taken[place].load.rate / taken[0].load.rate for taken in rounds), ".2f"),
+            f"{median(taken[place].load.p50_ms for taken in rounds):.0f}",
+        )
+        for place, count in enumerate((2, 64))
+    ]
+    return table(["Partitions", "Runs/s at 64 connections", "To that of 2", "p50 ms"], rows)
 
 
 def items(_: int) -> str:

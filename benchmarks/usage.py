@@ -21,6 +21,12 @@ def rss_mib(pid: int) -> float:
     return float(psutil.Process(pid).memory_info().rss / MIB)
 
 
+def private_mib(pid: int) -> float:
+    """Without the libraries that it shares with other processes."""
+    memory = psutil.Process(pid).memory_info()
+    return float((memory.rss - memory.shared) / MIB)
+
+
 def stored_bytes(database_url: str, schema: str = "%") -> int:
     """The size on disk of the tables with their indexes. The write-ahead log is not counted."""
     with psycopg.connect(database_url) as connection:
