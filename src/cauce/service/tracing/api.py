@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, Protocol
 Attributes = Mapping[str, str | int | tuple[int, ...]]
 SpanKind = Literal["SERVER", "CONSUMER", "CLIENT", "INTERNAL"]
 
-MOST_VARIANTS = 16
-"""A span with its variants takes one place in the queue and in a batch, which must stay small."""
+MOST_VARIANTS = 12
+"""A span with its variants takes one place in the queue and in a batch, which must stay within gRPC's 4 MiB."""
 
 
 class Variant(NamedTuple):
