@@ -27,6 +27,8 @@ def child_ended(work: Work, command: ChildEnded) -> None:
         work.result.append_record(ChildActedOnce(ref.run))
     if not for_good and ref != command.step:
         return
+    if command.failure is not None and effort is not None and effort.output is not None:
+        return  # A late `RejoinChild` has found the child gone, because it had succeeded.
     if (found := outcomes.awaiting(work, ref)) is None:
         if for_good and effort is not None and command.failure:
             LiveRun(work, ref.run).note(ref, None)
