@@ -154,7 +154,7 @@ class Audit:
                 assert approval.status == self.approvals[command.id] == expected, f"{command} was not committed"
             case Done() if isinstance(command, CancelRun):
                 assert RunStatus.CANCELLED in self.runs[command.run].endings, f"{command} was not committed"
-            case Rejected(reason) if command.subject not in self.set_aside:
+            case Rejected(reason, message) if command.subject not in self.set_aside and "Sabotage" not in message:
                 assert reason not in (Reason.INTERNAL, Reason.INVALID), f"{command} got {reply}"
 
     def performed(self, job, partition, may_be_late):

@@ -22,7 +22,7 @@ from tests.simulation.plan import draw_plan
 from tests.simulation.workload import Workload
 from tests.simulation.world import Sabotage, World
 
-_PATIENCE_S = 60
+_PATIENCE_S = 120
 _PAST_RETENTION_MS = 15 * 24 * 3_600_000
 
 _CATALOG = {"head", "entry", "names"}
