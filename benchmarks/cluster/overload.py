@@ -101,7 +101,6 @@ async def holding(cluster: Cluster, *, factor: int, seconds: int, items: int) ->
         async with at_rate(factor * capacity, flood.call):
             await asyncio.sleep(seconds)
         [(after,)] = await cluster.query(count_epochs)
-        await evidence.until_runs_end(cluster)
     offered = sum(map(len, flood.latencies_s.values()))
     figures = [
         f"it can finish {capacity:.0f} runs/s, and was offered {offered / seconds:,.0f} a second for {seconds:,} s",
