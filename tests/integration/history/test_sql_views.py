@@ -121,6 +121,7 @@ async def test_a_run_of_eleven_steps_takes_under_a_kilobyte(log, postgres):
         start, *rest = chain(run, workflow="chain10", at=T0 + n)
         await log.write(replace(start, origin=Origin(request)), *rest, at=T0 + n)
     size = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables WHERE schemaname = 'cauce_history'"
+    size += " AND pg_relation_size(relid) > 8192"  # A table of one page takes the same for any number of runs.
     async with running_history(log.journal, url) as history:
         for run in runs[-8:]:
             await history.get_run(run)
