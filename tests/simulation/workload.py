@@ -58,6 +58,7 @@ class Workload:
         self._inspector = Inspector(world, self._deployed)
         self.doubtful_messages = set()
         """Their publishers never learnt the outcome."""
+        self._unreported_findings = 0
 
     async def deploy_all(self):
         if self._world.plan.config.format_level > 1:
@@ -105,7 +106,8 @@ class Workload:
             while not isinstance(await call(world, CATALOG_PARTITION, _DELETE_POLLED), Rejected):
                 pass
         if "alerted" in self._deployed:
-            while audit.incidents or audit.kept_incidents:
+            # An incident that opened as its workflow was deleted would rightly have no run.
+            while audit.incidents or audit.kept_incidents or self._unreported_findings:
                 await asyncio.sleep(0.2)
             while not isinstance(await call(world, CATALOG_PARTITION, _DELETE_ALERTED), Rejected):
                 pass
@@ -284,11 +286,13 @@ class Workload:
                 continue
             for check in (await self._call("alerted", ListChecks())).due:
                 findings = tuple(Finding(each, "") for each in "abc" if world.fragility and random.random() < 0.5)
+                self._unreported_findings += len(findings)
                 await asyncio.sleep(random.choice([0, 0.1, 0.1, 1.5]))
                 error = random.choice(["", "", "", "history is down"])
                 await self._call(
                     "alerted", ReportCheck("alerted", check.trigger, check.revision, check.now_ms, findings, error)
                 )
+                self._unreported_findings -= len(findings)
 
     async def _follow_as_history(self):
         world = self._world
