@@ -1,14 +1,14 @@
 """Writes docs/settings.md from the services' settings models and the limits."""
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, get_args, get_origin
 
-from pydantic.fields import FieldInfo
+from msgspec import NODEFAULT
 
 from cauce.cli.serve import Service
 from cauce.service.settings import ServiceSettings
+from cauce.service.variables import Setting, settings_of
 from cauce.workflow.limits import Limits
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
@@ -27,29 +27,23 @@ Limits are variables only. Give every service the same values. Going past one is
 
 
 def reference() -> str:
-    shared = {name: field for name, field in ServiceSettings.model_fields.items() if name != "listen"}
-    sections = [_INTRODUCTION, "## Every service\n", _table(shared)]
+    shared = {each.name: each for each in settings_of(ServiceSettings) if each.name != "listen"}
+    sections = [_INTRODUCTION, "## Every service\n", _table(shared.values())]
     for service in Service:
-        fields = importlib.import_module(f"cauce.{service}.main").Settings.model_fields
-        sections += [f"## {service}\n", _table({name: field for name, field in fields.items() if name not in shared})]
-    return "\n".join([*sections, "## Limits\n", _LIMITS, _table(Limits.model_fields)])
+        settings = settings_of(importlib.import_module(f"cauce.{service}.main").Settings)
+        sections += [f"## {service}\n", _table(each for each in settings if each.name not in shared)]
+    return "\n".join([*sections, "## Limits\n", _LIMITS, _table(settings_of(Limits))])
 
 
-def _table(fields: Mapping[str, FieldInfo]) -> str:
-    rows = (f"| `CAUCE_{name.upper()}` | {_default(field)} | {_meaning(field)} |\n" for name, field in fields.items())
+def _table(settings: Iterable[Setting]) -> str:
+    rows = (f"| `{each.variable}` | {_default(each.default)} | {each.meaning} |\n" for each in settings)
     return "| Variable | Default | Meaning |\n|---|---|---|\n" + "".join(rows)
 
 
-def _default(field: FieldInfo) -> str:
-    if field.is_required():
+def _default(default: object) -> str:
+    if default is NODEFAULT:
         return "required"
-    return "" if field.default in (None, "") else f"`{str(field.default).lower()}`"
-
-
-def _meaning(field: FieldInfo) -> str:
-    if get_origin(field.annotation) is Literal:
-        return f"{field.description}: " + ", ".join(f"`{choice}`" for choice in get_args(field.annotation))
-    return str(field.description)
+    return "" if default in (None, "") else f"`{str(default).lower()}`"
 
 
 if __name__ == "__main__":

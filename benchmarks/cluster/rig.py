@@ -124,7 +124,7 @@ class Cluster:
     @asynccontextmanager
     async def engines(self) -> AsyncIterator[RemoteEngines]:
         """The gateway's own way to the engines, which spares the processor the cost of HTTP."""
-        settings = ServiceSettings.model_validate({"cluster_token": self._token})
+        settings = ServiceSettings(cluster_token=self._token)
         async with RemoteJournal(settings, self._journals) as journal, RemoteEngines(settings, journal) as engines:
             yield engines
 

@@ -99,13 +99,13 @@ def test_every_variable_is_a_setting_and_each_service_takes_its_own(deployment, 
     containers = containers_of(deployment, UNUSED_DATABASE)
     assert sorted(each.arguments for each in containers) == sorted(["serve", name] for name in ServiceName)
     models = [Limits, *map(settings_of, ServiceName)]
-    known = {f"CAUCE_{name.upper()}" for model in models for name in model.model_fields}
+    known = {f"CAUCE_{name.upper()}" for model in models for name in model.__struct_fields__}
     for container in containers:
         assert container.env.keys() - {"POD_IP"} <= known
         with monkeypatch.context() as patch:
             for name, value in container.env.items():
                 patch.setenv(name, value)
-            assert settings_of(container.service)().cluster_tokens
+            assert settings_of(container.service).read().cluster_tokens
 
 
 @pytest.mark.parametrize("overlay", OVERLAYS)
@@ -124,7 +124,7 @@ def test_network_policies_admit_only_the_callers_that_each_service_has(overlay):
         return {name for name, labels in pods.items() if any(selects(each, labels) for each in selectors)}
 
     for service in ("journal", "history"):
-        assert callers(service) == {name for name in pods if service in settings_of(name).model_fields}
+        assert callers(service) == {name for name in pods if service in settings_of(name).__struct_fields__}
     assert callers("engine") == {"engine", "gateway", "scheduler"}
     assert callers("scheduler") == {"gateway"}
 

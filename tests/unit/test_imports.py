@@ -14,3 +14,9 @@ ON_FIRST_USE = {
 def test_a_service_starts_without_the_libraries_of_features(service):
     script = f"import sys, cauce.{service}.main; print(*sys.modules)"
     assert not ON_FIRST_USE.intersection(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+@pytest.mark.parametrize("service", ["journal", "history", "scheduler"])
+def test_a_service_that_reads_no_definition_starts_without_pydantic(service):
+    script = f"import sys, cauce.service.process, cauce.{service}.main; print(*sys.modules)"
+    assert "pydantic" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()

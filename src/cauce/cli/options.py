@@ -63,15 +63,13 @@ def _advice(argument: str) -> str:
 
 
 def read_limits() -> "Limits":
-    from pydantic import ValidationError
-
-    from cauce.service.settings import describe_mistakes
+    from cauce.service.errors import StartupError
     from cauce.workflow.limits import Limits
 
     try:
-        return Limits()
-    except ValidationError as error:
-        fail(describe_mistakes(error), Exit.USAGE)
+        return Limits.read()
+    except StartupError as error:
+        fail(str(error), Exit.USAGE)
 
 
 def read_duration_s(text: str, option: str) -> float:

@@ -10,9 +10,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 import httpx
-from pydantic import ValidationError
 
 from cauce.dev.data_dir import DataDir
+from cauce.service.errors import StartupError
 from cauce.service.logs import configure_logging
 from cauce.workflow.definition.folders import connector_named_by
 from cauce.workflow.definition.load import load_file
@@ -81,8 +81,8 @@ def _ask(gateway: httpx.Client, method: str, route: str, body: bytes | None = No
 def main(url: str, data_dir: str, *files: str) -> None:
     configure_logging("dev", "info", "text")
     try:
-        limits = Limits()
-    except ValidationError:
+        limits = Limits.read()
+    except StartupError:
         return  # The services report it, and do not start.
     warnings: dict[str, list[Problem]] = {}
     settled = set()

@@ -12,14 +12,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 
 import uvloop
-from pydantic import ValidationError
-from pydantic_settings import CliSettingsSource, SettingsError
 
 from cauce.service.errors import StartupError
 from cauce.service.lifecycle import Lifecycle
 from cauce.service.logs import configure_logging
-from cauce.service.settings import ServiceSettings, describe_mistakes
+from cauce.service.settings import ServiceSettings
 from cauce.service.terminal import printable
+from cauce.service.variables import parse_flags
 
 log = logging.getLogger(__name__)
 
@@ -40,13 +39,13 @@ def run_service(name: str, flags: Sequence[str]) -> int:
     service = importlib.import_module(f"cauce.{name}.main")
     exit_code = 0
     try:
-        settings = _read_settings(name, service.Settings, flags)
+        settings = service.Settings.read(parse_flags(service.Settings, f"cauce serve {name}", flags))
         configure_logging(name, settings.log_level, settings.log_format)
         gc.collect()
         gc.freeze()
         uvloop.run(_serve(service.serve, settings))
-    except* (StartupError, SettingsError, ValidationError) as mistakes:
-        print(printable(f"cauce {name}: {describe_mistakes(mistakes)}"), file=sys.stderr)
+    except* StartupError as mistakes:
+        print(printable(f"cauce {name}: {_first(mistakes)}"), file=sys.stderr)
         exit_code = 2
     except* Exception:
         log.exception("stopped by an unexpected error")
@@ -68,17 +67,8 @@ def reuse_large_buffers() -> None:
     bytes(_REUSED_BUFFER_BYTES)
 
 
-def _read_settings(name: str, model: type[ServiceSettings], flags: Sequence[str]) -> ServiceSettings:
-    source: CliSettingsSource[object] = CliSettingsSource(
-        model,
-        cli_prog_name=f"cauce serve {name}",
-        cli_parse_args=list(flags),
-        cli_kebab_case=True,
-        cli_implicit_flags=True,
-        cli_hide_none_type=True,
-        cli_exit_on_error=False,
-    )
-    return model(**source())
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 async def _serve(serve: Serve, settings: ServiceSettings) -> None:

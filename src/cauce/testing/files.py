@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
 from pydantic import ValidationError
 
 from cauce.connectors.files import connectors_beside
@@ -38,7 +39,7 @@ def read_suite(path: Path, limits: Limits) -> tuple[Suite, Workflow, list[Workfl
     # An exported run holds many payloads, each some levels down.
     size_bytes = _PAYLOADS_PER_FILE * limits.max_payload_bytes
     roomy = {"max_definition_bytes": size_bytes, "max_payload_bytes": size_bytes}
-    document = load_file(path, limits.model_copy(update=roomy | {"max_json_depth": limits.max_json_depth + _OWN_DEPTH}))
+    document = load_file(path, replace(limits, **roomy, max_json_depth=limits.max_json_depth + _OWN_DEPTH))
     suite = parse_suite(with_files(document, path.parent))
     workflow = _named(suite.workflow, path, limits) if suite.workflow else _namesake(path, limits)
     starts_others = any(node.module.type == "subworkflow" for node in workflow.nodes.values())

@@ -107,6 +107,6 @@ def test_depth_is_told_from_the_text_whatever_its_strings_hold():
 
     for depth in [*range(2, 12)] * 30:
         data = json.dumps(value(depth))
-        assert parse_json(data, Limits.model_construct(max_json_depth=depth)) == json.loads(data)
+        assert parse_json(data, Limits(max_json_depth=depth)) == json.loads(data)
         with pytest.raises(NodeError, match="CAUCE_MAX_JSON_DEPTH"):
-            parse_json(data, Limits.model_construct(max_json_depth=depth - 1))
+            parse_json(data, Limits(max_json_depth=depth - 1))

@@ -36,7 +36,7 @@ def template_env(variables: Mapping[str, str]) -> dict[str, str]:
 
 @dataclass(kw_only=True)
 class Environment:
-    limits: Limits = field(default_factory=Limits)
+    limits: Limits = field(default_factory=Limits.read)
     modules: Mapping[str, Module[Any]] = field(default_factory=installed_modules)
     random: Random = field(default_factory=SystemRandom)
     env: Mapping[str, str] = field(default_factory=dict)

@@ -142,7 +142,7 @@ def _advertised(settings: Settings) -> str:
 
 def _keyring(settings: Settings) -> Keyring | None:
     try:
-        return Keyring.parse(settings.credential_keys.get_secret_value()) if settings.credential_keys else None
+        return Keyring.parse(settings.credential_keys) if settings.credential_keys else None
     except ValueError as error:
         raise StartupError(str(error)) from None
 
@@ -150,7 +150,7 @@ def _keyring(settings: Settings) -> Keyring | None:
 def _proxy(settings: Settings) -> Proxy | None:
     if not settings.outbound_proxy:
         return None
-    url = settings.outbound_proxy.get_secret_value()
+    url = settings.outbound_proxy
     try:
         return Proxy.parse(url, settings.proxy_bypass, resolves=settings.proxy_resolves)
     except ValueError as error:

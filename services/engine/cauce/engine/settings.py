@@ -1,65 +1,60 @@
 """The settings of `cauce serve engine`."""
 
-from pydantic import Field, PositiveInt, SecretStr
+from typing import Annotated
 
 from cauce.effects.capacity import DEFAULT_BYTES, DEFAULT_SLOTS
 from cauce.logstream.records import NEWEST_LEVEL
 from cauce.service.settings import Address, Addresses, PublicUrl, ServiceSettings
+from cauce.service.variables import PositiveInt, within
 from cauce.stream.config import StreamConfig
 
 _DEFAULTS = StreamConfig()
 _HEARTBEATS_PER_LEASE = 6
 
 
-class Settings(ServiceSettings):
-    listen: Address = Field(default="127.0.0.1:7702", description="host:port on which to serve gRPC")
-    advertise: Address | None = Field(
-        default=None, description="host:port at which other services reach this engine, if not where it listens"
+class Settings(ServiceSettings, frozen=True, kw_only=True):
+    listen: Annotated[Address, "host:port on which to serve gRPC"] = "127.0.0.1:7702"
+    advertise: Annotated[
+        Address | None, "host:port at which other services reach this engine, if not where it listens"
+    ] = None
+    journal: Annotated[Addresses, "Comma-separated host:port addresses of the journal's replicas"]
+    partitions: Annotated[int, within(1, 256), "Their number, fixed when the cluster is created"] = 2
+    credential_keys: Annotated[
+        str | None, "Comma-separated id:base64 keys that open credentials, the same as the gateway's"
+    ] = None
+    ignore_lost_keys: Annotated[bool, "Start even if the keys do not open every stored credential"] = False
+    public_url: Annotated[PublicUrl, "Where people reach the gateway, for approval links"] = ""
+    allowed_networks: Annotated[
+        str, "Comma-separated private or loopback networks (CIDR) that `http` nodes may reach"
+    ] = ""
+    outbound_proxy: Annotated[
+        str | None, "http://[user:password@]host:port of a proxy through which `http` nodes connect"
+    ] = None
+    proxy_bypass: Annotated[
+        str, "Comma-separated domains, addresses and networks that are reached without the proxy"
+    ] = ""
+    proxy_resolves: Annotated[
+        bool, "Give the proxy names instead of checked addresses. It must then guard the network"
+    ] = False
+    log_node_lines: Annotated[bool, "Copy the lines that `logger` and other nodes write to this engine's log"] = True
+    effect_slots: Annotated[PositiveInt, "Effects that this engine runs at a time"] = DEFAULT_SLOTS
+    effect_bytes: Annotated[PositiveInt, "Memory for the requests and answers of the effects that are running"] = (
+        DEFAULT_BYTES
     )
-    journal: Addresses = Field(description="Comma-separated host:port addresses of the journal's replicas")
-    partitions: int = Field(default=2, ge=1, le=256, description="Their number, fixed when the cluster is created")
-    credential_keys: SecretStr | None = Field(
-        default=None, description="Comma-separated id:base64 keys that open credentials, the same as the gateway's"
+    lease_ms: Annotated[int, within(400), "Silence after which a peer takes over"] = _DEFAULTS.lease_ms
+    cache_bytes: Annotated[PositiveInt, "Checkpointed state kept in memory, for all the partitions it owns"] = (
+        _DEFAULTS.cache_bytes
     )
-    ignore_lost_keys: bool = Field(
-        default=False, description="Start even if the keys do not open every stored credential"
-    )
-    public_url: PublicUrl = Field(default="", description="Where people reach the gateway, for approval links")
-    allowed_networks: str = Field(
-        default="", description="Comma-separated private or loopback networks (CIDR) that `http` nodes may reach"
-    )
-    outbound_proxy: SecretStr | None = Field(
-        default=None, description="http://[user:password@]host:port of a proxy through which `http` nodes connect"
-    )
-    proxy_bypass: str = Field(
-        default="", description="Comma-separated domains, addresses and networks that are reached without the proxy"
-    )
-    proxy_resolves: bool = Field(
-        default=False, description="Give the proxy names instead of checked addresses. It must then guard the network"
-    )
-    log_node_lines: bool = Field(
-        default=True, description="Copy the lines that `logger` and other nodes write to this engine's log"
-    )
-    effect_slots: PositiveInt = Field(default=DEFAULT_SLOTS, description="Effects that this engine runs at a time")
-    effect_bytes: PositiveInt = Field(
-        default=DEFAULT_BYTES, description="Memory for the requests and answers of the effects that are running"
-    )
-    lease_ms: int = Field(default=_DEFAULTS.lease_ms, ge=400, description="Silence after which a peer takes over")
-    cache_bytes: PositiveInt = Field(
-        default=_DEFAULTS.cache_bytes, description="Checkpointed state kept in memory, for all the partitions it owns"
-    )
-    max_history_lag: PositiveInt = Field(
-        default=_DEFAULTS.consumer_lag_entries,
-        description="Journal entries that history may be behind on a partition before new runs are refused",
-    )
-    format_level: int | None = Field(
-        default=None,
-        ge=1,
-        le=NEWEST_LEVEL,
-        description="Raises the cluster's format level, after an upgrade. A new cluster takes the newest by default",
-    )
-    dev: bool = Field(default=False, description="Set by `cauce dev`: `http` nodes may reach any address")
-    dev_smtp: Address | None = Field(default=None, description="Set by `cauce dev`: its mail catcher")
+    max_history_lag: Annotated[
+        PositiveInt, "Journal entries that history may be behind on a partition before new runs are refused"
+    ] = _DEFAULTS.consumer_lag_entries
+    format_level: Annotated[
+        int | None,
+        within(1, NEWEST_LEVEL),
+        "Raises the cluster's format level, after an upgrade. A new cluster takes the newest by default",
+    ] = None
+    dev: Annotated[bool, "Set by `cauce dev`: `http` nodes may reach any address"] = False
+    dev_smtp: Annotated[Address | None, "Set by `cauce dev`: its mail catcher"] = None
 
     def stream_config(self) -> StreamConfig:
         return StreamConfig(

@@ -59,7 +59,7 @@ class Backend:
         self._confine(DEFAULT_NAMESPACE)
         self.namespaces = Namespaces(self)
         # A secret read from a file usually ends in a line break.
-        admin_token = settings.admin_token.get_secret_value().strip() if settings.admin_token else None
+        admin_token = settings.admin_token.strip() if settings.admin_token else None
         tokens = TokenStore(EntryKind.TOKEN, Tokens.read, self.catalog, journal, self.has_reached)
         self.tokens = Tokens(tokens, admin_token)
         self.people = People(settings, self.catalog, journal, self.has_reached)
@@ -119,6 +119,6 @@ class Backend:
 
 def _read_keyring(settings: Settings) -> Keyring | None:
     try:
-        return Keyring.parse(settings.credential_keys.get_secret_value()) if settings.credential_keys else None
+        return Keyring.parse(settings.credential_keys) if settings.credential_keys else None
     except KeyringError as error:
         raise StartupError(str(error)) from None

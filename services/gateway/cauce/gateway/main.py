@@ -27,7 +27,7 @@ async def serve(settings: Settings, lifecycle: Lifecycle) -> None:
             RemoteJournal(settings, settings.journal) as journal,
             RemoteHistory(settings, settings.history) as history,
             RemoteEngines(settings, journal) as engines,
-            serving(backend := Backend(settings, Limits(), engines, history, journal), lifecycle, tracer),
+            serving(backend := Backend(settings, Limits.read(), engines, history, journal), lifecycle, tracer),
         ):
             if await lifecycle.prepare(journal.wait_until_reached()):
                 await lifecycle.prepare(backend.check_keys())

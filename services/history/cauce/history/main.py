@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
-
-from pydantic import Field, PositiveInt, SecretStr
+from typing import Annotated
 
 from cauce.file_store.remote import RemoteFileStore
 from cauce.history.collector import Collector
@@ -23,17 +22,18 @@ from cauce.service.database import migrate, open_pool
 from cauce.service.lifecycle import Lifecycle
 from cauce.service.rpc import grpc_server
 from cauce.service.settings import Address, Addresses, ServiceSettings
+from cauce.service.variables import PositiveInt
 from cauce.v1.history_pb2_grpc import add_HistoryServiceServicer_to_server
 from cauce.workflow.limits import Limits
 
 
-class Settings(ServiceSettings):
-    listen: Address = Field(default="127.0.0.1:7703", description="host:port on which to serve gRPC")
-    journal: Addresses = Field(description="Comma-separated host:port addresses of the journal's replicas")
-    database_url: SecretStr = Field(description="The Postgres database that holds history; it may be the journal's")
-    database_connections: PositiveInt = Field(
-        default=4, description="Most connections for writing history, and as many again for queries"
-    )
+class Settings(ServiceSettings, frozen=True, kw_only=True):
+    listen: Annotated[Address, "host:port on which to serve gRPC"] = "127.0.0.1:7703"
+    journal: Annotated[Addresses, "Comma-separated host:port addresses of the journal's replicas"]
+    database_url: Annotated[str, "The Postgres database that holds history; it may be the journal's"]
+    database_connections: Annotated[
+        PositiveInt, "Most connections for writing history, and as many again for queries"
+    ] = 4
 
 
 async def serve(settings: Settings, lifecycle: Lifecycle) -> None:
@@ -45,10 +45,10 @@ async def serve(settings: Settings, lifecycle: Lifecycle) -> None:
 @asynccontextmanager
 async def history_server(settings: Settings, lifecycle: Lifecycle, journal: Journal) -> AsyncIterator[str]:
     """Follow the journal and serve queries. Yields the address."""
-    limits = Limits()
+    limits = Limits.read()
     retention_ms = limits.history_retention_seconds * 1000
     # Two pools, so that no crowd of queries can hold history back, and with it the start of new runs.
-    pool = partial(open_pool, settings.database_url.get_secret_value(), max_size=settings.database_connections)
+    pool = partial(open_pool, settings.database_url, max_size=settings.database_connections)
     files = RemoteFileStore(settings, settings.journal)
     async with pool() as writes, pool() as reads, files, asyncio.TaskGroup() as tasks:
         await migrate(writes, "history", MIGRATIONS)

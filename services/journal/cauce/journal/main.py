@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+import re
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import grpc
-from pydantic import Field, NonNegativeInt, PositiveInt, SecretStr
 
 from cauce.file_store.api import FilesUnavailable
 from cauce.journal.database import Database
@@ -19,6 +20,7 @@ from cauce.service.errors import StartupError
 from cauce.service.lifecycle import Lifecycle
 from cauce.service.rpc import grpc_server
 from cauce.service.settings import Address, ServiceSettings
+from cauce.service.variables import Count, PositiveInt, within
 from cauce.v1.file_pb2_grpc import add_FileServiceServicer_to_server
 from cauce.v1.journal_pb2_grpc import add_JournalServiceServicer_to_server
 
@@ -29,21 +31,26 @@ _CONNECTION_WAIT_S = 2
 _LAST_COMMITS_WAIT_S = 5
 
 
-class Settings(ServiceSettings):
-    listen: Address = Field(default="127.0.0.1:7701", description="host:port on which to serve gRPC")
-    database_url: SecretStr = Field(description="Postgres, as postgresql://user:password@host:5432/database")
-    database_connections: int = Field(default=16, ge=2, description="Most connections that this replica opens")
-    file_connections: PositiveInt = Field(default=4, description="Most further connections, for stored files")
-    file_bucket: str | None = Field(
-        default=None, pattern="^s3://[^/]", description="s3://bucket/prefix for new stored files, in place of Postgres"
-    )
-    file_bucket_keep_seconds: NonNegativeInt = Field(
-        default=7 * 24 * 60 * 60, description="How long a collected file stays in its bucket, for the sake of backups"
-    )
+def _check_bucket_url(url: str) -> None:
+    if not re.match("s3://[^/]", url):
+        raise ValueError("expected s3://bucket or s3://bucket/prefix")
+
+
+class Settings(ServiceSettings, frozen=True, kw_only=True):
+    listen: Annotated[Address, "host:port on which to serve gRPC"] = "127.0.0.1:7701"
+    database_url: Annotated[str, "Postgres, as postgresql://user:password@host:5432/database"]
+    database_connections: Annotated[int, within(2), "Most connections that this replica opens"] = 16
+    file_connections: Annotated[PositiveInt, "Most further connections, for stored files"] = 4
+    file_bucket: Annotated[
+        str | None, _check_bucket_url, "s3://bucket/prefix for new stored files, in place of Postgres"
+    ] = None
+    file_bucket_keep_seconds: Annotated[
+        Count, "How long a collected file stays in its bucket, for the sake of backups"
+    ] = 7 * 24 * 60 * 60
 
 
 async def serve(settings: Settings, lifecycle: Lifecycle) -> None:
-    url = settings.database_url.get_secret_value()
+    url = settings.database_url
     _check_bucket(settings.file_bucket)
     async with (
         open_pool(url, min_size=2, max_size=settings.database_connections, timeout_s=_CONNECTION_WAIT_S) as pool,

@@ -1,8 +1,7 @@
 """The scheduler service: turns cron instants into commands."""
 
 import asyncio
-
-from pydantic import Field
+from typing import Annotated
 
 from cauce.engine_client.remote import RemoteEngines
 from cauce.journal_client.remote import RemoteJournal
@@ -13,9 +12,9 @@ from cauce.service.rpc import grpc_server
 from cauce.service.settings import Address, Addresses, ServiceSettings
 
 
-class Settings(ServiceSettings):
-    listen: Address = Field(default="127.0.0.1:7704", description="host:port on which to serve gRPC health checks")
-    journal: Addresses = Field(description="Comma-separated host:port addresses of the journal's replicas")
+class Settings(ServiceSettings, frozen=True, kw_only=True):
+    listen: Annotated[Address, "host:port on which to serve gRPC health checks"] = "127.0.0.1:7704"
+    journal: Annotated[Addresses, "Comma-separated host:port addresses of the journal's replicas"]
 
 
 async def serve(settings: Settings, lifecycle: Lifecycle) -> None:

@@ -3,6 +3,8 @@
 import re
 from urllib.parse import unquote
 
+from msgspec.structs import replace
+
 from cauce.effects.media import read_json
 from cauce.effects.text import decode_text
 from cauce.service.terminal import printable
@@ -94,7 +96,7 @@ def _parse(data: bytes, limits: Limits) -> dict[str, Json]:
         if text.lstrip().startswith("{"):
             root = read_json(text.encode(), None, limits)[0]
         else:
-            roomy = limits.model_copy(update={"max_definition_bytes": 4 * limits.max_payload_bytes})
+            roomy = replace(limits, max_definition_bytes=4 * limits.max_payload_bytes)
             root = parse_yaml(text.encode(), roomy)[0]
     except UnicodeError:
         raise ValueError("the document is not text in UTF-8; save it as UTF-8") from None

@@ -27,7 +27,7 @@ class Outcome(Struct, frozen=True):
 
 
 async def import_apart(data: bytes, limits: Limits, max_seconds: int = MAX_SECONDS) -> Outcome:
-    command = sys.executable, "-P", "-m", __name__, limits.model_dump_json(), str(max_seconds)
+    command = sys.executable, "-P", "-m", __name__, msgspec.json.encode(limits).decode(), str(max_seconds)
     process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, start_new_session=True)
     try:
         output, _ = await process.communicate(data)
@@ -60,5 +60,5 @@ if __name__ == "__main__":
     for kind, most in ((resource.RLIMIT_CPU, int(sys.argv[2])), (resource.RLIMIT_DATA, _MAX_MEMORY_BYTES)):
         with suppress(ValueError):  # A lower limit is in force already.
             resource.setrlimit(kind, (most, most))
-    outcome = _import(sys.stdin.buffer.read(), Limits.model_validate_json(sys.argv[1]))
+    outcome = _import(sys.stdin.buffer.read(), msgspec.json.decode(sys.argv[1], type=Limits))
     sys.stdout.buffer.write(msgspec.msgpack.encode(outcome))

@@ -109,7 +109,7 @@ class _Worker:
                     "utf8",
                     "-m",
                     "cauce.effects.conversions.worker",
-                    limits.model_dump_json(),
+                    dumps(limits).decode(),
                 ],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,

@@ -79,7 +79,7 @@ def _outcome(engine: _Engine, limits: Limits, module_type: str, text: bytes) -> 
 
 
 def main() -> None:
-    limits = Limits.model_validate_json(sys.argv[1])
+    limits = msgspec.json.decode(sys.argv[1], type=Limits)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_DATA, (limits.max_conversion_memory_bytes,) * 2)
     engine = _Engine(socket.socket(fileno=sys.stdin.fileno()))

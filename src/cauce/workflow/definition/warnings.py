@@ -99,7 +99,7 @@ def _about_triggers(workflow: Workflow, now_ms: int) -> Iterator[Problem]:
 def _mistakes_in(input: Json, workflow: Workflow) -> list[tuple[str, str]]:
     check, text = workflow.check_input, dumps(input)
     try:
-        return [] if check.accepts_at_once(input, text) else check.mistakes(text, Limits())
+        return [] if check.accepts_at_once(input, text) else check.mistakes(text, Limits.read())
     except NodeError as error:
         return [("", error.message)]
 

@@ -14,7 +14,7 @@ from cauce.workflow.templates.template import compile_template
 from cauce.workflow.values import MISSING, Json, Missing
 
 _RUN_ID = "00000000-0000-4000-8000-000000000000"
-_default_limits = cache(Limits)
+_default_limits = cache(Limits.read)
 
 
 @dataclass

@@ -103,7 +103,7 @@ class Provider:
 
 
 def provider_of(settings: Settings) -> Provider:
-    secret = settings.oidc_client_secret and settings.oidc_client_secret.get_secret_value().strip()
+    secret = settings.oidc_client_secret and settings.oidc_client_secret.strip()
     return _provider(settings.oidc_issuer, settings.oidc_client_id, secret or None, settings.oidc_scopes)
 
 
