@@ -29,6 +29,5 @@ class Placement:
         self._starts += 1
         if not (self._busy or self._starts > _BUSY_STARTS) or not self._directory.all_owned:
             return 0
-        siblings = self._directory.siblings
-        of_one_engine = siblings[int(self._random.random() * len(siblings))]
+        of_one_engine = self._random.choice(self._directory.siblings)
         return of_one_engine[turn % len(of_one_engine)]

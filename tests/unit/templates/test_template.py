@@ -137,8 +137,15 @@ def test_randomness_comes_from_the_context():
 
 def test_references():
     template = compile_template(["{{steps.a-1.x + @B.y + var.c}}", "{{rows.map(row => row.z + d + _index)}}"])
-    assert template.references == References({"a-1"}, {"B"}, {"c"}, {"rows", "d"}, reads_variables=True)
-    assert compile_template("{{[var, steps]}}").references == References(reads_variables=True, reads_any_node=True)
+    assert template.references == References(
+        {"a-1"}, {"B"}, {"c"}, {"rows", "d"}, reads_variables=True, roots={"_index"}
+    )
+    whole = References(reads_variables=True, reads_any_node=True, roots={"var", "steps"})
+    assert compile_template("{{[var, steps]}}").references == whole
+    assert compile_template("{{[_env.A, _env?.['B'].length]}}").references == References(env={"A", "B"})
+    assert compile_template("{{[_env[key], _env.A]}}").references == References(
+        names={"key"}, env={"A"}, roots={"_env"}
+    )
 
 
 def test_parts():

@@ -35,9 +35,7 @@ async def find_open_approval(backend: Backend, id: str) -> Approval:
 async def answer_approval(
     backend: Backend, id: str, asked: Approval, approved: bool, fields: Json, caller: Caller
 ) -> Approval:
-    """`asked` is how it was found. A 409 tells what became of one that is not open."""
-    if asked.status is not ApprovalStatus.OPEN:
-        raise closed(asked)
+    """`asked` is how it was found. A 409 tells what has become of it since."""
     check_approver(asked, caller)
     by = caller.name
     found = _found(await backend.call_home(AnswerApproval(id, approved, encode_payload(fields, backend.limits), by)))

@@ -31,8 +31,8 @@ class Database:
         self._queries = queries
         self._running: set[asyncio.Task[Any]] = set()
         self._logged_cause = ""
-        self._kept: list[tuple[Cursor, float]] = []
-        """At most one, and when it must go back to the pool."""
+        self._kept: tuple[Cursor, float] | None = None
+        """With when it must go back to the pool."""
 
     async def run(self, query: str, parameters: Parameters = ()) -> list[Row]:
         """Outlives a cancelled caller. Cancelling a commit that waits for a standby would show it before it is safe."""
@@ -72,10 +72,10 @@ class Database:
             task.exception()  # Its caller may have gone, and asyncio would log the failure again, as a bug.
 
     async def _execute(self, sql: str, parameters: Parameters, keep: bool) -> list[Row]:
-        if self._kept and self._kept[0][1] < time.monotonic():
+        if self._kept and self._kept[1] < time.monotonic():
             await self._give_back_kept()
         if keep and self._kept:
-            cursor, until_s = self._kept.pop()
+            (cursor, until_s), self._kept = self._kept, None
         else:
             cursor, until_s = (await self._pool.getconn()).cursor(binary=True), time.monotonic() + _KEEP_S
         connection, succeeded = cursor.connection, False
@@ -96,10 +96,11 @@ class Database:
             raise
         finally:
             if keep and succeeded and not self._kept:
-                self._kept.append((cursor, until_s))
+                self._kept = cursor, until_s
             else:
                 await self._pool.putconn(connection)
 
     async def _give_back_kept(self) -> None:
         if self._kept:
-            await self._pool.putconn(self._kept.pop()[0].connection)
+            (cursor, _), self._kept = self._kept, None
+            await self._pool.putconn(cursor.connection)

@@ -78,8 +78,9 @@ def _call_of(request: Json) -> Json:
 
 def _seen_by(templates: list[Template], context: Context) -> dict[str, Json]:
     """What they read of the run besides the page, as arguments of a StaticContext."""
-    sources = dumps([each.source for each in templates]).decode()
-    words, any_env = set(re.findall(r"\w+", sources)), re.search(r"\b_env\b(?!\??\.\w)", sources)
+    words = set(re.findall(r"\w+", dumps([each.source for each in templates]).decode()))
+    roots = {root for each in templates for root in each.references.roots}
+    env = {name for each in templates for name in each.references.env}
     names = {name for each in templates for name in each.references.names}
     labels = {label: context.node_labelled(label) for each in templates for label in each.references.labels}
     nodes = {*filter(None, labels.values()), *(node for each in templates for node in each.references.nodes)}
@@ -88,15 +89,15 @@ def _seen_by(templates: list[Template], context: Context) -> dict[str, Json]:
     declared = sorted(names.intersection(context.declared_variables))
     fields = context.input if isinstance(context.input, dict) else {}
     seen = {
-        "input": context.input if "_input" in words else {name: fields[name] for name in sorted(names & fields.keys())},
+        "input": context.input if "_input" in roots else {name: fields[name] for name in sorted(names & fields.keys())},
         "outputs": {node: output for node in sorted(nodes) if (output := context.output_of(node)) is not MISSING},
         "nodeLabels": {node: label for label, node in sorted(labels.items()) if node},
         "declared_variables": declared,
         "memoryVariables": (declared or "var" in words) and dict(context.memoryVariables),
-        "env": "_env" in words and {name: value for name, value in context.env.items() if any_env or name in words},
-        "request": "_request" in words and context.request,
-        "run": "_run" in words and context.run,
-        "iteration": not words.isdisjoint(("_item", "_index")) and context.iteration,
+        "env": {name: value for name, value in context.env.items() if "_env" in roots or name in env},
+        "request": "_request" in roots and context.request,
+        "run": "_run" in roots and context.run,
+        "iteration": not roots.isdisjoint(("_item", "_index")) and context.iteration,
         "now_ms": not words.isdisjoint(("now", "today", "Date")) and context.now_ms,
     }
     return {key: value for key, value in seen.items() if value or key == "input"}

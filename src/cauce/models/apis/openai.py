@@ -104,7 +104,7 @@ def tokens_in(answer: Json) -> Tokens | None:
     details, input = usage.get("prompt_tokens_details") or {}, usage.get("prompt_tokens") or 0
     # Gemini counts a model's thinking only in the total.
     output = max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - input)
-    return Tokens(input, output, details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0)
+    return Tokens(*map(int, (input, output, details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0)))
 
 
 def _text(content: Json) -> str:

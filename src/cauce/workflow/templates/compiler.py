@@ -43,6 +43,7 @@ class Compiler:
         self._labels: set[str] = set()
         self._variables: set[str] = set()
         self._names: set[str] = set()
+        self._env: set[str] = set()
         self._whole_roots: set[str] = set()
 
     def references(self) -> References:
@@ -53,6 +54,8 @@ class Compiler:
             names=frozenset(self._names),
             reads_variables=bool(self._variables) or "var" in self._whole_roots,
             reads_any_node="steps" in self._whole_roots,
+            env=frozenset(self._env),
+            roots=frozenset(self._whole_roots),
         )
 
     def compile(self, node: Node) -> Evaluator:
@@ -177,6 +180,12 @@ class Compiler:
             case "var", Constant(str(name)):
                 self._variables.add(name)
                 read = access.variable(name)
+            case "_env", Constant(str(name)):
+                self._env.add(name)
+                whole_roots = self._whole_roots.copy()
+                read = self._member(node)
+                self._whole_roots = whole_roots
+                return read
             case "Math", Constant(str(name)) if name in _MATH_CONSTANTS:
                 return _or_else(self._member(node), _MATH_CONSTANTS[name])
             case _:

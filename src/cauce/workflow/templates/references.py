@@ -17,3 +17,7 @@ class References:
     """Whether `var` appears in any form."""
     reads_any_node: bool = False
     """Whether `steps` appears whole or with a computed key, so that `nodes` is not the full story."""
+    env: frozenset[str] = frozenset()
+    """The names in `_env.NAME`."""
+    roots: frozenset[str] = frozenset()
+    """Such as `_input`. `_env` is among them only if it appears whole or with a computed key."""
