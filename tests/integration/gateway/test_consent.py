@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import itertools
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qsl, urlsplit
 
@@ -20,6 +22,8 @@ class Provider:
         self.api, self.access, self.refresh, self.challenge, self.outage = api, None, "brought-along", None, False
         self.gives_refresh_tokens = True
         self.grants = []
+        self.answers_refreshes = threading.Event()
+        self.answers_refreshes.set()
         self._serial = itertools.count()
         self.urls = {
             "authorizeUrl": api.url + "/authorize?prompt=consent",
@@ -36,6 +40,7 @@ class Provider:
             digest = hashlib.sha256(form["code_verifier"].encode()).digest()
             valid = form["code"] == "good" and base64.urlsafe_b64encode(digest).decode().rstrip("=") == self.challenge
         else:
+            self.answers_refreshes.wait(30)
             valid = form["refresh_token"] == self.refresh
         if not valid:
             return reply({"error": "invalid_grant"}, 400)
@@ -127,6 +132,21 @@ def test_many_calls_share_one_refresh(user, provider):
         with ThreadPoolExecutor(12) as pool:
             assert {run["status"] for run in pool.map(user.call, range(12))} == {"success"}
     assert provider.grants == ["authorization_code", "refresh_token", "refresh_token"]
+
+
+def test_a_new_consent_is_refreshed_though_the_old_ones_refresh_was_still_under_way(user, provider, cluster):
+    user.connect()
+    provider.access = "expired"
+    provider.answers_refreshes.clear()
+    first = user.start()
+    wait_for(lambda: "refresh_token" in provider.grants)
+    user.connect()
+    assert cluster.wait_for_run(first)["status"] == "success"
+    provider.access = "expired"
+    second = user.start()
+    time.sleep(0.5)  # Nothing shows that its request for a refresh has come, and was dropped.
+    provider.answers_refreshes.set()
+    assert cluster.wait_for_run(second)["status"] == "success"
 
 
 def test_an_outage_of_the_provider_fails_the_attempt_and_keeps_the_consent(user, provider):

@@ -32,6 +32,8 @@ _SURELY_SENT_S = 0.2
 """After a job is about to send. A call that ends sooner reports itself."""
 _SURELY_READY_S = 3
 """After a job has read its credential, for a module that does not say when it sends."""
+_ASK_AGAIN_S = 2
+"""A request for a refresh is dropped while another is under way, whose result may turn out to be for an old consent."""
 
 
 class Obstacle(Enum):
@@ -93,6 +95,7 @@ class Vault:
             if (refresh := RefreshConsent(name, stale.version)) not in self._asked:
                 self._asked.add(refresh)
                 partition.submit(Relay(refresh))
+                asyncio.get_running_loop().call_later(_ASK_AGAIN_S, self._ask_again, refresh)
             await changed.wait()
 
     async def confine(self, partition: PartitionHandle, stored_name: str) -> NamespaceSettings:
@@ -105,10 +108,18 @@ class Vault:
 
     def _note_change(self, name: str) -> None:
         self._asked = {each for each in self._asked if each.credential != name}
-        self._changed.set()
-        self._changed = asyncio.Event()
+        self._wake_waiters()
         for watcher in self.watchers:
             watcher(name)
+
+    def _ask_again(self, refresh: RefreshConsent) -> None:
+        if refresh in self._asked:
+            self._asked.remove(refresh)
+            self._wake_waiters()
+
+    def _wake_waiters(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
 
 
 class JobSecrets(Secrets):
