@@ -89,6 +89,8 @@ async def _story(world, workload):
     work = asyncio.create_task(workload.run())
     await asyncio.sleep(plan.duration_s + 1)
     world.heal()
+    # On a slow journal a backlog may outlast all patience, and a family may pass its timeout at every retry.
+    world.loop.call_outside(_PATIENCE_S / 4, setattr, plan, "latency_s", 0.001)
     await _within_patience("a caller", work)
 
     await _until(lambda: not world.audit.operations.open, lambda: f"never ended: {world.audit.operations.open}")

@@ -111,10 +111,7 @@ class Workload:
                 await asyncio.sleep(0.2)
             while not isinstance(await call(world, CATALOG_PARTITION, _DELETE_ALERTED), Rejected):
                 pass
-        began_s = world.loop.time()
         while stopped := [id for id, run in audit.failed.items() if run.started.workflow in workflows.FAMILY]:
-            if world.loop.time() > began_s + 20:
-                world.plan.latency_s = 0.001  # On a slow journal, a family may pass its timeout at every retry.
             chosen = self._random.choices(stopped, k=2)
             await asyncio.gather(*(self._call(id, RetryRun(id)) for id in chosen))
             await asyncio.sleep(self._random.choice([0, 0.05, 0.5]))
