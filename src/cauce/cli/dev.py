@@ -1,11 +1,14 @@
 """`cauce dev`."""
 
+import os
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from cauce.cli.mistakes import fail
+from cauce.cli.options import read_limits
 from cauce.dev.places import default_data_dir
 from cauce.service.errors import StartupError
 
@@ -33,6 +36,9 @@ def dev(
 
     if port == grpc_port:
         fail(f"--port and --grpc-port are both {port}: change one")
+    # Before Postgres starts, and only if one may be set, since the reader then stays in the supervisor's memory.
+    if any(re.fullmatch("CAUCE_(MAX_.+|.+_SECONDS)", name.upper()) for name in os.environ):
+        read_limits()
     options = DevOptions(
         files or [], data or default_data_dir(), port, grpc_port, partitions, engines, database_url, auth
     )

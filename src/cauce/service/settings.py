@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from cauce.service.addresses import split_address
+from cauce.service.addresses import split_address, without_password
 from cauce.service.errors import StartupError
 from cauce.service.variables import Variables
 
@@ -19,7 +19,7 @@ def _check_addresses(addresses: str) -> None:
 def _check_public_url(url: str) -> None:
     parts = urlsplit(url)
     if url and not (parts.scheme in ("http", "https") and parts.netloc):
-        raise ValueError(f"expected a URL such as https://cauce.example.com, but found {url!r}")
+        raise ValueError(f"expected a URL such as https://cauce.example.com, but found {without_password(url)!r}")
 
 
 def _check_tokens(tokens: str) -> None:

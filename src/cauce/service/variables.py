@@ -6,7 +6,9 @@ this too, for 9 MiB in each of the three services that have no other use for it.
 
 import argparse
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import NoneType
@@ -18,6 +20,7 @@ from cauce.service.errors import StartupError
 
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True)
 _TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "off", "0"), False)
+_ABOUT_FLAGS = "Each flag is also a variable: --log-level is CAUCE_LOG_LEVEL. The flag wins. Keep secrets in variables."
 
 
 def within(least: int, most: float = float("inf")) -> Callable[[int], None]:
@@ -67,7 +70,7 @@ class Variables(msgspec.Struct, frozen=True, kw_only=True):
 
     @classmethod
     def read(cls, flags: Mapping[str, str] | None = None) -> Self:
-        """A flag wins over its variable. Raises StartupError, which names each wrong setting."""
+        """A flag, even an empty one, wins over its variable. Raises StartupError, which names each wrong setting."""
         variables = {name.upper(): text for name, text in os.environ.items() if text}
         values, mistakes = {}, []
         for setting in settings_of(cls):
@@ -75,7 +78,7 @@ class Variables(msgspec.Struct, frozen=True, kw_only=True):
             if flag == "null" and setting.default is None:
                 continue
             try:
-                if text := flag or variables.get(setting.variable):
+                if (text := variables.get(setting.variable) if flag is None else flag) is not None:
                     values[setting.name] = setting.parse(text)
                 elif setting.default is msgspec.NODEFAULT:
                     mistakes.append(f"set {setting.variable}")
@@ -110,26 +113,37 @@ class _Parser(argparse.ArgumentParser):
 
 def parse_flags(model: type[Variables], program: str, arguments: Sequence[str]) -> dict[str, str]:
     """For `Variables.read`. With `--help`, it prints the flags and exits."""
-    parser = _Parser(program, argument_default=argparse.SUPPRESS, allow_abbrev=False)
+    parser = _Parser(
+        program, "%(prog)s [options]", _ABOUT_FLAGS, argument_default=argparse.SUPPRESS, allow_abbrev=False
+    )
     for setting in settings_of(model):
         flag, help = "--" + setting.name.replace("_", "-"), setting.meaning
         if setting.default not in (None, ""):
-            help += " (required)" if setting.default is msgspec.NODEFAULT else f" (default: {setting.default})"
+            default = str(setting.default).lower() if setting.kind is bool else setting.default
+            help += " (required)" if default is msgspec.NODEFAULT else f" (default: {default})"
         if setting.kind is bool:
             parser.add_argument(flag, action=argparse.BooleanOptionalAction, help=help)
         else:
             parser.add_argument(flag, metavar="VALUE", help=help)
-    return {name: str(value) for name, value in vars(parser.parse_args(arguments)).items()}
+    flags, strays = parser.parse_known_args(arguments)
+    if strays:
+        # Only names are shown, since a value may be a secret.
+        names = [each.partition("=")[0] for each in strays if re.fullmatch(r"--[\w-]+(=.*)?", each, re.DOTALL)]
+        mistake = f"there is no flag {', '.join(names)}" if names else "a value belongs to no flag"
+        raise StartupError(f"{mistake}: see `{program} --help`")
+    return {name: str(value) for name, value in vars(flags).items()}
 
 
 def _number(text: str) -> float:
     try:
-        return float(text)
+        return float(text.replace("_", ""))
     except ValueError:
         raise ValueError("expected a number") from None
 
 
 def _whole_number(text: str) -> int:
+    with suppress(ValueError):  # A float would round a large one.
+        return int(re.sub(r"\.0+$", "", text.strip()))
     if not (number := _number(text)).is_integer():
         raise ValueError("expected a whole number")
     return int(number)
@@ -148,9 +162,12 @@ def _choice(text: str, choices: Sequence[str]) -> str:
 
 
 def _file(text: str) -> Path:
-    if not (path := Path(text)).is_file():
-        raise ValueError("expected the path of a file that exists")
-    return path
+    try:
+        if (path := Path(text)).is_file():
+            return path
+    except OSError as error:
+        raise ValueError(f"cannot read the file ({error.strerror})") from None
+    raise ValueError("expected the path of a file that exists")
 
 
 _PARSERS: dict[type, Callable[[str], object]] = {

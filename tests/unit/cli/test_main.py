@@ -6,6 +6,8 @@ import pytest
 from typer.testing import CliRunner
 
 from cauce.cli.main import app
+from cauce.service.variables import settings_of
+from cauce.workflow.limits import Limits
 from tests.support.cluster import CAUCE
 
 SLOW_TO_IMPORT = {"aiohttp", "asyncio", "cryptography", "grpc", "httpx", "msgspec", "psycopg", "pydantic", "rich"}
@@ -55,6 +57,13 @@ def test_a_wrong_limit_is_named(command):
     result = CliRunner().invoke(app, [command, "a.json"], env={"CAUCE_MAX_NODES": "lots", "CAUCE_MAX_BRANCHES": ""})
     assert result.exit_code == 2
     assert ("CAUCE_MAX_NODES" in result.stderr, "CAUCE_MAX_BRANCHES" in result.stderr) == (True, False)
+
+
+def test_dev_names_a_wrong_limit_before_it_starts_anything(monkeypatch):
+    monkeypatch.setattr("cauce.dev.main.run_dev", lambda _: pytest.fail("it started"))
+    for limit in settings_of(Limits):
+        result = CliRunner().invoke(app, ["dev"], env={limit.variable: "lots"})
+        assert (result.exit_code, result.stderr) == (2, f"Error: {limit.variable}: expected a number\n")
 
 
 def test_a_path_that_the_system_refuses_gets_one_line():

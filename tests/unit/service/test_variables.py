@@ -16,6 +16,7 @@ def read(*flags):
     ("name", "texts", "value"),
     [
         ("cache_bytes", ["1000000", " 1000000\n", "1_000_000", "+1000000", "1000000.0", "1e+06"], 1_000_000),
+        ("cache_bytes", ["9223372036854775807", "9223372036854775807.0"], 2**63 - 1),
         ("proxy_resolves", ["true", "True", "1", "yes", "Y", "on", "t", "true\n"], True),
         ("log_node_lines", ["false", "FALSE", "0", "no", "n", "off", "f"], False),
         ("log_level", ["debug", "DEBUG"], "debug"),
@@ -54,6 +55,7 @@ def test_a_flag_wins_over_its_variable_and_null_unsets_it(monkeypatch):
         ("CAUCE_DEV", "maybe", "expected true or false"),
         ("CAUCE_LOG_FORMAT", "xml", "expected one of text, json"),
         ("CAUCE_TLS_CA", "/", "expected the path of a file that exists"),
+        pytest.param("CAUCE_TLS_CA", "x" * 5_000, "cannot read the file (File name too long)", id="unreadable"),
         ("CAUCE_ADVERTISE", "here", "expected host:port, such as 127.0.0.1:7000, but found 'here'"),
     ],
 )
@@ -62,6 +64,30 @@ def test_a_wrong_value_is_named(monkeypatch, variable, text, advice):
     with pytest.raises(StartupError) as refusal:
         read()
     assert str(refusal.value) == f"{variable}: {advice}"
+
+
+def test_an_empty_flag_clears_its_variable(monkeypatch):
+    monkeypatch.setenv("CAUCE_ALLOWED_NETWORKS", "10.0.0.0/8")
+    assert read("--allowed-networks=").allowed_networks == ""
+    with pytest.raises(StartupError, match="CAUCE_PARTITIONS: expected a number"):
+        read("--partitions=")
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        (["--cluster-tokn=hunter2"], "there is no flag --cluster-tokn: see `engine --help`"),
+        (["--cluster-tokn", "hunter2"], "there is no flag --cluster-tokn: see"),
+        (["--cluster-token", "old,", "hunter2"], "a value belongs to no flag"),
+        (["--advertise=postgresql://me:hunter2@db/cauce"], "but found '...@db/cauce'"),
+        (["--public-url=postgresql://me:hunter2@db/cauce"], "but found '...@db/cauce'"),
+    ],
+)
+def test_a_misplaced_secret_is_not_shown(flags, advice):
+    with pytest.raises(StartupError) as refusal:
+        read(*flags)
+    assert advice in str(refusal.value)
+    assert "hunter2" not in str(refusal.value)
 
 
 def test_all_mistakes_are_told_at_once():
@@ -79,3 +105,5 @@ def test_help_gives_each_flags_meaning_and_default(capsys):
     shown = " ".join(capsys.readouterr().out.split())
     assert "--partitions VALUE Their number, fixed when the cluster is created (default: 2)" in shown
     assert "the journal's replicas (required)" in shown
+    assert "this engine's log (default: true)" in shown
+    assert "--log-level is CAUCE_LOG_LEVEL" in shown
