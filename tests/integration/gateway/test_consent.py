@@ -149,6 +149,17 @@ def test_a_new_consent_is_refreshed_though_the_old_ones_refresh_was_still_under_
     assert cluster.wait_for_run(second)["status"] == "success"
 
 
+def test_an_edit_during_a_refresh_is_not_taken_for_its_result(user, provider, cluster):
+    user.connect()
+    provider.access = "expired"
+    provider.answers_refreshes.clear()
+    run = user.start()
+    wait_for(lambda: "refresh_token" in provider.grants)
+    user.save(concurrency=2)
+    provider.answers_refreshes.set()
+    assert cluster.wait_for_run(run)["status"] == "success"
+
+
 def test_an_outage_of_the_provider_fails_the_attempt_and_keeps_the_consent(user, provider):
     user.connect()
     provider.access, provider.outage = "expired", True

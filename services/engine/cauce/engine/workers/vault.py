@@ -168,11 +168,12 @@ class JobSecrets(Secrets):
             if not stored.terms.consent_basis:
                 raise _unusable(name, "it was changed during the call")
             if consent is not None:
-                if consent.error and stored is not first:
+                is_renewed = stored.version != first.version
+                if consent.error and is_renewed:
                     raise _unusable(name, consent.error)
                 access, refresh = self._open(name, consent)
                 in_date = consent.usable_until_ms is None or vault.clock() < consent.usable_until_ms
-                if access and (access != refused or stored is not first) and (in_date or stored is not first):
+                if access and (is_renewed or (in_date and access != refused)):
                     return access
                 if in_date and not refresh and queued is not None and queued.awaited_consent:
                     # The user has consented anew for this very call, so its 401 is about something else.
