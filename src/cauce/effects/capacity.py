@@ -59,8 +59,9 @@ class Capacity:
             self._aside[share] -= 1
             if not self._aside[share]:
                 del self._aside[share]
-            if not self._crowded(share) and (relieved := self._relieved.pop(share, None)):
-                relieved.set()
+            # With one share fewer, each of the others may have more.
+            for waiting in [each for each in self._relieved if not self._crowded(each)]:
+                self._relieved.pop(waiting).set()
 
     def _crowded(self, share: Share) -> bool:
         return share in self._aside and self._aside[share] * len(self._aside) >= self.slots.capacity

@@ -88,3 +88,14 @@ async def test_workflows_take_turns_at_the_conversion_thread():
     async with open_nodes() as nodes:
         await asyncio.gather(*(nodes.perform(plugin(perform), name, workflow=name) for name in "aaaaab"))
     assert "".join(order) == "abaaaa"
+
+
+async def test_a_share_that_stands_aside_is_admitted_again_when_another_leaves():
+    capacity, busy, other = Capacity(slots=4), ("", "busy", ""), ("", "other", "")
+    with capacity.standing_aside(busy), capacity.standing_aside(busy):
+        with capacity.standing_aside(other):
+            admission = asyncio.create_task(capacity.admit(busy, 0))
+            await asyncio.sleep(0)
+            assert not admission.done()
+        await asyncio.sleep(0)
+        assert admission.done()
