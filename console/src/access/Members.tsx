@@ -36,7 +36,6 @@ export function Members() {
     { title: "Who", look: "name", cell: ({ name }) => <strong>{name}</strong> },
     { title: "Role", look: "fill", cell: ({ role }) => <Badge>{role}</Badge> },
     {
-      title: "",
       look: "end",
       cell: ({ name, fixed }) => (
         <IconButton

@@ -17,7 +17,6 @@ export function People() {
     { title: "Sessions", cell: ({ sessions }) => sessions },
     { title: "Ends", cell: ({ expiresAt }) => <Time at={expiresAt} /> },
     {
-      title: "",
       look: "end",
       cell: (person) => (
         <IconButton small icon={LogOut} label={`End sessions of ${person.name}`} onClick={() => setRevoking(person)} />

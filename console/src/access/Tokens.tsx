@@ -75,7 +75,6 @@ export function Tokens() {
     { title: "Last used", cell: ({ lastUsedAt }) => timeOrNever(lastUsedAt) },
     { title: "Expires", cell: ({ expiresAt }) => timeOrNever(expiresAt) },
     {
-      title: "",
       look: "end",
       cell: (token) => (
         <IconButton small icon={Trash2} label={`Revoke ${token.name}`} onClick={() => setRevoking(token)} />

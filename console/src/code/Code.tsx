@@ -48,7 +48,7 @@ export function Code({ label, value, extensions, className, onChange }: Props) {
   }, [value]);
 
   useLayoutEffect(() => {
-    const named = EditorView.contentAttributes.of({ "aria-label": label });
+    const named = EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" });
     view.current!.dispatch({ effects: configured.reconfigure([extensions, named]) });
   }, [extensions, label]);
 

@@ -26,7 +26,7 @@ const chrome = EditorView.theme({
   ".cm-content": { padding: "6px 0", caretColor: "var(--text)" },
   ".cm-line": { padding: "0 9px" },
   ".cm-placeholder": { color: "var(--muted)" },
-  ".cm-gutters": { background: "transparent", border: "none", color: "var(--faint)" },
+  ".cm-gutters": { background: "transparent", border: "none", color: "var(--muted)" },
   ".cm-lineNumbers .cm-gutterElement": { paddingLeft: "14px" },
   ".cm-foldGutter span": { display: "block", paddingLeft: "7px", opacity: 0 },
   "&:hover .cm-foldGutter span": { opacity: 1 },
@@ -52,6 +52,8 @@ const chrome = EditorView.theme({
   // CodeMirror draws these with data: images, which the content security policy forbids.
   ".cm-lintRange-error.cm-lintRange": { backgroundImage: "none", textDecoration: "underline wavy var(--red)" },
   "&.cm-merge-b .cm-changedLine": { background: tint("green", 11) },
+  // The colours of syntax are too pale on these tints.
+  ".cm-changedLine span, .cm-deletedChunk span": { color: "var(--text)" },
   "&.cm-merge-b .cm-changedText": { background: tint("green", 26) },
   ".cm-deletedChunk": { background: tint("red", 10), paddingLeft: "9px" },
   "&.cm-merge-b .cm-deletedChunk .cm-deletedText": { background: tint("red", 26) },

@@ -32,7 +32,6 @@ export default function ConnectorsPage() {
     { title: "Operations", look: "end", cell: ({ operationCount }) => operationCount.toLocaleString() },
     { title: "Credential", cell: (connector) => <CredentialOffers connector={connector} /> },
     {
-      title: "",
       look: "end",
       cell: ({ name, shipped }) =>
         !shipped && (

@@ -44,7 +44,6 @@ export default function CredentialsPage() {
     { title: "Encryption key", cell: ({ keyId }) => <code className="muted">{keyId}</code> },
     { title: "Updated", cell: ({ updatedAt }) => <Time at={updatedAt} /> },
     {
-      title: "",
       look: "end",
       cell: (credential) => (
         <span className="actions">

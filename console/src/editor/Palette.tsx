@@ -106,13 +106,13 @@ export function Palette({ onPick, onClose }: { onPick: (offer: Offer) => void; o
           setCursor(0);
         }}
       />
+      {offers.length === 0 && (
+        <p className="muted padded">No node matches. Plug-ins and connectors appear here once added.</p>
+      )}
       <div id={id} role="listbox" aria-label="Nodes">
-        {offers.length === 0 && (
-          <p className="muted padded">No node matches. Plug-ins and connectors appear here once added.</p>
-        )}
         {groups.map(([category, members]) => (
           <div key={category} role="group" aria-label={category}>
-            <h3>{category}</h3>
+            <h3 aria-hidden>{category}</h3>
             {members.map((offer) => {
               const { type, name, description, preset } = offer;
               const place = offers.indexOf(offer);
@@ -122,7 +122,6 @@ export function Palette({ onPick, onClose }: { onPick: (offer: Offer) => void; o
                   id={id + place}
                   type="button"
                   role="option"
-                  aria-label={name}
                   aria-selected={offer === active}
                   tabIndex={-1}
                   title={description}
@@ -134,7 +133,9 @@ export function Palette({ onPick, onClose }: { onPick: (offer: Offer) => void; o
                   <TypeIcon type={type} />
                   <span className="grow">
                     <strong className="truncate">{name}</strong>
-                    <span className="muted small truncate">{firstSentence(description).replaceAll("`", "")}</span>
+                    <span className="muted small truncate" aria-hidden>
+                      {firstSentence(description).replaceAll("`", "")}
+                    </span>
                   </span>
                 </button>
               );

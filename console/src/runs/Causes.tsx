@@ -52,7 +52,6 @@ export function Causes({ filter, linkTo }: Props) {
     { title: "First", cell: ({ firstAt }) => <Time at={firstAt} /> },
     { title: "Last", cell: ({ lastAt }) => <Time at={lastAt} /> },
     {
-      title: "",
       look: "end",
       cell: ({ cause, workflow, nodeId, errorType, httpStatus }) => {
         // The cause says it all. The rest is there for whoever reads the operation.

@@ -56,6 +56,7 @@ export function Sidebar({ session }: { session: Session }) {
   const dark = useTheme() === "dark";
   const inbox = useInbox({ enabled: session.role !== "viewer" });
   const open = (inbox.data ?? []).reduce((sum, { count }) => sum + count, 0);
+  const tally = open > 99 ? "99+" : open;
   const [help, setHelp] = useState(false);
   const [switching, setSwitching] = useState(false);
   const pages = PAGES.filter(([, , , least]) => !least || (session.role ? hasRole(session, least) : least !== "owner"));
@@ -82,13 +83,12 @@ export function Sidebar({ session }: { session: Session }) {
           <Link
             key={href}
             href={href}
-            aria-label={href === "/inbox" && open ? `${label}, ${open} open` : label}
+            aria-label={href === "/inbox" && open ? `${label}, ${tally} open` : label}
             title={label}
             aria-current={href === `/${section}` ? "page" : undefined}
           >
             <Icon />
-            <span>{label}</span>
-            {href === "/inbox" && open > 0 && <b className="tally">{open > 99 ? "99+" : open}</b>}
+            <span>{label}</span> {href === "/inbox" && open > 0 && <b className="tally">{tally}</b>}
           </Link>
         ))}
         <div className="grow" />

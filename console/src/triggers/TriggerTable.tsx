@@ -114,7 +114,6 @@ const COLUMNS: Column<Row>[] = [
   { title: "Last", cell: (row) => (isTrigger(row) ? <LastResult trigger={row} /> : <LastFiring schedule={row} />) },
   { title: "Next", cell: (row) => <Next row={row} /> },
   {
-    title: "",
     look: "end",
     cell: (row) =>
       row.schedule && <BackfillButton workflow={row.workflow} trigger={isTrigger(row) ? row.id : undefined} />,

@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
 
 export interface Column<Row> {
-  title: ReactNode;
+  /** The column of a row's actions shows none. */
+  title?: ReactNode;
   cell: (row: Row) => ReactNode;
   /** `name` heads the row and `fill` takes the spare width, and both wrap. `end` aligns right, `narrow` hugs a control. */
   look?: "name" | "fill" | "end" | "narrow";
@@ -22,7 +23,7 @@ export function Table<Row>({ rows, rowKey, columns }: Props<Row>) {
           <tr>
             {columns.map(({ title, look }, index) => (
               <th key={index} className={look}>
-                {title}
+                {title ?? <span className="unseen">Actions</span>}
               </th>
             ))}
           </tr>

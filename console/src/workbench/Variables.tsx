@@ -23,7 +23,6 @@ export function Variables({ name }: { name: string }) {
     { title: "Key", look: "name", cell: ({ key }) => <strong>{key}</strong> },
     { title: "Value", look: "fill", cell: ({ value }) => <code className="clamp">{print(value).slice(0, 300)}</code> },
     {
-      title: "",
       look: "end",
       cell: (variable) => (
         <>

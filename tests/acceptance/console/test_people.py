@@ -106,7 +106,7 @@ def test_a_link_is_answered_by_keyboard_without_javascript(plain, cluster, name)
 def test_the_inbox_counts_shows_and_answers(page, cluster, name):
     run, _ = ask(cluster, name), ask(cluster, name, 9000)
     page.goto("/")
-    page.get_by_role("link", name=re.compile(r"Inbox, \d+ open")).click()
+    page.get_by_role("link", name=re.compile(r"Inbox, \d+\+? open")).click()
     page.get_by_role("combobox", name="Workflow").select_option(label=f"{name} (2)")
     expect(page.locator(".inbox-item")).to_have_count(2)
     page.get_by_role("link", name="Refund 30?").click()
