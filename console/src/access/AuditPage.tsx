@@ -6,12 +6,13 @@ import { isObject } from "../json/value";
 import { useAddress } from "../navigation/address";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
+import { download } from "../ui/download";
 import { dateTime } from "../ui/format";
 import { SearchInput, Select } from "../ui/inputs";
 import { Card, Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
-import { toast } from "../ui/toasts";
+import { toastError } from "../ui/toasts";
 import { useAction } from "../ui/useAction";
 
 const TONES = { done: "green", failed: "red", denied: "red", unknown: "amber" } as const;
@@ -43,25 +44,17 @@ const COLUMNS: Column<AuditEvent>[] = [
   { title: "Outcome", cell: ({ outcome }) => <Badge tone={TONES[outcome]}>{outcome}</Badge> },
 ];
 
-function save(file: Blob) {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(file);
-  link.download = `audit-${NAMESPACE}.jsonl`;
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-}
-
 export default function AuditPage() {
   const [{ actor = "", action = "", target = "", pageToken }, change] = useAddress();
   const filter = { actor: actor.trim(), action, target: target.trim() };
   const narrow = (key: string) => (value: string) => change({ [key]: value, pageToken: "" });
-  const download = useAction({
+  const save = useAction({
     mutationFn: () => exportAudit(filter),
-    onSuccess: save,
-    onError: (error) => toast(error.message, "red"),
+    onSuccess: (file) => download(`audit-${NAMESPACE}.jsonl`, file),
+    onError: toastError,
   });
   const actions = (
-    <Button icon={Download} busy={download.isPending} onClick={() => download.mutate()}>
+    <Button icon={Download} busy={save.isPending} onClick={() => save.mutate()}>
       Export
     </Button>
   );

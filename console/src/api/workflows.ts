@@ -1,11 +1,10 @@
 import { keepPreviousData, queryOptions, useQuery } from "@tanstack/react-query";
 import { textOf } from "../json/print";
-import { asObject, graft, type Json, type JsonObject, setIn } from "../json/value";
+import { asObject, graft, type JsonObject } from "../json/value";
 import { parsePath, type Problem } from "../workflow/problems";
 import { type Catalog, type ModuleType, type Schema, simplify } from "../workflow/schema";
 import { queryClient, refresh } from "./client";
 import { call, hasStatus, listAll, onlyOver, path, send } from "./http";
-import type { RunSummary } from "./runs";
 
 export interface WorkflowSummary {
   name: string;
@@ -20,24 +19,6 @@ export interface WorkflowSummary {
 export interface Workflow extends WorkflowSummary {
   definition: JsonObject;
 }
-export interface Schedule {
-  workflow: string;
-  version: number;
-  schedule: string;
-  timezone: string;
-  missedRuns: string;
-  active: boolean;
-  nextTimes: string[];
-  lastAt: string | null;
-  lastRun: RunSummary | null;
-  /** False while history does not answer. */
-  lastKnown: boolean;
-}
-export interface Variable {
-  key: string;
-  value: Json;
-}
-
 export const useWorkflows = () =>
   useQuery({
     queryKey: ["workflows"],
@@ -144,49 +125,3 @@ export const useDefinitionSchema = () =>
     queryFn: async (): Promise<Schema> => simplify(await (await send("GET", "/schema")).json()),
     staleTime: Infinity,
   });
-
-export const useSchedules = () =>
-  useQuery({
-    queryKey: ["schedules"],
-    async queryFn(): Promise<Schedule[]> {
-      const { schedules, lastKnown } = await call<{ schedules: Schedule[]; lastKnown: boolean }>(
-        "GET",
-        "/schedules?includeInactive=true",
-      );
-      return schedules.map((schedule) => ({ ...schedule, lastKnown }));
-    },
-    refetchInterval: 5000,
-  });
-
-/** The switch is a key of the definition, so this deploys a version, and gives its number. */
-export async function switchSchedule({ workflow, version }: Schedule, on: boolean): Promise<number> {
-  try {
-    const { definition } = await call<Workflow>("GET", path`/workflows/${workflow}/versions/${version}`);
-    return await deploy(workflow, setIn(definition, ["active_schedule"], on ? undefined : false), version);
-  } finally {
-    await Promise.all([refresh("schedules"), refresh("triggers")]);
-  }
-}
-
-export const useVariables = (name: string, enabled = true) =>
-  useQuery({
-    queryKey: ["variables", name],
-    enabled,
-    queryFn: async () => (await call<{ variables: Variable[] }>("GET", path`/workflows/${name}/variables`)).variables,
-    refetchInterval: 5000,
-  });
-
-/** Undefined if there is none. */
-export const getVariable = (name: string, key: string) =>
-  call<Variable>("GET", path`/workflows/${name}/variables/${key}`).then(
-    ({ value }) => value,
-    (error) => (hasStatus(error, 404) ? undefined : Promise.reject(error)),
-  );
-
-export const setVariable = (name: string, { key, value }: Variable, { ifAbsent = false } = {}) =>
-  send("PUT", path`/workflows/${name}/variables/${key}`, { body: { value, ifAbsent } }).finally(() =>
-    refresh("variables", name),
-  );
-
-export const deleteVariable = (name: string, key: string) =>
-  send("DELETE", path`/workflows/${name}/variables/${key}`).then(() => refresh("variables", name));

@@ -74,6 +74,7 @@ export function Controls({ controls, ...props }: Props & { controls: Control[] }
         key={name}
         label={widget === "checkbox" ? "" : required ? label : `${label} (optional)`}
         hint={help}
+        verbatim
         errors={props.errors.filter(({ path }) => path === name).map(({ message }) => message)}
       >
         {widget === "group" ? (

@@ -47,7 +47,7 @@ function Answer({ id, form, onLate }: { id: string; form: ApprovalForm; onLate: 
       await answer(id, approved, new Map(await Promise.all(values)));
       unsent.delete(key);
     },
-    onError: (failure) => hasStatus(failure, 409) && onLate(),
+    onSettled: (_, failure) => hasStatus(failure, 409) && onLate(),
   });
   const errors = error instanceof ApiError ? error.errors : [];
   const fields = useRef<HTMLDivElement>(null);

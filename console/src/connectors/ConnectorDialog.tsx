@@ -1,6 +1,7 @@
 import { useState } from "react";
 import { addConnector, type Connector } from "../api/connectors";
 import { Dialog } from "../ui/Dialog";
+import { plural } from "../ui/format";
 import { Field, TextInput } from "../ui/inputs";
 import { Notice } from "../ui/Notice";
 import { useAction } from "../ui/useAction";
@@ -18,11 +19,11 @@ export function ConnectorDialog({ existing, onClose }: { existing: Connector[]; 
     return (
       <Dialog title={`${added.name}, version ${added.version}`} onClose={onClose}>
         <Notice tone="green">
-          {added.changed ? "Added" : "Unchanged"}, with {added.operationCount.toLocaleString()}{" "}
-          {added.operationCount === 1 ? "operation" : "operations"}. Search for them when you add a node.
+          {added.changed ? "Added" : "Unchanged"}, with {plural(added.operationCount, "operation")}. Search for them
+          when you add a node.
         </Notice>
-        {added.warnings.map(({ path, message }) => (
-          <Notice key={message} tone="amber">
+        {added.warnings.map(({ path, message }, index) => (
+          <Notice key={index} tone="amber">
             {path}: {message}
           </Notice>
         ))}

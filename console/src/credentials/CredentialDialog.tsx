@@ -8,7 +8,7 @@ import {
 } from "../api/credentials";
 import { asText, type JsonObject, object, setIn } from "../json/value";
 import { Dialog } from "../ui/Dialog";
-import { list, sentence } from "../ui/format";
+import { list, sentence, withoutLinks } from "../ui/format";
 import { Field, Select, TextInput } from "../ui/inputs";
 import { Notice } from "../ui/Notice";
 import { Loaded } from "../ui/states";
@@ -91,7 +91,7 @@ export function CredentialDialog({ replacing, preset, taken, onClose }: Props) {
                   : "The secret cannot be read back, so enter it again, or a new one."}
               </p>
             )}
-            <Field label="Type" hint={schema.description}>
+            <Field label="Type" hint={withoutLinks(schema.description ?? "")}>
               <Select label="Type" value={type} options={[...all.keys()].map((key) => [key, key])} onChange={retype} />
             </Field>
             <CredentialFields key={type} schema={schema} keys={keysOf(schema)} value={fields} onChange={setFields} />

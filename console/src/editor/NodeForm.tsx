@@ -1,5 +1,5 @@
 import { useMemo } from "react";
-import { useVariables } from "../api/workflows";
+import { useVariables } from "../api/variables";
 import { FormContext } from "../forms/context";
 import { NameInput } from "../forms/NameInput";
 import { sampleFor } from "../forms/sample";
@@ -80,8 +80,8 @@ export function NodeForm({ node }: { node: WorkflowNode }) {
   const notices = (remarks: Problem[], tone: "red" | "amber") =>
     remarks
       .filter(({ path }) => path[2] !== "config" || path.length < 4)
-      .map(({ message }) => (
-        <Notice key={message} tone={tone}>
+      .map(({ message }, index) => (
+        <Notice key={index} tone={tone}>
           {message}
         </Notice>
       ));

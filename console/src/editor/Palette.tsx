@@ -1,7 +1,7 @@
 import { type KeyboardEvent, useId, useState } from "react";
 import { useConnectors, useOperationSearch } from "../api/connectors";
 import { TypeIcon } from "../canvas/TypeIcon";
-import { firstSentence } from "../ui/format";
+import { firstSentence, withoutLinks } from "../ui/format";
 import { SearchInput } from "../ui/inputs";
 import { useDebounced } from "../ui/useDebounced";
 import { appearance } from "../workflow/appearance";
@@ -53,7 +53,11 @@ function useConnectorOffers(query: string): [category: string, offers: Offer[]] 
 /** Modules whose name matches come before those that only mention the words. */
 function search(catalog: Catalog, query: string) {
   const wanted = query.trim().toLowerCase();
-  const all = [...catalog.values()].map((module) => ({ ...module, ...appearance(module.type) }));
+  const all = [...catalog.values()].map((module) => ({
+    ...module,
+    ...appearance(module.type),
+    description: withoutLinks(module.description),
+  }));
   if (!wanted)
     return Map.groupBy(
       all.toSorted((a, b) => a.rank - b.rank),

@@ -6,7 +6,7 @@ import { SchemaForm } from "../forms/SchemaForm";
 import { Section } from "../forms/Section";
 import { asObject, asText, type Json, type JsonObject, object, renameKey, setIn } from "../json/value";
 import { Button } from "../ui/Button";
-import { sentence } from "../ui/format";
+import { sentence, withoutLinks } from "../ui/format";
 import { Field, Select } from "../ui/inputs";
 import { Notice } from "../ui/Notice";
 import { SidePanel } from "../ui/SidePanel";
@@ -25,8 +25,6 @@ const PLACED = ["type", "start", "active"];
 
 const withTriggers = (document: JsonObject, triggers: JsonObject) =>
   setIn(document, ["triggers"], triggers.size ? triggers : undefined);
-
-const withoutMarkup = (text: string) => text.split("\n\n")[0]!.replaceAll(/\[([^\]]*)\]\([^)]*\)/g, "$1");
 
 export function TriggerSettings({ onClose }: { onClose: () => void }) {
   const { name, store, verdict } = useWorkbench();
@@ -96,14 +94,14 @@ function OneTrigger({ id, fields, type, last }: Props) {
   return (
     <Section title={`${id}: ${what}`} open={last || problems.length > 0}>
       <fieldset className="stack" aria-label={id}>
-        {[...about(undefined), ...about("type")].map((message) => (
-          <Notice key={message} tone="red">
+        {[...about(undefined), ...about("type")].map((message, index) => (
+          <Notice key={index} tone="red">
             {message}
           </Notice>
         ))}
         <Field
           label="Trigger ID"
-          hint={type && withoutMarkup(type.description)}
+          hint={type && withoutLinks(type.description.split("\n\n")[0]!)}
           more="Under a new ID it starts afresh."
         >
           <NameInput

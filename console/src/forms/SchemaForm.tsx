@@ -3,7 +3,7 @@ import { Plus, X } from "lucide-react";
 import { type ComponentType, createElement, use } from "react";
 import { asArray, asObject, isArray, isObject, object, setIn } from "../json/value";
 import { Button, IconButton } from "../ui/Button";
-import { firstSentence, sentence } from "../ui/format";
+import { firstSentence, sentence, withoutLinks } from "../ui/format";
 import { Field } from "../ui/inputs";
 import { isWithin, type Problem } from "../workflow/problems";
 import { fieldsOf, type Schema, typesOf } from "../workflow/schema";
@@ -58,18 +58,19 @@ function SchemaField(props: ControlProps & { required: boolean; terse: boolean }
   const nests = Control === GroupControl || Control === ListControl || Control === NamedGroupsControl;
   const { problems, warnings = [] } = use(FormContext);
   const here = (problem: Problem) => isWithin(problem.path, path) && (!nests || problem.path.length === path.length);
+  const description = withoutLinks(schema.description ?? "");
   const control = createElement(Control, props);
   return (
     <Field
       label={required ? `${label} *` : label}
-      hint={terse ? undefined : firstSentence(schema.description ?? "")}
-      more={schema.description}
+      hint={terse ? undefined : firstSentence(description)}
+      more={description || undefined}
       errors={problems.filter(here).map(({ message }) => message)}
       control={Control === SwitchControl && control}
     >
       {Control !== SwitchControl && control}
-      {warnings.filter(here).map(({ message }) => (
-        <p key={message} className="small toned" data-tone="amber">
+      {warnings.filter(here).map(({ message }, index) => (
+        <p key={index} className="small toned" data-tone="amber">
           {message}
         </p>
       ))}

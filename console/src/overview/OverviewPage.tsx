@@ -170,11 +170,11 @@ function Figures({ overview, period: ended }: { overview: Overview; period: stri
           />
         </Card>
       </div>
-      {total.failures > 0 && <LatestCauses key={ended} ended={ended} />}
+      {total.failures > 0 && <LatestCauses key={`causes ${ended}`} ended={ended} />}
       <Card title="Busiest workflows">
         <Table rows={overview.workflows.slice(0, 10)} rowKey={({ workflow }) => workflow} columns={columns} />
       </Card>
-      {total.failures > 0 && <LatestFailures key={ended} ended={ended} />}
+      {total.failures > 0 && <LatestFailures key={`failures ${ended}`} ended={ended} />}
     </>
   );
 }

@@ -2,9 +2,11 @@ import { create } from "zustand";
 
 const THEME_KEY = "cauce.theme";
 
-export const useTheme = create(
-  () => localStorage.getItem(THEME_KEY) ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light"),
-);
+const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+const current = () => localStorage.getItem(THEME_KEY) ?? (systemIsDark.matches ? "dark" : "light");
+
+export const useTheme = create(current);
+systemIsDark.addEventListener("change", () => useTheme.setState(current(), true));
 
 // Until a theme is chosen, the style sheet follows the system's.
 document.documentElement.dataset.theme = localStorage.getItem(THEME_KEY) ?? "system";

@@ -2,7 +2,7 @@ import { Link } from "wouter";
 import { useLock } from "../api/client";
 import { useStaleSinceMs } from "../api/freshness";
 import { isOut, useServices } from "../api/services";
-import { type Schedule, switchSchedule } from "../api/workflows";
+import { type Schedule, switchSchedule } from "../api/triggers";
 import { runPage } from "../navigation/routes";
 import { Badge } from "../ui/Badge";
 import { refusing } from "../ui/Button";

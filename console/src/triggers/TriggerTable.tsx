@@ -1,6 +1,5 @@
 import { Link } from "wouter";
-import { switchTrigger, type TriggerState } from "../api/triggers";
-import type { Schedule } from "../api/workflows";
+import { type Schedule, switchTrigger, type TriggerState } from "../api/triggers";
 import { workflowPage } from "../navigation/routes";
 import { BackfillButton } from "../operations/Backfill";
 import { dateTime, duration, plural, sentence } from "../ui/format";

@@ -1,6 +1,5 @@
 import { Zap } from "lucide-react";
-import { useTriggers } from "../api/triggers";
-import { useSchedules } from "../api/workflows";
+import { useSchedules, useTriggers } from "../api/triggers";
 import { Card, Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { TriggerTable } from "./TriggerTable";

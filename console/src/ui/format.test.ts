@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { percent } from "./format";
+import { dateTime, percent } from "./format";
 
 test.each([
   [0, 250, "0%"],
@@ -9,3 +9,6 @@ test.each([
   [1, 1_000_000_000, "0.0000001%"],
   [250, 250, "100%"],
 ])("%i of %i is %s", (part, whole, shown) => expect(percent(part, whole)).toBe(shown));
+
+test("a zone that the browser lacks gives the time in UTC", () =>
+  expect(dateTime(0, "Mars/Olympus")).toBe(`${dateTime(0, "UTC")} UTC`));

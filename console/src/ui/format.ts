@@ -24,8 +24,15 @@ export function relative(instant: string, nowMs: number): string {
   return ms < 0 ? `${span} ago` : `in ${span}`;
 }
 
-export const dateTime = (instant: string | number, timeZone?: string) =>
-  new Date(instant).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium", timeZone });
+export function dateTime(instant: string | number, timeZone?: string): string {
+  const date = new Date(instant);
+  try {
+    return date.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium", timeZone });
+  } catch {
+    // The server may know a zone that this browser does not.
+    return `${dateTime(instant, "UTC")} UTC`;
+  }
+}
 
 export const weekTime = (instant: string | number) =>
   new Date(instant).toLocaleString(undefined, { weekday: "short", hour: "2-digit", minute: "2-digit" });
@@ -61,6 +68,9 @@ export function sentence(name: string): string {
     (word) => word.toUpperCase(),
   );
 }
+
+/** Descriptions link to the manual, which the console does not serve. */
+export const withoutLinks = (text: string) => text.replaceAll(/\[([^\]]*)\]\([^)]*\)/g, "$1");
 
 export const firstSentence = (text: string) => text.split(/(?<=\.)\s/)[0]!;
 

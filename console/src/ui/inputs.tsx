@@ -4,7 +4,9 @@ import { classes } from "./classes";
 
 interface FieldProps {
   label: string;
+  /** What is between backticks is shown as code, unless the hint is `verbatim`. */
   hint?: string;
+  verbatim?: boolean;
   /** A longer hint, shown on hovering over the label. */
   more?: string;
   errors?: readonly string[];
@@ -13,7 +15,7 @@ interface FieldProps {
 }
 
 /** Its control names itself with `aria-label`, since a `<label>` cannot reach into a code editor. */
-export function Field({ label, hint, more, errors = [], control, children }: FieldProps) {
+export function Field({ label, hint, verbatim, more, errors = [], control, children }: FieldProps) {
   return (
     <div className={classes("field", errors.length > 0 && "invalid")}>
       {label && (
@@ -25,14 +27,16 @@ export function Field({ label, hint, more, errors = [], control, children }: Fie
         </div>
       )}
       {children}
-      {errors.map((error) => (
-        <p key={error} className="field-error" role="alert">
+      {errors.map((error, index) => (
+        <p key={index} className="field-error" role="alert">
           {error}
         </p>
       ))}
       {hint && errors.length === 0 && (
         <p className="field-hint">
-          {hint.split(/`+/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
+          {verbatim
+            ? hint
+            : hint.split(/`+/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
         </p>
       )}
     </div>

@@ -1,5 +1,6 @@
 import { useMutation, type UseMutationOptions } from "@tanstack/react-query";
-import { useRef } from "react";
+import { useEffect, useRef } from "react";
+import { toastError } from "./toasts";
 
 let clickHasActed = false;
 
@@ -19,7 +20,14 @@ document.addEventListener(
 export function useAction<Result, Argument = void>(options: UseMutationOptions<Result, Error, Argument>) {
   // `isPending` turns true only with the next render, which a second click or key may beat.
   const underWay = useRef(false);
-  const mutation = useMutation({
+  const shown = useRef(false);
+  useEffect(() => {
+    shown.current = true;
+    return () => void (shown.current = false);
+  }, []);
+  const mutation = useMutation<Result, Error, Argument>({
+    // A dialog that was closed meanwhile can no longer show its failure.
+    onError: (error) => shown.current || toastError(error),
     ...options,
     onSettled(...outcome) {
       underWay.current = false;

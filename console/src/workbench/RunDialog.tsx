@@ -58,12 +58,16 @@ export function RunDialog({ upTo = "", as, onStarted, onClose }: Props) {
     },
     onSuccess: onStarted,
   });
+  function inputObject() {
+    const input = parse(text.trim() || "{}");
+    if (!isObject(input)) throw new Error("A file can only be added to an input that is an object.");
+    return input;
+  }
   const attach = useMutation({
-    async mutationFn(file: File) {
-      const input = parse(text.trim() || "{}");
-      if (!isObject(input)) throw new Error("A file can only be added to an input that is an object.");
-      setText(pretty(setIn(input, ["file"], await uploadFile(file))));
-    },
+    onMutate: inputObject,
+    mutationFn: (file: File) => uploadFile(file),
+    // Read again, since more may have been typed during the upload.
+    onSuccess: (stored) => setText(pretty(setIn(inputObject(), ["file"], stored))),
   });
   return (
     <Dialog

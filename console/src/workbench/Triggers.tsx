@@ -2,8 +2,8 @@ import { CalendarClock, Unplug } from "lucide-react";
 import { useSession } from "../api/client";
 import { path } from "../api/http";
 import { publicPath } from "../api/namespace";
-import { useTriggers } from "../api/triggers";
-import { useSchedules, type Workflow } from "../api/workflows";
+import { useSchedules, useTriggers } from "../api/triggers";
+import type { Workflow } from "../api/workflows";
 import { useWorkbench } from "../editor/context";
 import { print } from "../json/print";
 import { object } from "../json/value";
@@ -19,7 +19,7 @@ import { Time } from "../ui/Time";
 import { describeCron } from "../workflow/cron";
 import { triggersOf } from "../workflow/triggers";
 import { curlLine, webhookOf } from "../workflow/webhook";
-import { Forms } from "./Forms";
+import { PublicPages } from "./PublicPages";
 
 const MAX_EXAMPLE_CHARS = 400;
 
@@ -33,7 +33,8 @@ export function Triggers({ workflow }: { workflow: Workflow }) {
         </Card>
       )}
       <div className="columns">
-        <Forms workflow={workflow} />
+        <PublicPages workflow={workflow} type="form" />
+        <PublicPages workflow={workflow} type="chat" />
         <Webhook workflow={workflow} />
         <Schedule workflow={workflow} />
       </div>

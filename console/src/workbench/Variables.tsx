@@ -1,7 +1,7 @@
 import { Pencil, Plus, Trash2, Variable as VariableIcon } from "lucide-react";
 import { useState } from "react";
 import { useLock } from "../api/client";
-import { deleteVariable, getVariable, setVariable, useVariables, type Variable } from "../api/workflows";
+import { deleteVariable, getVariable, setVariable, useVariables, type Variable } from "../api/variables";
 import { Code } from "../code/Code";
 import { jsonEditing } from "../code/extensions";
 import { parse } from "../json/parse";

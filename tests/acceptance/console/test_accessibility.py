@@ -13,6 +13,7 @@ def test_tables_badges_changes_and_the_palette_have_no_barriers(page, cluster, n
     def check():
         for scheme in ("light", "dark"):
             page.emulate_media(color_scheme=scheme)
+            expect(button(page, "Dark theme" if scheme == "light" else "Light theme")).to_be_visible()
             assert barriers(page) == [], (page.url, scheme)
 
     page.emulate_media(reduced_motion="reduce")

@@ -99,3 +99,26 @@ def test_triggers_variables_schedules_overview_and_cluster(page, cluster, name):
     page.get_by_role("link", name="Cluster").click()
     expect(page.get_by_text("Owned")).to_have_count(2)
     expect(page.get_by_role("region", name="Partitions")).to_contain_text("Format level 2")
+
+
+def test_the_overview_keeps_no_card_of_another_period(page, cluster, name):
+    start(cluster, cluster.deploy(chain(name, ("stop", "fail", {"message": "No stock"}))), wait=True)
+    page.goto("/")
+    for period in ("Hour", "Day", "Hour"):
+        page.get_by_role("tab", name=period).click()
+        expect(page.get_by_text(f"ended in the past {period.lower()}.")).to_be_visible()
+        expect(page.get_by_role("region", name="Latest failures").get_by_role("table")).to_be_visible()
+        expect(page.get_by_role("region", name="Failures by cause")).to_have_count(1)
+
+
+def test_a_failure_is_told_after_its_dialog_was_closed(page, cluster, name):
+    cluster.deploy(chain(name, ("a", "start", {})))
+    held = []
+    page.route(f"**/workflows/{name}/pause", lambda route: held.append(route))
+    page.goto(f"/workflows/{name}/variables")
+    button(page, f"Pause {name}").click()
+    with page.expect_request("**/pause"):
+        button(page.get_by_role("dialog"), "Pause").click()
+    confirm(page, "Close")
+    held[0].abort()
+    expect(page.get_by_role("alert")).to_contain_text("The gateway does not answer")

@@ -39,7 +39,8 @@ async function follow(turn, view) {
   const response = await request(turn);
   if (response.status >= 500) return;
   if (!response.ok) {
-    const { detail, errors } = await response.json();
+    // A proxy's refusal is no JSON, and asking again would never end.
+    const { detail, errors } = await response.json().catch(() => ({ detail: `the server answered ${response.status}` }));
     turn.failure = `Not answered: ${errors?.[0]?.message ?? detail}.`;
     if (!turn.accepted) message.value ||= turn.message;
     return;
