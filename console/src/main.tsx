@@ -8,7 +8,7 @@ import { QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { Router } from "wouter";
-import { queryClient } from "./api/client";
+import { queryClient } from "./api/cache";
 import { keepFresh } from "./api/freshness";
 import { BASE } from "./api/namespace";
 import { App } from "./shell/App";

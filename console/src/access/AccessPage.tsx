@@ -1,4 +1,4 @@
-import { useSession } from "../api/client";
+import { useSession } from "../api/session";
 import { Page } from "../ui/Page";
 import { Members } from "./Members";
 import { People } from "./People";

@@ -49,8 +49,7 @@ export default function AuditPage() {
   const filter = { actor: actor.trim(), action, target: target.trim() };
   const narrow = (key: string) => (value: string) => change({ [key]: value, pageToken: "" });
   const save = useAction({
-    mutationFn: () => exportAudit(filter),
-    onSuccess: (file) => download(`audit-${NAMESPACE}.jsonl`, file),
+    mutationFn: async () => download(`audit-${NAMESPACE}.jsonl`, await exportAudit(filter)),
     onError: toastError,
   });
   const actions = (

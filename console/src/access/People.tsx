@@ -4,13 +4,15 @@ import { type Person, revokeSessions, usePeople } from "../api/access";
 import { IconButton } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
 import { Card } from "../ui/Page";
+import { LoadFailure } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 
 export function People() {
-  const people = usePeople().data?.people;
+  const query = usePeople();
+  const people = query.data?.people ?? [];
   const [revoking, setRevoking] = useState<Person>();
-  if (!people?.length) return null;
+  if (!people.length && !revoking) return <LoadFailure what="The people who are signed in" query={query} />;
   const columns: Column<Person>[] = [
     { title: "Name", look: "name", cell: ({ name }) => <strong>{name}</strong> },
     { title: "Groups", look: "fill", cell: ({ groups }) => groups.join(", ") },

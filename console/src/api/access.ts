@@ -1,7 +1,8 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import type { Json } from "../json/value";
-import { refresh, type Role } from "./client";
+import { refresh } from "./cache";
 import { call, listAll, path, type Query, send, withQuery } from "./http";
+import type { Role } from "./session";
 
 export interface Token {
   id: string;

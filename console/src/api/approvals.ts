@@ -1,6 +1,6 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import type { Json, JsonArray } from "../json/value";
-import { queryClient, refresh } from "./client";
+import { queryClient, refresh } from "./cache";
 import { call, path, type Query, withQuery } from "./http";
 
 export interface Approval {

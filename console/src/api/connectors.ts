@@ -1,6 +1,6 @@
 import { keepPreviousData, queryOptions, useQuery } from "@tanstack/react-query";
 import type { Operation } from "../workflow/operation";
-import { refresh } from "./client";
+import { refresh } from "./cache";
 import { path, send, withQuery } from "./http";
 
 export interface Connector {

@@ -1,7 +1,7 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { type JsonObject, object } from "../json/value";
 import { type Schema, simplify } from "../workflow/schema";
-import { refresh } from "./client";
+import { refresh } from "./cache";
 import { call, hasStatus, listAll, onlyOver, path, send } from "./http";
 
 export interface Credential {

@@ -1,6 +1,6 @@
 import { notifyManager, type Query } from "@tanstack/react-query";
 import { useSyncExternalStore } from "react";
-import { queryClient } from "./client";
+import { queryClient } from "./cache";
 import { mayPass } from "./http";
 import { isAiling, useServices, watchServices } from "./services";
 

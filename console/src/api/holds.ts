@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { refresh } from "./client";
+import { refresh } from "./cache";
 import { call, path, send } from "./http";
 
 export interface Held {

@@ -1,5 +1,5 @@
 import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
-import { queryClient, refresh } from "./client";
+import { queryClient, refresh } from "./cache";
 import { call, path, type Query, withQuery } from "./http";
 
 export type Action = "retry" | "cancel" | "migrate";

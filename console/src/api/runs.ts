@@ -2,7 +2,7 @@ import { keepPreviousData, useInfiniteQuery, useQuery } from "@tanstack/react-qu
 import { useEffect, useRef } from "react";
 import { print } from "../json/print";
 import type { Json, JsonObject } from "../json/value";
-import { refresh } from "./client";
+import { refresh } from "./cache";
 import { call, hasStatus, path, type Query, send, withQuery } from "./http";
 
 export interface Failure {
@@ -244,6 +244,7 @@ export function useStarter() {
     const { workflowId } = unanswered.current;
     await send("POST", route, { body: { ...body, workflowId } });
     unanswered.current.request = "";
+    void refreshRuns();
     return workflowId;
   }
   return {

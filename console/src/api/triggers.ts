@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { type Path, setIn } from "../json/value";
 import { type Schema, simplify } from "../workflow/schema";
-import { refresh } from "./client";
+import { refresh } from "./cache";
 import { call, path, send, withQuery } from "./http";
 import type { RunSummary } from "./runs";
 import { deploy, type Workflow } from "./workflows";

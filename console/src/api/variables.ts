@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import type { Json } from "../json/value";
-import { refresh } from "./client";
+import { refresh } from "./cache";
 import { call, hasStatus, path, send } from "./http";
 
 export interface Variable {

@@ -3,7 +3,7 @@ import { textOf } from "../json/print";
 import { asObject, graft, type JsonObject } from "../json/value";
 import { parsePath, type Problem } from "../workflow/problems";
 import { type Catalog, type ModuleType, type Schema, simplify } from "../workflow/schema";
-import { queryClient, refresh } from "./client";
+import { queryClient, refresh } from "./cache";
 import { call, hasStatus, listAll, onlyOver, path, send } from "./http";
 
 export interface WorkflowSummary {
@@ -73,8 +73,9 @@ export async function deploy(name: string, definition: JsonObject, over: number 
   }
 }
 
+/** Does not wait for the refresh, which takes away the page that asked. */
 export const deleteWorkflow = (name: string) =>
-  send("DELETE", path`/workflows/${name}`).then(() => refresh("workflows"));
+  send("DELETE", path`/workflows/${name}`).then(() => void refresh("workflows"));
 
 type Remark = { path: string; message: string };
 const located = (remarks: Remark[]) => remarks.map((each): Problem => ({ ...each, path: parsePath(each.path) }));

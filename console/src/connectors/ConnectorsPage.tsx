@@ -1,7 +1,7 @@
 import { Trash2, Upload } from "lucide-react";
 import { useState } from "react";
-import { useLock } from "../api/client";
 import { type Connector, deleteConnector, useConnectors } from "../api/connectors";
+import { useLock } from "../api/session";
 import { CredentialOffers } from "../credentials/CredentialOffers";
 import { Badge } from "../ui/Badge";
 import { Button, IconButton } from "../ui/Button";

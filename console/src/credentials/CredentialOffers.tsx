@@ -1,8 +1,8 @@
 import { KeyRound } from "lucide-react";
 import { useState } from "react";
-import { useLock } from "../api/client";
 import type { Connector } from "../api/connectors";
 import { useCredentials } from "../api/credentials";
+import { useLock } from "../api/session";
 import { object } from "../json/value";
 import { Button } from "../ui/Button";
 import { CredentialDialog } from "./CredentialDialog";

@@ -1,7 +1,7 @@
 import { KeyRound, Pencil, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
-import { useLock } from "../api/client";
 import { type Credential, deleteCredential, useCredentials, useTestableTypes } from "../api/credentials";
+import { useLock } from "../api/session";
 import { PauseButton, PausedMark } from "../holds/Holds";
 import { Badge } from "../ui/Badge";
 import { Button, IconButton } from "../ui/Button";

@@ -8,6 +8,7 @@ import { Section } from "../forms/Section";
 import { asObject, asText, isObject, type Json, type JsonObject, type Path, setIn } from "../json/value";
 import { Button } from "../ui/Button";
 import { Field, Select, TextInput } from "../ui/inputs";
+import { LoadFailure } from "../ui/states";
 import { useDebounced } from "../ui/useDebounced";
 import { asTemplate, bodySchema, paramsSchema } from "../workflow/operation";
 import { isWithin, type Problem } from "../workflow/problems";
@@ -28,7 +29,8 @@ interface Props {
 /** The form of an `api` node, or of a poll's `api`, which follows its operation. */
 export function ApiFields({ config, path, keys, fields, onChange }: Props) {
   const [name, operationId] = [asText(config.get("connector")), asText(config.get("operation"))];
-  const connectors = useConnectors().data ?? [];
+  const listed = useConnectors();
+  const connectors = listed.data ?? [];
   const connector = connectors.find((each) => each.name === name);
   const typed = useDebounced(operationId, 200);
   const operation = useQuery(operationQuery(name, typed)).data;
@@ -51,6 +53,7 @@ export function ApiFields({ config, path, keys, fields, onChange }: Props) {
   const others = keys.filter((key) => !PLACED.includes(key));
   return (
     <>
+      <LoadFailure what="Connectors" query={listed} />
       <Field label="Connector *" errors={about(problems, "connector")}>
         <Select
           label="Connector"

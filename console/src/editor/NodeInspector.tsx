@@ -1,6 +1,6 @@
 import { CopyPlus, Flag, History, Play, Trash2 } from "lucide-react";
 import { useState } from "react";
-import { useLock } from "../api/client";
+import { useLock } from "../api/session";
 import { TypeIcon } from "../canvas/TypeIcon";
 import { setIn } from "../json/value";
 import { FailureNotice } from "../runs/FailureNotice";

@@ -3,6 +3,7 @@ import { useConnectors, useOperationSearch } from "../api/connectors";
 import { TypeIcon } from "../canvas/TypeIcon";
 import { firstSentence, withoutLinks } from "../ui/format";
 import { SearchInput } from "../ui/inputs";
+import { LoadFailure } from "../ui/states";
 import { useDebounced } from "../ui/useDebounced";
 import { appearance } from "../workflow/appearance";
 import type { Catalog } from "../workflow/schema";
@@ -110,6 +111,7 @@ export function Palette({ onPick, onClose }: { onPick: (offer: Offer) => void; o
           setCursor(0);
         }}
       />
+      <LoadFailure what="Connectors" query={useConnectors()} />
       {offers.length === 0 && (
         <p className="muted padded">No node matches. Plug-ins and connectors appear here once added.</p>
       )}

@@ -4,9 +4,9 @@
  * `localStorage` is a shelf that all tabs share and that outlasts them. A tab that edits also holds its own copy in
  * `sessionStorage`, and shelves that again whenever another tab takes its place, so no tab can lose another's work.
  */
-import { currentUser } from "../api/client";
 import { path } from "../api/http";
 import { BASE, NAMESPACE } from "../api/namespace";
+import { currentUser } from "../api/session";
 import { parse } from "../json/parse";
 import { textOf } from "../json/print";
 import { asObject, type JsonObject } from "../json/value";

@@ -1,7 +1,7 @@
 import { CirclePause, CirclePlay } from "lucide-react";
 import { useState } from "react";
-import { useLock } from "../api/client";
 import { type Held, setPaused, useHold } from "../api/holds";
+import { useLock } from "../api/session";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";

@@ -1,6 +1,8 @@
 import { path, type Query, withQuery } from "../api/http";
 import { pagePath } from "../api/namespace";
 
+export const WORKFLOW_TABS = ["", "runs", "versions", "triggers", "variables"];
+
 export const workflowPage = (name: string, tab = "") => path`/workflows/${name}` + (tab && `/${tab}`);
 export const runPage = (id: string) => path`/runs/${id}`;
 export const runsPage = (filter: Query) => withQuery("/runs", filter);

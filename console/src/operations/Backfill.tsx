@@ -1,15 +1,14 @@
 import { History } from "lucide-react";
 import { useState } from "react";
 import { createPortal } from "react-dom";
-import { useLock } from "../api/client";
 import { backfill } from "../api/operations";
 import { refreshRuns } from "../api/runs";
+import { useLock } from "../api/session";
 import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { count, plural, toLocalInput } from "../ui/format";
 import { Field, TextInput } from "../ui/inputs";
 import { Notice } from "../ui/Notice";
-import { toast } from "../ui/toasts";
 import { useAction } from "../ui/useAction";
 
 const DAY_MS = 86_400_000;
@@ -59,10 +58,8 @@ function BackfillDialog({ workflow, trigger, onClose }: Props & { onClose: () =>
   const counting = useAction({ mutationFn: () => ask(true) });
   const start = useAction({
     mutationFn: () => ask(false).finally(refreshRuns),
-    onSuccess({ runs }) {
-      toast(`Started ${plural(runs, "run")} of ${workflow}`);
-      onClose();
-    },
+    report: ({ runs }) => `Started ${plural(runs, "run")} of ${workflow}`,
+    onSuccess: onClose,
   });
   const change = (changes: Partial<typeof terms>) => {
     setTerms({ ...terms, ...changes });

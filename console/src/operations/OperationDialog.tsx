@@ -9,6 +9,7 @@ import { Button } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { plural, sentence } from "../ui/format";
 import { Field, Select, TextInput } from "../ui/inputs";
+import { LoadFailure } from "../ui/states";
 import { toast } from "../ui/toasts";
 import { useAction } from "../ui/useAction";
 import { Progress, Troubles } from "./Progress";
@@ -36,7 +37,8 @@ export function OperationDialog({ proposal, onClose }: { proposal: Proposal; onC
     concurrency: String(proposal.concurrency ?? 200),
   }));
   const plan: Plan = { action, filter, version: terms.version || undefined };
-  const matching = useMatchCount(plan).data;
+  const counted = useMatchCount(plan);
+  const matching = counted.data;
   const rehearse = useAction({ mutationFn: () => startOperation(randomId(), { ...plan, dryRun: true }) });
   const start = useAction({
     mutationFn: () =>
@@ -75,6 +77,7 @@ export function OperationDialog({ proposal, onClose }: { proposal: Proposal; onC
           </>
         )}
       </dl>
+      <LoadFailure what="The number of runs" query={counted} />
       {action === "retry" && (
         <Field label="Version">
           <Select
@@ -130,11 +133,12 @@ export function OperationDialog({ proposal, onClose }: { proposal: Proposal; onC
 }
 
 function DryRun({ id }: { id: string }) {
-  const operation = useOperation(id).data;
+  const query = useOperation(id);
+  const operation = query.data;
   // A namespace has room for only so many at a time. Stopping one that has ended changes nothing.
   const stop = useEffectEvent(() => operation?.endedAt || stopOperation(id).catch(() => undefined));
   useEffect(() => () => void stop(), []);
-  if (!operation) return null;
+  if (!operation) return <LoadFailure what="The dry run" query={query} />;
   return (
     <>
       <div role="status">

@@ -5,7 +5,7 @@ import { useAddress } from "../navigation/address";
 import { operationPage } from "../navigation/routes";
 import { Button } from "../ui/Button";
 import { Card, Page } from "../ui/Page";
-import { Empty, Loaded } from "../ui/states";
+import { Empty, Loaded, LoadFailure } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { OperationStatus, Progress } from "./Progress";
@@ -36,8 +36,9 @@ const OperationTable = ({ rows }: { rows: Operation[] }) => (
 
 /** Shown above a list of runs, so that nobody starts what a colleague already has. */
 export function OpenOperations() {
-  const open = useOperations().data?.operations.filter(({ endedAt, dryRun }) => !endedAt && !dryRun);
-  if (!open?.length) return null;
+  const listed = useOperations();
+  const open = listed.data?.operations.filter(({ endedAt, dryRun }) => !endedAt && !dryRun);
+  if (!open?.length) return <LoadFailure what="Operations under way" query={listed} />;
   return (
     <Card title="Operations under way">
       <OperationTable rows={open} />

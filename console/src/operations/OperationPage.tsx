@@ -1,7 +1,6 @@
 import { Play, Square } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
-import { useLock } from "../api/client";
 import {
   type Operation,
   type Outcome,
@@ -11,6 +10,7 @@ import {
   useOperation,
   useTargets,
 } from "../api/operations";
+import { useLock } from "../api/session";
 import { useAddress } from "../navigation/address";
 import { runPage } from "../navigation/routes";
 import { Badge, type Tone } from "../ui/Badge";

@@ -2,12 +2,14 @@ import { Link } from "wouter";
 import { useRaisedRules } from "../api/incidents";
 import { workflowPage } from "../navigation/routes";
 import { Card } from "../ui/Page";
+import { LoadFailure } from "../ui/states";
 import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 
 export function Incidents() {
-  const rows = useRaisedRules().data?.flatMap((rule) => rule.incidents.map((incident) => ({ ...incident, rule })));
-  if (!rows?.length) return null;
+  const raised = useRaisedRules();
+  const rows = raised.data?.flatMap((rule) => rule.incidents.map((incident) => ({ ...incident, rule })));
+  if (!rows?.length) return <LoadFailure what="Open incidents" query={raised} />;
   return (
     <Card title="Open incidents">
       <Table

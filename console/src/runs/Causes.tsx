@@ -2,13 +2,14 @@ import "./runs.css";
 import { RotateCw } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
-import { useLock } from "../api/client";
 import type { Query } from "../api/http";
 import { type Cause, useCauses } from "../api/runs";
+import { useLock } from "../api/session";
 import { OperationDialog, type Proposal } from "../operations/OperationDialog";
 import { Button } from "../ui/Button";
 import { count } from "../ui/format";
 import { Card } from "../ui/Page";
+import { LoadFailure } from "../ui/states";
 import { type Column, Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 
@@ -19,10 +20,11 @@ interface Props {
 }
 
 export function Causes({ filter, linkTo }: Props) {
-  const { data } = useCauses(filter);
+  const query = useCauses(filter);
+  const { data } = query;
   const locked = useLock("run");
   const [proposal, setProposal] = useState<Proposal>();
-  if (!data?.causes.length && !proposal) return null;
+  if (!data?.causes.length && !proposal) return <LoadFailure what="Failures by cause" query={query} />;
   const columns: Column<Cause>[] = [
     { title: "Runs", look: "end", cell: (each) => <strong>{count(each.count)}</strong> },
     {

@@ -2,7 +2,6 @@ import { useQuery } from "@tanstack/react-query";
 import { ArrowRightLeft, Ban, Play, RotateCw } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
-import { useLock } from "../api/client";
 import {
   cancelRun,
   canRetry,
@@ -14,12 +13,14 @@ import {
   useRetryPreview,
   useStarter,
 } from "../api/runs";
+import { useLock } from "../api/session";
 import { workflowQuery } from "../api/workflows";
 import { runPage } from "../navigation/routes";
 import { Button } from "../ui/Button";
 import { Confirm } from "../ui/Confirm";
 import { list } from "../ui/format";
 import { Notice } from "../ui/Notice";
+import { LoadFailure } from "../ui/states";
 import { toastError } from "../ui/toasts";
 import { useAction } from "../ui/useAction";
 import { ownTrigger } from "./Trigger";
@@ -102,8 +103,10 @@ export function LateChanges({ run, titles }: { run: Run; titles: ReadonlyMap<str
   const [, navigate] = useLocation();
   const { startRun } = useStarter();
   const [asking, setAsking] = useState(false);
-  const preview = useRetryPreview(run).data;
-  if (run.status !== "error" || !preview?.finishedChanges.length) return null;
+  const query = useRetryPreview(run);
+  const preview = query.data;
+  if (run.status !== "error") return null;
+  if (!preview?.finishedChanges.length) return <LoadFailure what="The changes since this run" query={query} />;
   const again = (
     <Button icon={Play} disabled={locked} onClick={() => setAsking(true)}>
       Start a new run
@@ -122,7 +125,8 @@ export function LateChanges({ run, titles }: { run: Run; titles: ReadonlyMap<str
         <Confirm
           title={`Start a new run of ${run.workflow}?`}
           label="Start"
-          action={async () => navigate(runPage(await startRun(run.workflow, run.input, ownTrigger(run))))}
+          action={() => startRun(run.workflow, run.input, ownTrigger(run))}
+          onDone={(id) => navigate(runPage(id))}
           onClose={() => setAsking(false)}
         >
           It takes this run's input{run.request !== null && ", without the webhook's headers and query"}. Every node

@@ -6,6 +6,7 @@ import { pagePath } from "../api/namespace";
 import { type RunSummary, useRunCount, useRuns } from "../api/runs";
 import { useAddress } from "../navigation/address";
 import { rememberRunList } from "../navigation/routes";
+import { OperationDialog, type Proposal } from "../operations/OperationDialog";
 import { OpenOperations } from "../operations/OperationList";
 import { Button } from "../ui/Button";
 import { dateTime, plural } from "../ui/format";
@@ -76,9 +77,14 @@ interface ResultsProps {
 
 function Results({ filter, filtered, pageToken, onTurn }: ResultsProps) {
   const [chosen, setChosen] = useState<RunSummary[]>([]);
+  // Kept here, so that its dialog outlasts the ticks.
+  const [proposal, setProposal] = useState<Proposal>();
   // Rows hold still while some are ticked.
   const page = useRuns({ ...filter, pageSize: 50, pageToken }, { live: chosen.length === 0 });
   const { runs = [], nextPageToken, searchedBackTo } = page.data ?? {};
+  // A tick goes with its row, whatever takes that away, so that nothing is done to a run that is out of sight.
+  const inSight = chosen.filter(({ workflowId }) => runs.some((run) => run.workflowId === workflowId));
+  if (inSight.length < chosen.length) setChosen(inSight);
   // One page that holds them all needs no count, and a search is not made twice.
   const isWhole = !pageToken && !nextPageToken;
   const counted = useRunCount(filter, { enabled: page.data !== undefined && !isWhole && !searchedBackTo }).data;
@@ -112,7 +118,7 @@ function Results({ filter, filtered, pageToken, onTurn }: ResultsProps) {
     <Card>
       <header className="row wrap">
         {chosen.length ? (
-          <Selection filter={filter} ticked={chosen} hasMore={!isWhole} />
+          <Selection filter={filter} ticked={chosen} hasMore={!isWhole} onPropose={setProposal} />
         ) : (
           <>
             {page.data && total && <strong>{`${total.exact ? "" : "At least "}${plural(total.count, "run")}`}</strong>}
@@ -157,6 +163,7 @@ function Results({ filter, filtered, pageToken, onTurn }: ResultsProps) {
           );
         }}
       </Loaded>
+      {proposal && <OperationDialog proposal={proposal} onClose={() => setProposal(undefined)} />}
     </Card>
   );
 }

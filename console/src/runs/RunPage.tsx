@@ -1,11 +1,11 @@
 import "./runs.css";
 import { ReactFlowProvider } from "@xyflow/react";
-import { CornerLeftUp, Pencil, SearchX } from "lucide-react";
+import { CornerLeftUp, Pencil } from "lucide-react";
 import { useMemo } from "react";
 import { Link } from "wouter";
-import { useSeesData } from "../api/client";
 import { hasStatus, withQuery } from "../api/http";
 import { type Run, type Step, useRun, useRunDefinition } from "../api/runs";
+import { useSeesData } from "../api/session";
 import { useCatalog } from "../api/workflows";
 import { TypeIcon } from "../canvas/TypeIcon";
 import { PausedNotice } from "../holds/Holds";
@@ -17,7 +17,7 @@ import { useShortcuts } from "../ui/keys";
 import { Notice } from "../ui/Notice";
 import { Title } from "../ui/Page";
 import { SidePanel } from "../ui/SidePanel";
-import { Empty, Loaded } from "../ui/states";
+import { Loaded, NotFound } from "../ui/states";
 import { Status } from "../ui/Status";
 import { Time } from "../ui/Time";
 import { useLastError } from "../ui/useLastError";
@@ -39,11 +39,7 @@ import { Waits } from "./Waits";
 export default function RunPage({ id }: { id: string }) {
   const run = useRun(id);
   if (hasStatus(useLastError(run), 404))
-    return (
-      <Empty icon={SearchX} title="No run has this id">
-        Check the id. Old runs are pruned from history.
-      </Empty>
-    );
+    return <NotFound title="No run has this id">Check the id. Old runs are pruned from history.</NotFound>;
   return <Loaded query={run}>{(data) => <RunView run={data} />}</Loaded>;
 }
 
@@ -80,7 +76,8 @@ function RunHeader({ run }: { run: Run }) {
 }
 
 function RunView({ run }: { run: Run }) {
-  const catalog = useCatalog().data;
+  const modules = useCatalog();
+  const catalog = modules.data;
   const seesData = useSeesData();
   const followed = useRunDefinition(run);
   const definition = followed.data?.definition;
@@ -126,7 +123,7 @@ function RunView({ run }: { run: Run }) {
       </div>
       <div className="workspace">
         <div className="workspace-main">
-          <Loaded query={{ ...followed, data: catalog && definition }}>
+          <Loaded query={{ ...(catalog ? followed : modules), data: catalog && definition }}>
             {(document) => (
               <ReactFlowProvider>
                 <RunGraph

@@ -5,6 +5,7 @@ import { Payload } from "../code/Payload";
 import { runPage, runsPage } from "../navigation/routes";
 import { dateTime } from "../ui/format";
 import { SidePanel } from "../ui/SidePanel";
+import { LoadFailure } from "../ui/states";
 import { StatusIcon } from "../ui/Status";
 import { Tile } from "../ui/Tile";
 import type { WorkflowNode } from "../workflow/nodes";
@@ -68,8 +69,9 @@ function Conversations({ run, nodes, onSelect }: Props) {
 }
 
 function Children({ run }: { run: Run }) {
-  const { data } = useRuns({ parent: run.workflowId, pageSize: 10 });
-  if (!data?.runs.length) return null;
+  const query = useRuns({ parent: run.workflowId, pageSize: 10 });
+  const { data } = query;
+  if (!data?.runs.length) return <LoadFailure what="Child runs" query={query} />;
   return (
     <section className="stack tight" aria-label="Child runs">
       <h3>Child runs</h3>

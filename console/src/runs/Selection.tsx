@@ -1,10 +1,10 @@
 import { ArrowRightLeft, Ban, RotateCw } from "lucide-react";
 import { useState } from "react";
-import { useLock } from "../api/client";
 import type { Query } from "../api/http";
 import type { Action } from "../api/operations";
 import { canRetry, isOpen, type RunSummary } from "../api/runs";
-import { OperationDialog, type Proposal } from "../operations/OperationDialog";
+import { useLock } from "../api/session";
+import type { Proposal } from "../operations/OperationDialog";
 import { Button } from "../ui/Button";
 import { count, sentence } from "../ui/format";
 import { FAILURE_FILTERS } from "./filters";
@@ -27,13 +27,13 @@ interface Props {
   ticked: RunSummary[];
   /** Whether the filter matches runs that are not on this page. */
   hasMore: boolean;
+  onPropose: (proposal: Proposal) => void;
 }
 
 /** What can be done with the ticked rows, or with all that match the filter. */
-export function Selection({ filter, ticked, hasMore }: Props) {
+export function Selection({ filter, ticked, hasMore, onPropose }: Props) {
   const locked = useLock("run");
   const [widenedFrom, setWidenedFrom] = useState<RunSummary[]>();
-  const [proposal, setProposal] = useState<Proposal>();
   // Any change of the ticks narrows it again.
   const all = widenedFrom === ticked;
   return (
@@ -49,7 +49,7 @@ export function Selection({ filter, ticked, hasMore }: Props) {
             small
             icon={icon}
             disabled={locked || (!(all ? mayMatch(action, filter) : workflowIds.length) && reason)}
-            onClick={() => setProposal({ action, ...chosen })}
+            onClick={() => onPropose({ action, ...chosen })}
           >
             {sentence(action)} {all ? "all" : count(workflowIds.length)}
           </Button>
@@ -60,7 +60,6 @@ export function Selection({ filter, ticked, hasMore }: Props) {
           Select all that match
         </Button>
       )}
-      {proposal && <OperationDialog proposal={proposal} onClose={() => setProposal(undefined)} />}
     </>
   );
 }

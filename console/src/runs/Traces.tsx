@@ -1,5 +1,5 @@
-import { useSeesData } from "../api/client";
 import { type Run, useTraces } from "../api/runs";
+import { useSeesData } from "../api/session";
 import { Badge, type Tone } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Loaded } from "../ui/states";

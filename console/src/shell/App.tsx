@@ -1,12 +1,13 @@
 import "./shell.css";
-import { SearchX, Wrench } from "lucide-react";
+import { Wrench } from "lucide-react";
 import { lazy, Suspense, useEffect } from "react";
 import { Link, Redirect, Route, Switch, useLocation } from "wouter";
-import { unfit, useSession } from "../api/client";
 import { useStaleSinceMs } from "../api/freshness";
 import { hasStatus, useToken } from "../api/http";
 import { homeElsewhere, pagePath } from "../api/namespace";
+import { unfit, useSession } from "../api/session";
 import { ClusterPage } from "../cluster/ClusterPage";
+import { WORKFLOW_TABS } from "../navigation/routes";
 import { OperationsPage } from "../operations/OperationList";
 import { OperationPage } from "../operations/OperationPage";
 import { OverviewPage } from "../overview/OverviewPage";
@@ -14,7 +15,7 @@ import { RunList } from "../runs/RunList";
 import { TriggersPage } from "../triggers/TriggersPage";
 import { classes } from "../ui/classes";
 import { Page } from "../ui/Page";
-import { Empty, Loaded, Loading } from "../ui/states";
+import { Loaded, Loading, NotFound } from "../ui/states";
 import { Toasts } from "../ui/toasts";
 import { useLastError } from "../ui/useLastError";
 import { WorkflowsPage } from "../workbench/WorkflowsPage";
@@ -35,12 +36,16 @@ const CredentialsPage = lazy(() => import("../credentials/CredentialsPage"));
 /** The router's own parameters are only partly decoded, and a run's id may be any text. */
 const subject = () => decodeURIComponent(pagePath().split("/")[2]!);
 
+const NoSuchPage = () => <NotFound title="There is no such page" />;
+
 function Pages() {
   return (
     <Switch>
       <Route path="/" component={OverviewPage} />
       <Route path="/workflows" component={WorkflowsPage} />
-      <Route path="/workflows/:name/:tab?">{({ tab }) => <WorkflowPage name={subject()} tab={tab ?? ""} />}</Route>
+      <Route path="/workflows/:name/:tab?">
+        {({ tab = "" }) => (WORKFLOW_TABS.includes(tab) ? <WorkflowPage name={subject()} tab={tab} /> : <NoSuchPage />)}
+      </Route>
       <Route path="/runs">
         <Page
           title="Runs"
@@ -67,9 +72,7 @@ function Pages() {
       <Route path="/access" component={AccessPage} />
       <Route path="/audit" component={AuditPage} />
       <Route path="/cluster" component={ClusterPage} />
-      <Route>
-        <Empty icon={SearchX} title="There is no such page" />
-      </Route>
+      <Route component={NoSuchPage} />
     </Switch>
   );
 }

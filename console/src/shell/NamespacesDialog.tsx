@@ -1,8 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import type { Session } from "../api/client";
 import { call, listAll, path } from "../api/http";
 import { baseOf, NAMESPACE } from "../api/namespace";
+import type { Session } from "../api/session";
 import { Dialog } from "../ui/Dialog";
 import { Field, TextInput } from "../ui/inputs";
 import { Loaded } from "../ui/states";

@@ -19,8 +19,8 @@ import {
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import { useInbox } from "../api/approvals";
-import { hasRole, type Role, type Session, signOut } from "../api/client";
 import { NAMESPACE } from "../api/namespace";
+import { hasRole, type Role, type Session, signOut } from "../api/session";
 import { classes } from "../ui/classes";
 import { useShortcuts } from "../ui/keys";
 import logo from "./logo.svg";

@@ -1,6 +1,6 @@
 import { useState } from "react";
-import { signIn, useOffersSignIn } from "../api/client";
 import { withQuery } from "../api/http";
+import { signIn, useOffersSignIn } from "../api/session";
 import { Button } from "../ui/Button";
 import { Field, TextInput } from "../ui/inputs";
 import { Notice } from "../ui/Notice";

@@ -1,14 +1,14 @@
 import { Link } from "wouter";
-import { useLock } from "../api/client";
 import { useStaleSinceMs } from "../api/freshness";
 import { isOut, useServices } from "../api/services";
+import { useLock } from "../api/session";
 import { type Schedule, switchSchedule } from "../api/triggers";
 import { runPage } from "../navigation/routes";
 import { Badge } from "../ui/Badge";
 import { refusing } from "../ui/Button";
 import { Status } from "../ui/Status";
 import { Time } from "../ui/Time";
-import { toast, toastError } from "../ui/toasts";
+import { toastError } from "../ui/toasts";
 import { useAction } from "../ui/useAction";
 
 type Firing = "yes" | "no" | "unknown";
@@ -52,7 +52,7 @@ export function DeployingSwitch({ label, workflow, active, firing, deploy }: Swi
   const locked = useLock("admin");
   const { mutate, isPending } = useAction({
     mutationFn: deploy,
-    onSuccess: (version) => toast(`Deployed version ${version} of ${workflow}`),
+    report: (version) => `Deployed version ${version} of ${workflow}`,
     onError: toastError,
   });
   const [tone, state] = active ? WHILE_ON[firing] : (["neutral", "Off"] as const);

@@ -1,8 +1,11 @@
 import type { UseQueryResult } from "@tanstack/react-query";
-import { CircleAlert, LoaderCircle, type LucideIcon } from "lucide-react";
+import { CircleAlert, LoaderCircle, type LucideIcon, SearchX } from "lucide-react";
 import type { ReactNode } from "react";
+import { hasStatus } from "../api/http";
 import type { Tone } from "./Badge";
 import { Button } from "./Button";
+import { Notice } from "./Notice";
+import { Title } from "./Page";
 import { Tile } from "./Tile";
 import { type Attempted, useLastError } from "./useLastError";
 
@@ -10,18 +13,29 @@ interface EmptyProps {
   icon: LucideIcon;
   title: string;
   tone?: Tone;
+  heading?: "h1" | "h2";
   action?: ReactNode;
   children?: ReactNode;
 }
 
-export function Empty({ icon, title, tone, action, children }: EmptyProps) {
+export function Empty({ icon, title, tone, heading: Heading = "h2", action, children }: EmptyProps) {
   return (
     <div className="state">
       <Tile large icon={icon} tone={tone} />
-      <h2>{title}</h2>
+      <Heading>{title}</Heading>
       {children && <p>{children}</p>}
       {action}
     </div>
+  );
+}
+
+/** A whole page, for an address that leads nowhere. */
+export function NotFound(props: Pick<EmptyProps, "title" | "action" | "children">) {
+  return (
+    <>
+      <Title text={props.title} />
+      <Empty icon={SearchX} heading="h1" {...props} />
+    </>
   );
 }
 
@@ -56,4 +70,23 @@ export function Loaded<T>({ query, children }: LoadedProps<T>) {
   const error = useLastError(query);
   if (query.data !== undefined) return children(query.data);
   return error ? <Failed error={error} retry={() => query.refetch()} /> : <Loading />;
+}
+
+/** For a part that is hidden while it is empty, where a failure would pass for "there are none". */
+export function LoadFailure({ what, query }: { what: string } & Pick<LoadedProps<unknown>, "query">) {
+  const error = useLastError(query);
+  // What a role may not see is simply left out.
+  if (query.data !== undefined || !error || hasStatus(error, 403)) return null;
+  return (
+    <Notice
+      tone="amber"
+      actions={
+        <Button small onClick={() => query.refetch()}>
+          Try again
+        </Button>
+      }
+    >
+      <strong>{what} could not be loaded.</strong> {error.message}
+    </Notice>
+  );
 }

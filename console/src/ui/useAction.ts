@@ -1,6 +1,6 @@
 import { useMutation, type UseMutationOptions } from "@tanstack/react-query";
 import { useEffect, useRef } from "react";
-import { toastError } from "./toasts";
+import { toast, toastError } from "./toasts";
 
 let clickHasActed = false;
 
@@ -16,8 +16,15 @@ document.addEventListener(
   { capture: true },
 );
 
+interface Options<Result, Argument> extends Omit<UseMutationOptions<Result, Error, Argument>, "onSuccess"> {
+  /** A toast for its success, which is shown wherever the person has gone meanwhile. */
+  report?: (result: Result) => string;
+  /** Skipped once its dialog or page is gone. What must happen anyway, such as a refresh, belongs in `mutationFn`. */
+  onSuccess?: (result: Result) => void;
+}
+
 /** `useMutation` for whatever a person sets off. It acts once for a double click, and never while it is under way. */
-export function useAction<Result, Argument = void>(options: UseMutationOptions<Result, Error, Argument>) {
+export function useAction<Result, Argument = void>({ report, onSuccess, ...options }: Options<Result, Argument>) {
   // `isPending` turns true only with the next render, which a second click or key may beat.
   const underWay = useRef(false);
   const shown = useRef(false);
@@ -29,6 +36,10 @@ export function useAction<Result, Argument = void>(options: UseMutationOptions<R
     // A dialog that was closed meanwhile can no longer show its failure.
     onError: (error) => shown.current || toastError(error),
     ...options,
+    onSuccess(result) {
+      if (report) toast(report(result));
+      if (shown.current) onSuccess?.(result);
+    },
     onSettled(...outcome) {
       underWay.current = false;
       return options.onSettled?.(...outcome);

@@ -1,6 +1,5 @@
 import { hasStatus } from "../api/http";
 import { Dialog } from "../ui/Dialog";
-import { toast } from "../ui/toasts";
 import { DefinitionChanges } from "./DefinitionChanges";
 import { useEditor, useWorkbench } from "../editor/context";
 import { Conflict, Obstacles } from "./Obstacles";
@@ -17,10 +16,8 @@ export function DeployDialog({ onClose }: { onClose: () => void }) {
   const { blocking, deployDraft } = useDeploy();
   const { mutate, isPending, error } = useAction({
     mutationFn: deployDraft,
-    onSuccess(version) {
-      toast(`Deployed version ${version}`);
-      onClose();
-    },
+    report: (version) => `Deployed version ${version}`,
+    onSuccess: onClose,
   });
   return (
     <Dialog

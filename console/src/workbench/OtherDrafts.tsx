@@ -26,6 +26,8 @@ export function OtherDrafts({ drafts, onOpen }: { drafts: Drafts; onOpen: (other
   };
   const discard = async (other: Shelved) => {
     drafts.remove(other);
+    // The dialog may go with the last draft, before it can close itself.
+    setDiscarding(undefined);
     setDiscarded([...discarded, other.text]);
   };
   const newest = others.find(({ text, draft }) => !discarded.includes(text) && isDirty({ ...draft, deployed }));

@@ -1,7 +1,7 @@
 import { ExternalLink } from "lucide-react";
-import { useSession } from "../api/client";
 import { path, withQuery } from "../api/http";
 import { publicPath } from "../api/namespace";
+import { useSession } from "../api/session";
 import type { Workflow } from "../api/workflows";
 import { display } from "../json/print";
 import { asText, getIn } from "../json/value";

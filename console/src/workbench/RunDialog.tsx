@@ -1,8 +1,8 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { useLock } from "../api/client";
 import { uploadFile } from "../api/files";
 import { useStarter } from "../api/runs";
+import { useLock } from "../api/session";
 import { checkLive } from "../api/workflows";
 import { Code } from "../code/Code";
 import { jsonEditing } from "../code/extensions";

@@ -1,7 +1,7 @@
 import { CalendarClock, Unplug } from "lucide-react";
-import { useSession } from "../api/client";
 import { path } from "../api/http";
 import { publicPath } from "../api/namespace";
+import { useSession } from "../api/session";
 import { useSchedules, useTriggers } from "../api/triggers";
 import type { Workflow } from "../api/workflows";
 import { useWorkbench } from "../editor/context";

@@ -1,6 +1,6 @@
 import { Pencil, Plus, Trash2, Variable as VariableIcon } from "lucide-react";
 import { useState } from "react";
-import { useLock } from "../api/client";
+import { useLock } from "../api/session";
 import { deleteVariable, getVariable, setVariable, useVariables, type Variable } from "../api/variables";
 import { Code } from "../code/Code";
 import { jsonEditing } from "../code/extensions";

@@ -1,7 +1,7 @@
 import { Trash2, Undo2 } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
-import { useLock } from "../api/client";
+import { useLock } from "../api/session";
 import { deleteWorkflow, deploy, useVersion, useVersions, type Workflow } from "../api/workflows";
 import { Payload } from "../code/Payload";
 import { dropDraft } from "../editor/drafts";
@@ -124,7 +124,6 @@ function DeleteButton({ name }: { name: string }) {
   const remove = async () => {
     await deleteWorkflow(name);
     dropDraft(name);
-    navigate("/workflows");
   };
   return (
     <div>
@@ -132,7 +131,12 @@ function DeleteButton({ name }: { name: string }) {
         Delete workflow
       </Button>
       {asking && (
-        <ConfirmDelete name={name} action={remove} onClose={() => setAsking(false)}>
+        <ConfirmDelete
+          name={name}
+          action={remove}
+          onDone={() => navigate("/workflows")}
+          onClose={() => setAsking(false)}
+        >
           Its webhook, schedule and triggers stop. Runs under way go on, and past runs stay in history.
         </ConfirmDelete>
       )}

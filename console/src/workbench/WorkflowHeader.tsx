@@ -1,19 +1,17 @@
 import { Play, Rocket } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
-import { useLock } from "../api/client";
+import { useLock } from "../api/session";
 import { useEditor, useWorkbench } from "../editor/context";
 import { isDirty } from "../editor/store";
 import { PauseButton, PausedMark } from "../holds/Holds";
-import { workflowPage } from "../navigation/routes";
+import { WORKFLOW_TABS, workflowPage } from "../navigation/routes";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { sentence } from "../ui/format";
 import { MOD, useShortcuts } from "../ui/keys";
 import { toast } from "../ui/toasts";
 import { DeployDialog } from "./DeployDialog";
-
-const TABS = ["", "runs", "versions", "triggers", "variables"];
 
 export function WorkflowHeader({ tab }: { tab: string }) {
   const { name, store, offerRun } = useWorkbench();
@@ -42,7 +40,7 @@ export function WorkflowHeader({ tab }: { tab: string }) {
       {dirty && <Badge tone="amber">Draft</Badge>}
       <PausedMark kind="workflow" name={name} />
       <nav className="tabs" aria-label="Workflow">
-        {TABS.slice(0, version ? undefined : 1).map((key) => (
+        {WORKFLOW_TABS.slice(0, version ? undefined : 1).map((key) => (
           <Link key={key} href={workflowPage(name, key)} aria-current={key === tab ? "page" : undefined}>
             {sentence(key || "editor")}
           </Link>

@@ -1,5 +1,4 @@
 import { useQuery } from "@tanstack/react-query";
-import { SearchX } from "lucide-react";
 import { useMemo, useState } from "react";
 import { useLocation, useSearchParams } from "wouter";
 import { useRun, useRuns } from "../api/runs";
@@ -12,7 +11,7 @@ import { PartialRun } from "../runs/DraftRun";
 import { RunList } from "../runs/RunList";
 import { Button } from "../ui/Button";
 import { Page, Title } from "../ui/Page";
-import { Empty, Loaded } from "../ui/states";
+import { Loaded, NotFound } from "../ui/states";
 import type { Catalog } from "../workflow/schema";
 import { Conflict } from "./Obstacles";
 import { OtherDrafts } from "./OtherDrafts";
@@ -38,8 +37,7 @@ export default function WorkflowPage({ name, tab }: Props) {
   if (workflow.data && !opened) setOpened(true);
   if (workflow.data === null && !opened) {
     return (
-      <Empty
-        icon={SearchX}
+      <NotFound
         title={`No workflow is named ${name}`}
         action={
           <Button variant="primary" onClick={() => setOpened(true)}>

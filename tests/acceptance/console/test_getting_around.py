@@ -120,3 +120,61 @@ def test_every_page_fits_with_its_errors_and_ids_whole(page, width):
         page.goto(path)
         expect(page.locator("main")).to_contain_text(awaited)
         assert page.evaluate(MISFITS) == [], path
+
+
+def test_a_tick_goes_with_its_row(page, rows):
+    page.goto(f"/runs?workflow={ORDERS}")
+    every = page.get_by_role("checkbox", name="Select all")
+    every.check()
+    expect(button(page, "Retry 50")).to_be_visible()
+    button(page, "Older").click()
+    expect(rows).to_have_count(10)
+    expect(every).not_to_be_checked()
+    rows.first.get_by_role("checkbox").check()
+    expect(button(page, "Retry 1")).to_be_visible()
+    page.go_back()
+    expect(rows).to_have_count(50)
+    expect(every).not_to_be_checked()
+    every.check()
+    choose(page, "Workflow", "mended")
+    expect(rows).to_have_count(5)
+    expect(every).not_to_be_checked()
+
+
+def test_an_address_that_leads_nowhere_says_so(page):
+    for path, heading in {
+        "/nowhere": "There is no such page",
+        "/workflows/mended/nowhere": "There is no such page",
+        "/workflows/nowhere": "No workflow is named nowhere",
+        "/runs/nowhere": "No run has this id",
+    }.items():
+        page.goto(path)
+        expect(page.get_by_role("heading", level=1)).to_have_text(heading)
+
+
+@pytest.mark.parametrize(
+    ("path", "route", "part"),
+    [
+        ("/", "triggers", "Open incidents"),
+        ("/runs?status=error", "failures", "Failures by cause"),
+        ("/runs", "operations", "Operations under way"),
+        ("/access", "people", "The people who are signed in"),
+        (f"/runs/{quote(LONG_ID, safe='')}", "nodes", "The progress of the nodes"),
+        (f"/runs/{quote(LONG_ID, safe='')}", "modules", "This"),
+    ],
+)
+def test_a_part_whose_first_load_fails_says_so_until_it_loads(page, path, route, part):
+    request = re.compile(rf"/api/v1/(.*/)?{route}(\?|$)")
+    # The console does not repeat a 400 by itself.
+    page.route(request, lambda refused: refused.fulfill(status=400))
+    page.goto(path)
+    failure = page.get_by_text(f"{part} could not be loaded")
+    expect(failure).to_be_visible()
+    # Held, or a poll could take the button away before it is pressed.
+    held, pressed = [], False
+    page.route(request, lambda again: again.continue_() if pressed else held.append(again))
+    button(page, "Try again").first.click()
+    pressed = True
+    for again in held:
+        again.continue_()
+    expect(failure).to_have_count(0)

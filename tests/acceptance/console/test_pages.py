@@ -1,5 +1,6 @@
 from urllib.parse import quote
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.console import button, chain, choose, confirm, field, node, start, write
@@ -122,3 +123,40 @@ def test_a_failure_is_told_after_its_dialog_was_closed(page, cluster, name):
     confirm(page, "Close")
     held[0].abort()
     expect(page.get_by_role("alert")).to_contain_text("The gateway does not answer")
+
+
+def test_a_success_after_its_dialog_was_closed_refreshes_and_leaves_a_newer_dialog_open(page, cluster, name):
+    cluster.deploy(chain(name, ("a", "start", {})))
+    held = []
+    page.route(f"**/workflows/{name}/pause", lambda route: held.append(route))
+    page.goto(f"/workflows/{name}/variables")
+    button(page, f"Pause {name}").click()
+    with page.expect_request("**/pause"):
+        button(page.get_by_role("dialog"), "Pause").click()
+    confirm(page, "Close")
+    button(page, f"Pause {name}").click()
+    held[0].continue_()
+    expect(page.get_by_text("Paused", exact=True)).to_be_visible()
+    confirm(page, "Close")
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_a_deletion_leads_to_the_list_only_from_its_open_dialog(page, cluster, name, closed):
+    cluster.deploy(chain(name, ("a", "start", {})))
+    held = []
+    page.goto(f"/workflows/{name}/versions")
+    page.route(
+        f"**/api/v1/workflows/{name}",
+        lambda route: held.append(route) if route.request.method == "DELETE" else route.continue_(),
+    )
+    button(page, "Delete workflow").click()
+    with page.expect_request(lambda request: request.method == "DELETE"):
+        button(page.get_by_role("dialog"), "Delete").click()
+    if closed:
+        confirm(page, "Close")
+    else:
+        expect(page.get_by_role("dialog")).to_be_visible()
+    held[0].continue_()
+    expect(button(page, "Delete workflow")).to_have_count(0)
+    expect(page.get_by_role("heading", level=1)).to_have_text(name if closed else "Workflows")
+    expect(page.get_by_role("link", name=name)).to_have_count(0)

@@ -1,33 +1,8 @@
-import { MutationCache, QueryCache, QueryClient, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { toast } from "../ui/toasts";
-import { call, hasStatus, mayPass, useToken } from "./http";
+import { queryClient, SESSION } from "./cache";
+import { call, useToken } from "./http";
 import { homeElsewhere } from "./namespace";
-import { isOut, useServices } from "./services";
-
-const SESSION = ["session"];
-
-export const queryClient: QueryClient = new QueryClient({
-  queryCache: new QueryCache({
-    onError(error, query) {
-      if (hasStatus(error, 401) && query.queryKey[0] !== SESSION[0]) void refresh(...SESSION);
-    },
-  }),
-  mutationCache: new MutationCache({
-    onError(error) {
-      if (hasStatus(error, 401)) void refresh(...SESSION);
-    },
-  }),
-  defaultOptions: {
-    queries: {
-      // A gateway on this machine answers even when the browser is offline.
-      networkMode: "always",
-      retry: (failures, error) => failures < 2 && mayPass(error) && !useServices.getState().some(isOut),
-    },
-    mutations: { networkMode: "always" },
-  },
-});
-
-export const refresh = (...queryKey: unknown[]) => queryClient.invalidateQueries({ queryKey });
 
 const ROLES = ["viewer", "approver", "operator", "editor", "owner", "admin"] as const;
 export type Role = (typeof ROLES)[number];
