@@ -46,6 +46,6 @@ def test_a_failover_under_load_loses_and_repeats_nothing():
             wait_for(lambda: ask(primary.url, COMMIT_AWAITS_STANDBY))
             primary.stop()
             standby.start()
-            assert ask(standby.url, "SELECT pg_promote()")
+            standby.promote()
             load.goes_on()
             assert "DATA LOSS" not in stack.engines[0].output

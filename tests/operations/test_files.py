@@ -9,7 +9,7 @@ from tests.support.files import MIB, download, noise, upload
 from tests.support.local import wait_for
 from tests.support.mock_api import MockApi
 
-SHORT_LIVES = variables(history_retention_seconds=1, unused_file_seconds=5, file_bucket_keep_seconds=0)
+SHORT_LIVES = variables(history_retention_seconds=1, file_bucket_keep_seconds=0)
 
 
 def test_files_outlive_crashes_and_a_move_to_a_bucket_and_go_with_their_runs(database_url):
@@ -43,6 +43,10 @@ def test_files_outlive_crashes_and_a_move_to_a_bucket_and_go_with_their_runs(dat
         orphan = upload(stack.api, b"nothing names this")
         assert download(stack.api, orphan) == b"nothing names this"
 
+        # Not before, or a slow upload would be collected while it is under way.
+        stack.histories[0].env |= variables(unused_file_seconds=1)
+        stack.histories[0].kill()
+        stack.histories[0].start()
         wait_for(lambda: stored() == {old["id"], new["id"]})
         assert keys() == [f"cauce/{new['id']}/{first:015d}" for first in (0, MIB, 2 * MIB)]
         assert database.execute("SELECT DISTINCT file FROM journal.pieces WHERE packed IS NOT NULL").fetchall() == [

@@ -17,6 +17,7 @@ class Postgres:
         self.server = PrivatePostgres(home / "postgres", free_port(), secrets.token_hex(8))
         self.url, self.bin = self.server.url, self.server.bin
         self._command = [*self.server.command, *flags]
+        self._data = home / "postgres"
         self._log = home / "postgres.log"
 
     def start(self):
@@ -27,6 +28,10 @@ class Postgres:
     def _is_ready(self):
         assert self.process.poll() is None, self._log.read_text()
         return self.server.is_ready(self.process.pid)
+
+    def promote(self):
+        """Not by `pg_promote()`, which recovery may cancel like any query."""
+        subprocess.run([self.bin / "pg_ctl", "promote", f"--pgdata={self._data}"], check=True, **unprivileged())
 
     def stop(self):
         """As abruptly as a crash: the next start recovers from the write-ahead log."""

@@ -47,10 +47,11 @@ def serving(lifecycle=None, *, internal=True, **settings):
     return grpc_server(ServiceSettings(**settings), lifecycle or Lifecycle(), register, ["Echo"], internal=internal)
 
 
-async def outcome(address, kind="unary_unary", **settings):
+async def outcome(address, kind="unary_unary", *, writes=True, **settings):
     """The echo, or the status that refused it."""
     async with channel(ServiceSettings(**settings), address) as opened:
-        call = getattr(opened, kind)(f"/Echo/{kind}")(iter([b"hi"]) if kind.startswith("stream") else b"hi")
+        stream = iter([b"hi"]) if writes else None
+        call = getattr(opened, kind)(f"/Echo/{kind}")(stream if kind.startswith("stream") else b"hi")
         try:
             return await (call.read() if kind.endswith("stream") else call)
         except grpc.aio.AioRpcError as error:
@@ -62,7 +63,8 @@ async def test_every_kind_of_call_needs_the_cluster_token(kind):
     async with serving(cluster_token="right") as address:
         assert await outcome(address, kind, cluster_token="right") == b"hi"
         for wrong in (None, "wrong", "righ", "right2"):
-            assert await outcome(address, kind, cluster_token=wrong) == Code.UNAUTHENTICATED
+            # gRPC's client reports a write that crosses the refusal as INTERNAL, in place of the server's status.
+            assert await outcome(address, kind, writes=False, cluster_token=wrong) == Code.UNAUTHENTICATED
 
 
 async def test_the_token_can_be_replaced_while_services_run():
