@@ -52,6 +52,8 @@ _REFUSALS = {
 }
 # A server that stops cancels the calls in hand.
 _INTERRUPTIONS = (StatusCode.UNAVAILABLE, StatusCode.DEADLINE_EXCEEDED, StatusCode.CANCELLED)
+_LOST_STATUS = "Internal error from Core"
+"""What gRPC's asyncio client may put in place of the true status, when a call ends while it is writing."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,7 +170,7 @@ class Connection:
         code, details = error.code(), error.details() or error.code().name
         trailers: Any = error.trailing_metadata() or ()
         nothing_was_done = any(key == "retry-after" for key, _ in trailers)
-        if not nothing_was_done and code not in _INTERRUPTIONS:
+        if not nothing_was_done and code not in _INTERRUPTIONS and details != _LOST_STATUS:
             raise _REFUSALS.get(code, CauceError)(details) from None
         if self._channel is None:
             raise Unavailable("the client was closed") from None

@@ -29,8 +29,8 @@ async def ask_an_engine(settings: ServiceSettings, journal: Journal, parts: Asyn
     async with channel(settings, random.choice(addresses)) as opened:
         call = RehearsalServiceStub(opened).Play(None, timeout=TIMEOUT_S)
         try:
-            # Writing to a call that has ended raises this, and awaiting the call then tells why it ended.
-            with suppress(asyncio.InvalidStateError):
+            # Writing to a call that has ended raises one of these, and awaiting the call then tells why it ended.
+            with suppress(asyncio.InvalidStateError, grpc.aio.AioRpcError):
                 async for batch in _batches(parts):
                     await call.write(PlayRequest(parts=msgspec.msgpack.encode(batch)))
                 await call.done_writing()

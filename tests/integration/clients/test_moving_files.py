@@ -1,10 +1,11 @@
 import json
 
+import grpc
 import pytest
 from typer.testing import CliRunner
 
 from cauce.cli.main import app
-from cauce.client import AsyncClient, NotFound
+from cauce.client import AsyncClient, InvalidRequest, NotFound
 from cauce.engine.environment import Environment
 from cauce.testing.runner import run_file
 from tests.support.definitions import chain, node
@@ -70,3 +71,20 @@ def test_a_run_with_a_file_is_started_rehearsed_and_exported(cauce, cluster, tmp
     workflow["modules"]["n3"]["config"]["output"] = output.replace("}}", " + 1}}")
     draft.write_text(json.dumps(workflow))
     assert "401" in cauce("rehearse", draft).output
+
+
+async def test_a_refusal_that_crosses_an_async_upload_keeps_its_cause():
+    async def refuse(_requests, context):
+        await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "too large")
+
+    methods = {"UploadFile": grpc.stream_unary_rpc_method_handler(refuse)}
+    server = grpc.aio.server(handlers=[grpc.method_handlers_generic_handler("cauce.v1.WorkflowService", methods)])
+    address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    await server.start()
+    try:
+        async with AsyncClient(address) as client:
+            for _ in range(1_500):  # gRPC loses the status of under one in a hundred.
+                with pytest.raises(InvalidRequest, match="too large"):
+                    await client.upload(bytes(4 * MIB))
+    finally:
+        await server.stop(0)

@@ -21,7 +21,7 @@ _PROCESSES = 2
 class RehearsalService(RehearsalServiceServicer):
     def __init__(self, settings: Settings, run_errand: RunErrand) -> None:
         self._run_errand = run_errand
-        keys = settings.credential_keys if settings.credential_keys else ""
+        keys = settings.credential_keys or ""
         self._links = msgspec.msgpack.encode(Links(settings.public_url, keys))
         self._slots = asyncio.Semaphore(_PROCESSES)
 
