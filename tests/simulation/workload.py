@@ -141,9 +141,10 @@ class Workload:
 
     async def _put_everywhere(self, command):
         # Two who deploy one name would overtake each other for ever, if neither waited long enough.
+        # But a lost message costs the whole wait, so that is bounded.
         stored, wait_ms = EntryStored(0, False, False), 500
         while not stored.everywhere:
-            stored = await call(self._world, CATALOG_PARTITION, command, wait_ms := wait_ms * 2)
+            stored = await call(self._world, CATALOG_PARTITION, command, wait_ms := min(wait_ms * 2, 16_000))
         return stored
 
     async def _deploy(self, name, revision):
