@@ -32,7 +32,7 @@ class Database:
         self._running: set[asyncio.Task[Any]] = set()
         self._logged_cause = ""
         self._kept: tuple[Cursor, float] | None = None
-        """With when it must go back to the pool."""
+        """A cursor, and when it must go back to the pool."""
 
     async def run(self, query: str, parameters: Parameters = ()) -> list[Row]:
         """Outlives a cancelled caller. Cancelling a commit that waits for a standby would show it before it is safe."""
