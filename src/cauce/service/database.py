@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 Pool = AsyncConnectionPool[psycopg.AsyncConnection[tuple[Any, ...]]]
 
 _SQL = load_queries(Path(__file__).with_name("migrations.sql"))
+_MOST_DEADLOCKS = 10
 
 # Notice a server that vanished without closing its sockets. The URL may override each of these.
 _CONNECTION_DEFAULTS = {
@@ -86,22 +87,31 @@ async def migrate(pool: Pool, component: str, directory: Path) -> None:
     A release refuses to start on a schema with a file that it does not know. So a change that it can ignore, such as
     a new table, goes in `directory/additions`, which is counted apart and applied last.
     """
-    scripts = _scripts(directory)
     try:
-        async with pool.connection() as connection, connection.transaction():
-            await connection.execute(_SQL["prepare"])
-            applied = await _applied(connection, component)
-            if applied - scripts.keys():
-                raise StartupError(
-                    f"the {component} schema is at version {max(applied)}, but this release knows only up to "
-                    f"{max(scripts)}: upgrade Cauce, or change CAUCE_DATABASE_URL"
-                )
-            await _apply(connection, component, scripts)
-            await _apply(connection, f"{component}/additions", _scripts(directory / "additions"))
+        # Replicas that are still running lock the same tables, in any order.
+        for _ in range(_MOST_DEADLOCKS):
+            with suppress(psycopg.errors.DeadlockDetected):
+                return await _migrate(pool, component, directory)
+            log.info("the migration of the %s schema met a deadlock, and starts again", component)
+        await _migrate(pool, component, directory)
     except psycopg.Error as error:
         raise StartupError(
             f"cannot set up the {component} schema: check CAUCE_DATABASE_URL ({_first_line(error)})"
         ) from None
+
+
+async def _migrate(pool: Pool, component: str, directory: Path) -> None:
+    scripts = _scripts(directory)
+    async with pool.connection() as connection, connection.transaction():
+        await connection.execute(_SQL["prepare"])
+        applied = await _applied(connection, component)
+        if applied - scripts.keys():
+            raise StartupError(
+                f"the {component} schema is at version {max(applied)}, but this release knows only up to "
+                f"{max(scripts)}: upgrade Cauce, or change CAUCE_DATABASE_URL"
+            )
+        await _apply(connection, component, scripts)
+        await _apply(connection, f"{component}/additions", _scripts(directory / "additions"))
 
 
 def _scripts(directory: Path) -> dict[int, Path]:

@@ -27,6 +27,35 @@ async def test_replicas_that_start_together_apply_each_migration_once(database_u
         assert await notes(pool) == ["100%", "second"]
 
 
+async def test_a_migration_that_loses_a_deadlock_with_a_running_replica_is_tried_again(database_url, scripts):
+    (scripts / "0002_other.sql").write_text("CREATE TABLE other ()")
+    async with open_pool(database_url, min_size=2) as pool:
+        await migrate(pool, "notes", scripts)
+        (scripts / "0003_both.sql").write_text("ALTER TABLE notes ADD a int; ALTER TABLE other ADD a int")
+        async with pool.connection() as replica, replica.transaction():
+            await replica.execute("SET LOCAL deadlock_timeout = '1h'; SELECT FROM other")
+            # The migration must look for a deadlock only once there is one.
+            async with pool.connection() as gate, gate.transaction():
+                await gate.execute("SELECT FROM notes")
+                migrating = asyncio.create_task(migrate(pool, "notes", scripts))
+                await until_waiting(gate, 1)
+                reading = asyncio.create_task(replica.execute("SELECT FROM notes"))
+                await until_waiting(gate, 2)
+            await reading
+        await migrating
+        async with pool.connection() as connection:
+            await connection.execute("SELECT notes.a, other.a FROM notes, other")
+
+
+async def until_waiting(connection, count):
+    query = "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'notes'::regclass AND database = %s"
+    [(database,)] = await (
+        await connection.execute("SELECT oid FROM pg_database WHERE datname = current_database()")
+    ).fetchall()
+    while await (await connection.execute(query, [database])).fetchone() != (count,):
+        await asyncio.sleep(0.01)
+
+
 async def test_a_failed_migration_changes_nothing(database_url, scripts):
     async with open_pool(database_url) as pool:
         await migrate(pool, "notes", scripts)
