@@ -63,3 +63,10 @@ def test_failures_are_grouped_by_cause(cluster, client, cauce):
     row = cauce("runs", "failures", "-w", name).stdout.splitlines()[1]
     assert row.split()[:6] == [outage.cause, "2", name, "n1", "HTTP_ERROR", "503"]
     assert len(json.loads(cauce("runs", "list", "-w", name, "--http-status", 404, "--json").stdout)["runs"]) == 1
+
+
+def test_a_search_finds_a_run_that_has_just_been_started(cluster, client):
+    name = cluster.deploy(chain())
+    for _ in range(10):
+        started = client.start(name, {"order": (order := unique("o"))})
+        assert [run.id for run in client.list_runs(workflow=name, search=order)] == [started]

@@ -1,5 +1,7 @@
 """History's gRPC service."""
 
+import asyncio
+from contextlib import suppress
 from typing import Any, assert_never
 
 import grpc
@@ -22,6 +24,7 @@ from cauce.v1.history_pb2 import HistoryServiceQueryRequest, HistoryServiceQuery
 from cauce.v1.history_pb2_grpc import HistoryServiceServicer
 
 _decode_query = msgspec.msgpack.Decoder(queries.AnyQuery).decode
+_SEARCH_PATIENCE_S = 2
 
 
 class HistoryService(HistoryServiceServicer):
@@ -67,6 +70,10 @@ class HistoryService(HistoryServiceServicer):
             await self._followers.catch_up(query.run)
         elif isinstance(query, queries.FindInstants | queries.ListAudit) or getattr(query, "fresh", False):
             await self._followers.catch_up()
+        elif isinstance(query, queries.ListRuns) and query.filter.search is not None and not query.page_token:
+            # Whoever searches takes an empty answer to mean that there is no such run. But a stale one beats none.
+            with suppress(HistoryUnavailable, TimeoutError):
+                await asyncio.wait_for(self._followers.catch_up(), _SEARCH_PATIENCE_S)
 
 
 def _read(query: bytes) -> queries.AnyQuery:
