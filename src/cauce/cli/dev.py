@@ -1,7 +1,5 @@
 """`cauce dev`."""
 
-import os
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -36,9 +34,7 @@ def dev(
 
     if port == grpc_port:
         fail(f"--port and --grpc-port are both {port}: change one")
-    # Before Postgres starts, and only if one may be set, since the reader then stays in the supervisor's memory.
-    if any(re.fullmatch("CAUCE_(MAX_.+|.+_SECONDS)", name.upper()) for name in os.environ):
-        read_limits()
+    read_limits()  # so that a wrong one is named before Postgres starts
     options = DevOptions(
         files or [], data or default_data_dir(), port, grpc_port, partitions, engines, database_url, auth
     )

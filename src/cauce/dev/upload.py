@@ -12,7 +12,6 @@ from urllib.parse import quote
 import httpx
 
 from cauce.dev.data_dir import DataDir
-from cauce.service.errors import StartupError
 from cauce.service.logs import configure_logging
 from cauce.workflow.definition.folders import connector_named_by
 from cauce.workflow.definition.load import load_file
@@ -80,10 +79,7 @@ def _ask(gateway: httpx.Client, method: str, route: str, body: bytes | None = No
 
 def main(url: str, data_dir: str, *files: str) -> None:
     configure_logging("dev", "info", "text")
-    try:
-        limits = Limits.read()
-    except StartupError:
-        return  # The services report it, and do not start.
+    limits = Limits.read()
     warnings: dict[str, list[Problem]] = {}
     settled = set()
     data = DataDir(Path(data_dir))

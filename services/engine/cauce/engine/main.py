@@ -150,9 +150,8 @@ def _keyring(settings: Settings) -> Keyring | None:
 def _proxy(settings: Settings) -> Proxy | None:
     if not settings.outbound_proxy:
         return None
-    url = settings.outbound_proxy
     try:
-        return Proxy.parse(url, settings.proxy_bypass, resolves=settings.proxy_resolves)
+        return Proxy.parse(settings.outbound_proxy, settings.proxy_bypass, resolves=settings.proxy_resolves)
     except ValueError as error:
         raise StartupError(f"CAUCE_OUTBOUND_PROXY: {error}") from None
 
