@@ -112,7 +112,8 @@ def test_the_overview_keeps_no_card_of_another_period(page, cluster, name):
         expect(page.get_by_role("region", name="Failures by cause")).to_have_count(1)
 
 
-def test_a_failure_is_told_after_its_dialog_was_closed(page, cluster, name):
+def close_the_dialog_of_a_pause_under_way(page, cluster, name):
+    """Gives the requests that are held back."""
     cluster.deploy(chain(name, ("a", "start", {})))
     held = []
     page.route(f"**/workflows/{name}/pause", lambda route: held.append(route))
@@ -121,19 +122,17 @@ def test_a_failure_is_told_after_its_dialog_was_closed(page, cluster, name):
     with page.expect_request("**/pause"):
         button(page.get_by_role("dialog"), "Pause").click()
     confirm(page, "Close")
+    return held
+
+
+def test_a_failure_is_told_after_its_dialog_was_closed(page, cluster, name):
+    held = close_the_dialog_of_a_pause_under_way(page, cluster, name)
     held[0].abort()
     expect(page.get_by_role("alert")).to_contain_text("The gateway does not answer")
 
 
 def test_a_success_after_its_dialog_was_closed_refreshes_and_leaves_a_newer_dialog_open(page, cluster, name):
-    cluster.deploy(chain(name, ("a", "start", {})))
-    held = []
-    page.route(f"**/workflows/{name}/pause", lambda route: held.append(route))
-    page.goto(f"/workflows/{name}/variables")
-    button(page, f"Pause {name}").click()
-    with page.expect_request("**/pause"):
-        button(page.get_by_role("dialog"), "Pause").click()
-    confirm(page, "Close")
+    held = close_the_dialog_of_a_pause_under_way(page, cluster, name)
     button(page, f"Pause {name}").click()
     held[0].continue_()
     expect(page.get_by_text("Paused", exact=True)).to_be_visible()

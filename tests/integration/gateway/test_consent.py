@@ -134,12 +134,18 @@ def test_many_calls_share_one_refresh(user, provider):
     assert provider.grants == ["authorization_code", "refresh_token", "refresh_token"]
 
 
-def test_a_new_consent_is_refreshed_though_the_old_ones_refresh_was_still_under_way(user, provider, cluster):
+def start_a_refresh_that_hangs(user, provider):
+    """Gives the run that waits for it."""
     user.connect()
     provider.access = "expired"
     provider.answers_refreshes.clear()
-    first = user.start()
+    run = user.start()
     wait_for(lambda: "refresh_token" in provider.grants)
+    return run
+
+
+def test_a_new_consent_is_refreshed_though_the_old_ones_refresh_was_still_under_way(user, provider, cluster):
+    first = start_a_refresh_that_hangs(user, provider)
     user.connect()
     assert cluster.wait_for_run(first)["status"] == "success"
     provider.access = "expired"
@@ -150,11 +156,7 @@ def test_a_new_consent_is_refreshed_though_the_old_ones_refresh_was_still_under_
 
 
 def test_an_edit_during_a_refresh_is_not_taken_for_its_result(user, provider, cluster):
-    user.connect()
-    provider.access = "expired"
-    provider.answers_refreshes.clear()
-    run = user.start()
-    wait_for(lambda: "refresh_token" in provider.grants)
+    run = start_a_refresh_that_hangs(user, provider)
     user.save(concurrency=2)
     provider.answers_refreshes.set()
     assert cluster.wait_for_run(run)["status"] == "success"

@@ -48,11 +48,9 @@ async def test_a_migration_that_loses_a_deadlock_with_a_running_replica_is_tried
 
 
 async def until_waiting(connection, count):
-    query = "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'notes'::regclass AND database = %s"
-    [(database,)] = await (
-        await connection.execute("SELECT oid FROM pg_database WHERE datname = current_database()")
-    ).fetchall()
-    while await (await connection.execute(query, [database])).fetchone() != (count,):
+    query = """SELECT count(*) FROM pg_locks JOIN pg_database ON oid = database
+        WHERE NOT granted AND relation = 'notes'::regclass AND datname = current_database()"""
+    while await (await connection.execute(query)).fetchone() != (count,):
         await asyncio.sleep(0.01)
 
 
